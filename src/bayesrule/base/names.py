@@ -1,0 +1,54 @@
+"""Finding a class, column or state by the name that a user gave for it."""
+
+import difflib
+import math
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from bayesrule.base.errors import InputError
+
+
+def spell(value: object) -> str:
+    """A value as text. Whole numbers have no '.0', so that 1 and 1.0 are one name."""
+    return value if isinstance(value, str) else str(value).removesuffix(".0")
+
+
+def loosely(value: object) -> str:
+    """What is left of a name without its case, width, spacing, or way of writing a number."""
+    text = "".join(unicodedata.normalize("NFKC", spell(value)).casefold().split())
+    try:
+        number = float(text)
+    except ValueError:
+        return text.replace("_", "") or text
+    return spell(number) if math.isfinite(number) and abs(number) < 2**53 else text
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    spelled = [repr(spell(name)[:60]) for name in names]
+    rest = f" and {len(spelled) - most:,} more" if len(spelled) > most else ""
+    return ", ".join(spelled[:most]) + rest
+
+
+def matches(name: object, names: Sequence[object]) -> list[int]:
+    """Positions of the names spelled as `name`, or else of those that match it loosely."""
+    for key in (spell, loosely):
+        wanted = key(name)
+        if found := [i for i, candidate in enumerate(names) if key(candidate) == wanted]:
+            return found
+    return []
+
+
+def find(name: object, names: Sequence[object], what: str, where: str = "") -> int:
+    """The position of `name`, or an error that offers the nearest one.
+
+    `what` is a noun such as 'class', and `where` a phrase such as ' in study.csv'.
+    """
+    found = matches(name, names)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        options = listing(names[i] for i in found)
+        raise InputError(f"The {what} {spell(name)!r}{where} could be any of {options}.")
+    nearest = difflib.get_close_matches(spell(name), [spell(n) for n in names], n=1, cutoff=0.5)
+    hint = f"The nearest is {nearest[0]!r}." if nearest else f"Choose from {listing(names)}."
+    raise InputError(f"There is no {what} {spell(name)!r}{where}. {hint}")

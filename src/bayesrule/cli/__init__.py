@@ -1,0 +1,1 @@
+"""The commands: arguments, one library call, output."""

@@ -1,0 +1,1 @@
+"""Bayes' formula, and the rules that turn posteriors into decisions."""

@@ -1,0 +1,82 @@
+"""Decisions from likelihoods that the user gives."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.names import find, listing
+from bayesrule.base.types import Array, Label
+from bayesrule.decision.bayes import log
+from bayesrule.decision.policy import Options, Policy
+from bayesrule.decision.rule import Decisions, warn_undecided
+
+
+def decide(
+    likelihood: Any, *, classes: Sequence[Label] | None = None, **options: Unpack[Options]
+) -> Decisions:
+    """Decide each row from its likelihoods p(x | class).
+
+    `likelihood` is rows x classes, in the order of `classes` or else of the prior. A frame or a
+    dict of columns is matched by name. Likelihoods are densities: they need not add up to 1.
+
+    >>> decide([[0.2, 0.4]], prior={"normal": 0.9, "abnormal": 0.1}).decision
+    array(['normal'], dtype=object)
+    """
+    policy = Policy(**options)
+    classes, values = likelihood_table(likelihood, classes, policy)
+
+    def fill(rows: slice, out: Array) -> None:
+        out[:] = values[rows]
+        if out.size and not (out.min() >= 0 and out.max() < np.inf):
+            row, column = np.argwhere(~np.isfinite(out) | (out < 0))[0]
+            raise InputError(
+                f"Row {rows.start + row + 1} has the likelihood {out[row, column]:g} for "
+                f"{classes[column]!r}. A likelihood is a finite number, 0 or more."
+            )
+        log(out, out=out)
+
+    def every_row() -> Array:
+        logs = np.empty(values.shape)
+        fill(slice(0, len(values)), logs)
+        return logs
+
+    equal = np.ones(len(classes)) / len(classes)
+    decisions = policy.rule(classes, equal, unlabelled=every_row).decide_blocks(len(values), fill)
+    warn_undecided(decisions.undecided)
+    return decisions
+
+
+def likelihood_table(
+    likelihood: Any, classes: Sequence[Label] | None, policy: Policy
+) -> tuple[tuple[Label, ...], Array]:
+    """The classes, and their likelihoods as rows x classes."""
+    stated = list(policy.prior) if isinstance(policy.prior, Mapping) else []
+    names = list(
+        likelihood if isinstance(likelihood, Mapping) else getattr(likelihood, "columns", [])
+    )
+    labels = (
+        list(classes) if classes is not None else stated if len(stated) >= len(names) else names
+    )
+    if not labels:
+        raise InputError("Name the classes in the prior, as in normal=0.9,abnormal=0.1.")
+    try:
+        if names and (names != list(range(len(names))) or set(names) == set(labels)):
+            columns = [names[find(label, names, "column of likelihoods")] for label in labels]
+            likelihood = np.column_stack([np.asarray(likelihood[name]) for name in columns])
+        values = np.atleast_2d(likelihood)
+        if values.dtype.kind not in "fiu":
+            values = values.astype(float)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Likelihoods must be a table of numbers: {error}.") from None
+    if not values.size:
+        values = values.reshape(0, len(labels))
+    if values.ndim != 2 or values.shape[1] != len(labels):
+        raise InputError(
+            f"Each row needs {len(labels)} likelihoods, one for each of {listing(labels)}, "
+            f"but has {values.shape[-1]}."
+        )
+    return tuple(labels), values

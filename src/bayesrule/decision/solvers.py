@@ -1,0 +1,69 @@
+"""Neyman-Pearson and minimax: rules found from how each class's rows get decided."""
+
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from bayesrule.base.names import spell
+from bayesrule.base.types import Array
+from bayesrule.decision.bayes import normalise
+from bayesrule.decision.rule import Rule, Threshold
+
+
+class Population(Protocol):
+    """The rows that each class produces: known from stated densities, or from held-out rows."""
+
+    def rates(self, rule: Rule) -> Array:
+        """P(action | class) under `rule`, classes x actions."""
+
+    def recall_threshold(self, rule: Rule, caught: int, recall: float, confidence: float) -> float:
+        """The highest log odds, under `rule.prior`, that `recall` of the class `caught` reach."""
+
+
+def neyman_pearson(
+    rule: Rule, population: Population, caught: int, recall: float, confidence: float
+) -> Rule:
+    """The rule with the fewest false alarms among those that catch `recall` of one class."""
+    threshold = Threshold(caught, population.recall_threshold(rule, caught, recall, confidence))
+    promised = replace(rule, threshold=threshold)
+    others = np.where(np.arange(len(rule.classes)) == caught, 0, rule.prior)
+    before, after = (population.rates(r)[:, caught] for r in (rule, promised))
+    alarms = [others @ flagged / (others.sum() or 1) for flagged in (before, after)]
+    remark = (
+        f"To catch {100 * recall:.6g}% of {spell(rule.classes[caught])}, the rule also flags "
+        f"{alarms[1]:.2%} of the rest. Without the promise it would catch {before[caught]:.2%} "
+        f"and flag {alarms[0]:.2%}."
+    )
+    return replace(promised, remarks=(*rule.remarks, remark))
+
+
+def minimax(rule: Rule, population: Population) -> Rule:
+    """The Bayes rule for the least favourable prior, under which the classes' risks are equal.
+
+    The prior climbs toward the classes whose risk is above the average. A step halves when it
+    overshoots, so for two classes this is bisection on the log odds.
+    """
+    count = len(rule.classes)
+    log_prior, step, direction = np.zeros(count), np.full(count, 0.5), np.zeros(count)
+    best, least_worst = rule, np.inf
+    for _ in range(300):
+        trial = replace(rule, prior=normalise(log_prior[None].copy())[0])
+        risks = (population.rates(trial) * rule.loss).sum(axis=1)
+        if risks.max() < least_worst:
+            best, least_worst = trial, risks.max()
+        previous, direction = direction, np.sign((risks[:, None] - risks) @ trial.prior)
+        step = np.minimum(step * np.where(previous * direction < 0, 0.5, 1.1), 20)
+        log_prior = np.clip(log_prior + step * direction, -300, 300)
+        if np.abs(step * direction).max() < 1e-13:
+            break
+    remark = (
+        f"Minimax: whatever the prior, the expected cost of a row is at most {least_worst:.4g}. "
+        f"The least favourable prior is {shares_in_words(best)}."
+    )
+    return replace(best, remarks=(*rule.remarks, remark))
+
+
+def shares_in_words(rule: Rule) -> str:
+    pairs = zip(rule.classes, rule.prior, strict=True)
+    return ", ".join(f"{spell(label)}={share:.4g}" for label, share in pairs)

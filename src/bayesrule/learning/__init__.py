@@ -1,0 +1,1 @@
+"""Fit, update, merge, evaluate, explain and save, over any source of batches."""

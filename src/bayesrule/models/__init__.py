@@ -1,0 +1,1 @@
+"""The classifiers: each summarizes batches, and estimates likelihoods from a summary."""

@@ -1,0 +1,1 @@
+"""Counts and moments by class, as values that add."""

@@ -1,0 +1,1 @@
+"""Files, frames and arrays as batches of rows, and results as files."""

@@ -1,0 +1,1 @@
+"""Regions and exact error rates for stated densities."""
