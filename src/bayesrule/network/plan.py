@@ -1,0 +1,82 @@
+"""Which variables a query involves, and the order in which to sum them out."""
+
+import heapq
+import math
+from collections.abc import Collection, Iterable, Sequence
+
+from bayesrule.network.nodes import Node
+
+_CROWD = 24
+"""With more neighbours than this a table is too large to make, so its fill is not worked out."""
+
+
+def ancestry(nodes: Sequence[Node], variables: Iterable[int]) -> set[int]:
+    """`variables` and their ancestors. The tables of all other variables sum to 1."""
+    found = set(variables)
+    waiting = list(found)
+    while waiting:
+        for parent in nodes[waiting.pop()].parents:
+            if parent not in found:
+                found.add(parent)
+                waiting.append(parent)
+    return found
+
+
+def moral_graph(
+    nodes: Sequence[Node], involved: Iterable[int], hidden: Collection[int]
+) -> dict[int, set[int]]:
+    """For each hidden variable, the others that share a table with it."""
+    graph: dict[int, set[int]] = {variable: set() for variable in hidden}
+    for child in involved:
+        family = [member for member in (*nodes[child].parents, child) if member in graph]
+        for member in family:
+            graph[member].update(family)
+    for variable, neighbours in graph.items():
+        neighbours.discard(variable)
+    return graph
+
+
+def elimination_order(
+    graph: dict[int, set[int]], sizes: Sequence[int], target: int
+) -> tuple[list[int], int]:
+    """Every variable but `target` by weighted min-fill, and how many axes their sums have in all.
+
+    Summing a variable out joins its neighbours. Each step takes the variable whose new edges
+    weigh least, an edge weighing the product of the sizes of its ends. `graph` is used up.
+    """
+    size = sizes.__getitem__
+
+    def score(variable: int) -> tuple[float, int, int]:
+        around = graph[variable]
+        if len(around) > _CROWD:
+            return math.inf, len(around), variable
+        fill = 0
+        for one in around:
+            if len(apart := around - graph[one]) > 1:  # `one` is always apart from itself.
+                fill += sizes[one] * (sum(map(size, apart)) - sizes[one])
+        return fill, math.prod(map(size, around)), variable
+
+    scores = {variable: score(variable) for variable in graph if variable != target}
+    queue = sorted(scores.values())
+    order, axes = [], 0
+    while scores:
+        fill, _, variable = best = heapq.heappop(queue)
+        if scores.get(variable) != best:
+            continue
+        del scores[variable]
+        around = graph.pop(variable)
+        order.append(variable)
+        axes += len(around)
+        for one in around:
+            if fill:
+                graph[one] |= around - {one}
+            graph[one].discard(variable)
+        changed = set(around)
+        if 0 < fill < math.inf:  # A new edge also lowers the fill of whatever touches both ends.
+            near = set().union(*(graph[one] for one in around if len(graph[one]) <= _CROWD))
+            changed.update(other for other in near if len(graph[other] & around) > 1)
+        for one in changed:
+            if one != target:
+                scores[one] = score(one)
+                heapq.heappush(queue, scores[one])
+    return order, axes
