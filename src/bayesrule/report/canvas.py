@@ -93,7 +93,9 @@ def _fonts_for(labels: list[str]) -> list[str]:
     cjk = sorted(filter(_CJK_FONTS.match, installed), key=lambda name: ("SC" not in name, name))
     fonts, missing = [], set("a").union(*labels)
     for name in ["DejaVu Sans", *cjk]:
-        font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties([name])))
+        font = font_manager.get_font(
+            font_manager.findfont(font_manager.FontProperties(family=[name]))
+        )
         if found := {character for character in missing if font.get_char_index(ord(character))}:
             fonts.append(name)
             missing -= found
