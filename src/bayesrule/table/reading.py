@@ -34,3 +34,4 @@ class Request:
     numbers: tuple[str, ...] = ()  # Float64, and dates as days since 1970; null if missing
     strings: tuple[str, ...] = ()  # trimmed; null if empty or a missing marker
     verbatim: tuple[str, ...] = ()  # trimmed, as written; null only if empty
+    empty_rows: bool = False  # whether a row of bare separators is a row, with every cell missing

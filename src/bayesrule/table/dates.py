@@ -1,0 +1,52 @@
+"""Dates and times as written, as days since 1970."""
+
+import polars as pl
+
+_CLOCK = (
+    r"(?:^|[T ]+)([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?([AaPp][Mm])?"
+    r" ?(?:Z|UTC|([-+])([0-9]{2}):?([0-9]{2})?)?$"
+)
+_YEAR_FIRST = r"^[0-9]{4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,2}日?$"
+_EITHER_FIRST = r"^[0-9]{1,2}(?:[-/][0-9]{1,2}[-/][0-9]{4}|/[0-9]{1,2}/[0-9]{2})$"
+_DOTTED = r"^(?:[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}|[0-9]{2}\.[0-9]{2}\.[0-9]{2})$"
+_NAMED_MONTH = r"^(?:[0-9]{1,2}[- ][A-Za-z]{3,9}|[A-Za-z]{3,9}\.? [0-9]{1,2}),?[- ][0-9]{2,4}$"
+DAY = 86_400
+
+
+def read_dates(cells: pl.Series) -> pl.DataFrame:
+    """Both readings of each cell, as `day-first` and `month-first`. Most dates have only one."""
+    text = pl.col("text")
+    parts = pl.DataFrame({"text": cells}).select(
+        text.str.replace(_CLOCK, ""), clock=text.str.extract_groups(_CLOCK)
+    )
+    parts = parts.with_columns(
+        dashed=text.str.replace_all(r"[-/.年月日, ]+", "-").str.strip_chars("-")
+    )
+
+    def date(shape: str, *orders: str) -> pl.Expr:
+        fitting = pl.when(text.str.contains(shape)).then("dashed")
+        # Two digits are tried first, because %Y would take 24 for the year 24.
+        forms = dict.fromkeys(order.format(year) for order in orders for year in ("%y", "%Y"))
+        return pl.coalesce(fitting.str.to_date(form, strict=False) for form in forms).to_physical()
+
+    sure = pl.coalesce(
+        date(_YEAR_FIRST, "%Y-%m-%d"),
+        date(_DOTTED, "%d-%m-{}"),
+        date(_NAMED_MONTH, "%d-%B-{}", "%B-%d-{}"),
+        pl.when(text == "", pl.col("clock").struct[0].is_not_null()).then(0),
+    )
+    parts = parts.with_columns(sure=sure, time=_time_of_day(pl.col("clock")))
+    return parts.select(
+        (pl.coalesce("sure", date(_EITHER_FIRST, form)) + pl.col("time")).alias(order)
+        for order, form in {"day-first": "%d-%m-{}", "month-first": "%m-%d-{}"}.items()
+    )
+
+
+def _time_of_day(clock: pl.Expr) -> pl.Expr:
+    hour, minute, second, zone_hour, zone_minute = (
+        clock.struct[i].cast(pl.Float64).fill_null(0) for i in (0, 1, 2, 5, 6)
+    )
+    half = clock.struct[3].str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    zone = (60 * zone_hour + zone_minute) * pl.when(clock.struct[4] == "-").then(-1).otherwise(1)
+    return (3600 * hour + 60 * (minute - zone) + second) / DAY

@@ -1,0 +1,153 @@
+"""Delimited text as records of cells: where each record ends, and how it splits."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from bayesrule.base.types import Array
+
+SPACES = " "
+_QUOTE, _NEWLINE = b'"\n'
+
+
+class Record(NamedTuple):
+    text: str  # as written, without its final line feed
+    cells: list[str]
+
+    @property
+    def lines(self) -> int:
+        return self.text.count("\n") + 1
+
+    @property
+    def blank(self) -> bool:
+        """Whether it is an empty line, as opposed to a row of empty cells."""
+        return len(self.cells) < 2 and not self.text.strip()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A cell is quoted only if quotes both open and close it. Any other quote is plain text.
+
+    separator: one character. A space stands for any run of white space.
+    multiline: whether a quoted cell may hold line breaks.
+    """
+
+    separator: str
+    multiline: bool = True
+
+    def records(self, text: str) -> Iterator[Record]:
+        start = 0
+        while start < len(text):
+            stop = text.find("\n", start)
+            stop = len(text) if stop < 0 else stop
+            line = text[start:stop]
+            if '"' in line:
+                cells, stop = self._quoted_record(text, start)
+                yield Record(text[start:stop], cells)
+            else:
+                yield Record(line, line.split(None if self.separator == SPACES else self.separator))
+            start = stop + 1
+
+    def whole_records(self, data: bytes, last: bool) -> tuple[int, int, int]:
+        """The bytes, records and lines of the complete records with which `data` begins.
+
+        `last` says that nothing follows `data`, so that its final record is complete too.
+        """
+        ends = np.frombuffer(data, np.uint8) == _NEWLINE
+        size = data.rfind(b"\n") + 1
+        lines = records = int(np.count_nonzero(ends))
+        if self.multiline and b'"' in data:
+            breaks = np.flatnonzero(ends)
+            free = np.flatnonzero(np.searchsorted(self._quoted_spans(data, last), breaks) % 2 == 0)
+            records = len(free)
+            size, lines = (int(breaks[free[-1]]) + 1, int(free[-1]) + 1) if records else (0, 0)
+        if last and size < len(data):
+            return len(data), records + 1, lines + 1
+        return size, records, lines
+
+    def parse(self, data: bytes, schema: pl.Schema, records: int) -> pl.DataFrame | None:
+        """Polars' reading of `data`, or None unless each record is a regular row of `schema`."""
+        quoted = b'"' in data
+        if not self.separator.isascii() or (quoted and self._paired_quotes(data) is None):
+            return None
+        if self.separator == SPACES:
+            if quoted or not data.isascii():
+                return None
+            data = b"\n".join([b" ".join(line.split()) for line in data.split(b"\n")])
+        try:
+            frame = pl.read_csv(data, has_header=False, schema=schema, separator=self.separator)
+        except (pl.exceptions.PolarsError, OSError):  # OSError: it took the text for a zlib stream.
+            return None
+        # Polars refuses a long row but pads a short one, which then ends in a null.
+        padded = frame.to_series(-1).has_nulls() and (
+            self._separators(data) != records * (len(schema) - 1)
+        )
+        return None if padded or frame.height != records else frame
+
+    def _separators(self, data: bytes) -> int:
+        found = np.frombuffer(data, np.uint8) == ord(self.separator)
+        if b'"' in data:
+            found &= ~np.logical_xor.accumulate(np.frombuffer(data, np.uint8) == _QUOTE)
+        return int(np.count_nonzero(found))
+
+    def _paired_quotes(self, data: bytes) -> Array | None:
+        """The positions of the quotes, if they open and close cells in turn as RFC 4180 says."""
+        padded = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+        quotes = np.flatnonzero(padded == _QUOTE)
+        edge = np.zeros(256, bool)
+        edge[list(b'"\r\n' + self.separator.encode())] = True
+        paired = edge[padded[quotes[::2] - 1]].all() and edge[padded[quotes[1::2] + 1]].all()
+        return quotes - 1 if paired else None
+
+    def _quoted_spans(self, data: bytes, last: bool) -> Array:
+        """Where quoted cells open and close, in turn. One may stay open if more data follows."""
+        quotes = self._paired_quotes(data)
+        if quotes is not None and not (last and len(quotes) % 2):
+            return quotes
+        separator = self._separator_pattern
+        unfinished = "" if last else r'|"(?:[^"]|"")*+\Z'
+        pattern = rf"(?:^|(?<={separator})){self._padding}(?:{self._quoted}{unfinished})"
+        text = data.decode(errors="surrogateescape")
+        edges = [i for cell in re.finditer(pattern, text, re.M) for i in cell.span()]
+        pieces = (text[a:b].encode(errors="surrogateescape") for a, b in pairwise([0, *edges]))
+        # Half a byte back, so that a line feed just after a cell lies outside it.
+        return np.fromiter(map(len, pieces), float).cumsum() - 0.5
+
+    def _quoted_record(self, text: str, start: int) -> tuple[list[str], int]:
+        cells = []
+        while True:
+            cell = self._cell.match(text, start)
+            assert cell is not None  # Every part of the pattern may be empty.
+            quoted, bare, separator = cell.groups()
+            if quoted is not None:
+                cells.append(quoted.replace('""', '"'))
+            elif bare or self.separator != SPACES:
+                cells.append(bare)
+            start = cell.end()
+            if not separator:
+                return cells, start
+
+    @cached_property
+    def _cell(self) -> re.Pattern[str]:
+        separator = self._separator_pattern
+        bare = rf"((?:(?!{separator})[^\n])*+)"
+        return re.compile(rf"(?:{self._padding}{self._quoted}|{bare})({separator})?", re.M)
+
+    @property
+    def _separator_pattern(self) -> str:
+        return r"[^\S\n]" if self.separator == SPACES else re.escape(self.separator)
+
+    @property
+    def _padding(self) -> str:
+        return "" if self.separator == SPACES else " *+"
+
+    @property
+    def _quoted(self) -> str:
+        inside = r'[^"]++' if self.multiline else r'[^"\n]++'
+        return rf'"((?:{inside}|"")*+)"{self._padding}(?:\r?$|(?={self._separator_pattern}))'
