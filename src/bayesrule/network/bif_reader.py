@@ -1,15 +1,18 @@
 """Reading the Bayesian Interchange Format. Every fault is reported with its line."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 from urllib.parse import unquote
 
 import numpy as np
 
 from bayesrule.base.errors import InputError, plural
+from bayesrule.base.limits import MODEL_BYTES, require_within
 from bayesrule.base.names import listing
-from bayesrule.base.types import Array
+from bayesrule.base.types import Array, FilePath
 from bayesrule.network.bif_writer import TRUE_NAME, TRUE_STATES
 from bayesrule.network.nodes import (
     Names,
@@ -19,6 +22,10 @@ from bayesrule.network.nodes import (
     row_fault,
     state_names,
 )
+from bayesrule.table.text import as_utf8, open_bytes
+
+Definition: TypeAlias = tuple[dict[str, tuple[str, ...]], dict[str, list[str]], dict[str, Array]]
+"""The states, the parents and the table of each variable."""
 
 _QUOTED = r'"[^"\n]*+"'
 
@@ -60,10 +67,19 @@ class _Block:
     rows: list[re.Match[str]]
 
 
-def parse_bif(
-    text: str, source: str
-) -> tuple[dict[str, tuple[str, ...]], dict[str, list[str]], dict[str, Array]]:
-    """The states, parents and tables in `text`. `source` names it in messages."""
+def read_bif(path: FilePath, encoding: str | None) -> Definition:
+    name = os.fspath(path)
+    content = open_bytes(name, name)
+    require_within(content.size, MODEL_BYTES, f"bytes in {name}", "Is it a network?")
+    content, _ = as_utf8(content, encoding, name)
+    try:
+        return parse_bif(content.read(0, content.size).decode("utf-8-sig"), name)
+    except UnicodeError:
+        raise InputError(f"{name} is not UTF-8 text throughout. Set --encoding.") from None
+
+
+def parse_bif(text: str, source: str) -> Definition:
+    """The network in `text`, which messages call `source`."""
     parser = _Parser(text)
     try:
         return parser.network()
@@ -81,7 +97,7 @@ class _Parser:
         self.place = self.end = self.cells = 0
         self.declared: dict[str, _Variable] = {}
 
-    def network(self) -> tuple[dict[str, tuple[str, ...]], dict[str, list[str]], dict[str, Array]]:
+    def network(self) -> Definition:
         blocks = self._blocks()
         names, variables = Names(self.declared, "variable"), list(self.declared.values())
         true_names = Names((variable.true_name for variable in variables), "variable").all

@@ -16,6 +16,7 @@ from bayesrule.base.types import Array
 
 _UNDERFLOW = 1e-290
 _RUN = 256  # Cells whose places in a factor are worked out once and then reused.
+_VAST = 2.0**40  # Cells. Counting stops here, far past any memory, before integers overflow.
 _END = -1
 
 
@@ -121,7 +122,7 @@ def _answer(
                 scale += log_top
         _file(plan, work, count, free, end, floor)
         count += 1
-        free += stride
+        free += int(min(cells / tables.sizes[variable], _VAST))
     if peak <= len(work.pool):
         _collect(work, case[plan.target], scale, in_logs, out)
     return peak - len(tables.values)

@@ -1,0 +1,120 @@
+"""Decisions about one variable of a network, and the test to run next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.names import listing
+from bayesrule.base.threads import blocks
+from bayesrule.base.types import Array
+from bayesrule.decision.bayes import TIE, log, log_total
+from bayesrule.decision.policy import Policy
+from bayesrule.decision.rule import Decisions, Rule
+from bayesrule.network.inference import Engine
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_TRIAL_CELLS = 2**22
+_NOISE = 100 * TIE  # A saving below this share of the risk is rounding.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NextTests:
+    """What observing one more variable before deciding is worth, for each row.
+
+    savings: rows x `variables`, the fall in expected cost; 0 for one already observed.
+    """
+
+    variables: tuple[str, ...]
+    savings: Array
+
+    @property
+    def saving(self) -> Array:
+        """The most that one test saves."""
+        most: Array = self.savings.max(axis=1, initial=0)
+        return most
+
+    @property
+    def best(self) -> Array:
+        """The first variable that saves the most, or None if no test could change the decision."""
+        enough = self.savings >= self.saving[:, None] * (1 - _NOISE)
+        first = np.column_stack([self.saving == 0, enough]).argmax(axis=1)
+        best: Array = np.array([None, *self.variables], dtype=object).take(first)
+        return best
+
+    def to_frame(self) -> pl.DataFrame:
+        """A Polars frame: `next_test`, then `saving`."""
+        import polars as pl
+
+        best = pl.Series(self.best.tolist(), dtype=pl.String)
+        return pl.DataFrame({"next_test": best, "saving": self.saving})
+
+    def __repr__(self) -> str:
+        return repr(self.to_frame())
+
+    def _repr_html_(self) -> str:
+        return self.to_frame()._repr_html_()
+
+
+class Question:
+    """A variable to decide under a policy. Only an estimated prior reads `unlabelled` cases.
+
+    The network gives the likelihood P(e | c) = P(c, e) / P(c), and P(c) is the default prior.
+    """
+
+    def __init__(
+        self, engine: Engine, target: int, policy: Policy, unlabelled: Iterable[Array]
+    ) -> None:
+        self.engine, self.target = engine, target
+        node = engine.nodes[target]
+        log_marginal = engine.log_joint(target, engine.blank(1))[0]
+        never = log_marginal == -np.inf
+        self._log_marginal = np.where(never, 0, log_marginal)
+        self.rule: Rule = policy.rule(
+            node.states,
+            np.exp(log_marginal),
+            unlabelled=lambda: np.concatenate([self.log_likelihood(c) for c in unlabelled]),
+        )
+        if len(wished := np.flatnonzero(never & (self.rule.prior > 0))):
+            raise InputError(
+                f"In this network {node.name!r} is never {listing(node.states[s] for s in wished)}"
+                ", so there is no likelihood for a prior to weigh. Give it a prior of 0."
+            )
+
+    def log_likelihood(self, cases: Array) -> Array:
+        logs: Array = self.engine.log_joint(self.target, cases) - self._log_marginal
+        return logs
+
+    def decide(self, cases: Array) -> tuple[Decisions, Array]:
+        """The decisions, and ln P(evidence) under the rule's prior."""
+        logs = self.log_likelihood(cases)
+        return self.rule.decide(logs), log_total(logs + log(self.rule.prior))
+
+    def next_tests(self, cases: Array, candidates: Sequence[int]) -> NextTests:
+        """The value of information: the risk now, less the mean risk once a variable is known."""
+        now, log_evidence = self.decide(cases)
+        variables = np.array(candidates, int)
+        sizes = self.engine.tables.sizes[variables]
+        savings = np.zeros((len(now), len(variables)))
+        rows, tests = np.nonzero((cases[variables] < 0).T & (log_evidence > -np.inf)[:, None])
+        for part in blocks(len(rows), _TRIAL_CELLS // (len(cases) * sizes.max(initial=1))):
+            row, test = rows[part], tests[part]
+            # One trial case for each result of each test.
+            pair = np.repeat(np.arange(len(row)), sizes[test])
+            trial = np.arange(len(pair))
+            trials = cases[:, row[pair]]
+            trials[variables[test[pair]], trial] = trial - np.searchsorted(pair, pair)
+            then, log_both = self.decide(trials)
+            chance = np.exp(log_both - log_evidence[row[pair]])
+            # Regret is exactly 0 for a result that leaves the decision as it is.
+            regret = (then.posterior * self.rule.loss.T[now.choice[row[pair]]]).sum(axis=1)
+            regret = np.where(then.choice == now.choice[row[pair]], 0, regret - then.risk)
+            savings[row, test] = np.bincount(pair, chance * regret)
+        savings[savings <= _NOISE * np.abs(now.risk)[:, None]] = 0
+        return NextTests(tuple(self.engine.nodes[v].name for v in candidates), savings)
