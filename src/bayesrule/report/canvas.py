@@ -17,6 +17,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from matplotlib.rcsetup import cycler
 
 from bayesrule.base.errors import InputError, warn
 from bayesrule.base.files import whole_file
@@ -38,7 +39,7 @@ _CJK_FONTS = re.compile(
 )
 _LOOK: dict[Any, Any] = {
     "axes.edgecolor": GREY,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.formatter.use_mathtext": False,
@@ -101,8 +102,9 @@ def _fonts_for(labels: list[str]) -> list[str]:
             missing -= found
         if not missing:
             return fonts
+    undrawn = [label for label in labels if missing & set(label)]
     warn(
-        f"No font that matplotlib knows can draw {listing(filter(missing.intersection, labels))}. "
+        f"No font that matplotlib knows can draw {listing(undrawn)}. "
         "For Chinese, Japanese or Korean, install Noto Sans CJK (fonts-noto-cjk on Debian), "
         f"then delete the font list in {mpl.get_cachedir()}."
     )

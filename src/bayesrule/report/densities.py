@@ -1,0 +1,251 @@
+"""The textbook figures of a stated problem: three on a line, or the regions in a plane."""
+
+from typing import Unpack
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.types import Array
+from bayesrule.decision.bayes import posterior
+from bayesrule.decision.policy import Options
+from bayesrule.decision.rule import Rule
+from bayesrule.report.canvas import GREY, INK, caption, colour, legend, new_figure, style
+from bayesrule.theory.boundaries import shortfalls
+from bayesrule.theory.line import Line
+from bayesrule.theory.problem import Problem, Thresholds
+from bayesrule.theory.solution import Solution
+from bayesrule.theory.space import Space
+
+_SPIKE = 1 / 100  # A component narrower than this share of the view gets a close-up.
+_BARS = 60
+_TINT = 0.1
+_SHADE = 0.55
+
+
+def plot_problem(
+    problem: Problem, threshold: Thresholds | None = None, **options: Unpack[Options]
+) -> Figure:
+    """Densities, posteriors, and weighted densities with the regions and errors.
+
+    A `threshold` of your own is drawn beside the best rule. Two dimensions give a map of regions.
+    """
+    chosen = None if threshold is None else problem.cut_at(threshold, **options)
+    return plot_solution(problem, problem.solve(**options), chosen)
+
+
+def plot_solution(problem: Problem, best: Solution, chosen: Solution | None = None) -> Figure:
+    if problem.dimensions > 2:
+        raise InputError(f"A figure shows one dimension or two, and this has {problem.dimensions}.")
+    with style(problem.classes):
+        entries: list[tuple[Artist, object]] = [
+            (Line2D([], [], color=colour(i)), f"{caption(label, 26)} ({share:.3g})")
+            for i, (label, share) in enumerate(zip(problem.classes, best.rule.prior, strict=True))
+        ]
+        if len(best.rule.actions) > len(problem.classes):
+            entries.append((Patch(color=GREY, alpha=0.3), f"review ({best.reviewed:.3g})"))
+        if chosen:
+            mark = Line2D([], [], color=INK, linestyle=":")
+            entries.append((mark, f"your threshold: P(e) = {chosen.error:.4g}"))
+        if isinstance(problem.densities, Space):
+            figure = _plane_figure(problem.densities, best)
+        else:
+            figure = _line_figure(problem.densities, best, chosen)
+        widths = [_width(str(label)) + 7 for _, label in entries]
+        columns = len(entries) if sum(widths) < 95 else max(2, 90 // max(widths))
+        figure.set_figheight(figure.get_figheight() + 0.22 * len(entries) / columns)
+        legend(figure, entries, loc="outside upper center", ncols=columns)
+    return figure
+
+
+def _width(text: str) -> int:
+    """In Latin letters, of which a Chinese character takes two."""
+    return sum(1 if letter.isascii() else 2 for letter in text)
+
+
+def _action_colour(rule: Rule, action: int) -> str:
+    return colour(action) if action < len(rule.classes) else GREY
+
+
+def _error_in_words(solution: Solution) -> str:
+    spread = f" ± {solution.standard_error:.1g}" if solution.standard_error else ""
+    return f"P(e) = {solution.error:.4g}{spread}"
+
+
+def _line_figure(line: Line, best: Solution, chosen: Solution | None) -> Figure:
+    own = np.array(chosen.boundaries if chosen else [])
+    views = _views(line, np.array(best.boundaries) - line.origin, own - line.origin)
+    figure = new_figure(5.5 + 2 * len(views), 8)
+    panels = figure.subplots(
+        3, len(views), sharex="col", squeeze=False, width_ratios=[2] + [1] * (len(views) - 1)
+    )
+    for column, (low, high) in zip(panels.T, views, strict=True):
+        _draw_line(column, line, best, low, high)
+        for axes in column:
+            for cut in own:
+                axes.axvline(cut, color=INK, linestyle=":")
+    titles = [
+        ("Class densities" if not line.discrete else "Class probabilities", "p(x | class)"),
+        ("Posteriors", "P(class | x)"),
+        (f"Regions, and the errors shaded: {_error_in_words(best)}", "p(x | class) P(class)"),
+    ]
+    for axes, (title, quantity) in zip(panels[:, 0], titles, strict=True):
+        axes.set(title=title, ylabel=quantity)
+    for column in panels.T[1:]:
+        column[0].set_title("Close-up")
+        _label_from_centre(column[-1])
+    return figure
+
+
+def _label_from_centre(axes: Axes) -> None:
+    low, high = axes.get_xlim()
+    centre, step = (low + high) / 2, float(f"{(high - low) / 3:.1g}")
+    axes.set_xticks(
+        [centre - step, centre, centre + step], [f"−{step:g}", f"{centre:.10g}", f"+{step:g}"]
+    )
+
+
+def _spans(line: Line) -> Array:
+    """The range that holds the bulk of each component."""
+    marks = line.landmarks
+    reach = (marks[:, 7] - marks[:, 3]) * (1 if line.discrete else 1.8)
+    spans = marks[:, [5]] + np.outer(reach, [-1, 1])
+    return np.asarray(spans.clip(line.supports[:, :1], line.supports[:, 1:]))
+
+
+def _views(line: Line, cuts: Array, own: Array) -> Array:
+    """The range that shows every component, then close-ups of up to two spikes."""
+    spans = _spans(line)
+    low, high = spans.min(), spans.max()
+    nearby = cuts[np.abs(cuts - (low + high) / 2) < 0.7 * (high - low)]
+    shown = np.r_[low, high, nearby, own]
+    widths = np.diff(spans)[:, 0]
+    spikes = spans[(widths > 0) & (widths < _SPIKE * np.ptp(shown))][:2]
+    views = np.vstack([[shown.min(), shown.max()], spikes])
+    margins = np.diff(views) * np.r_[0.03, np.full(len(spikes), 0.5)][:, None]
+    return np.asarray(views + np.maximum(margins, 0.6 * line.discrete) * [-1, 1])
+
+
+def _draw_line(panels: Array, line: Line, best: Solution, low: float, high: float) -> None:
+    """The three panels over one range of x."""
+    rule, cuts = best.rule, np.array(best.boundaries) - line.origin
+    x = np.r_[np.linspace(low, high, 600), cuts, np.nextafter(cuts, np.inf)]
+    x = np.union1d(line.usable(x), line.survey[0])
+    x = x[(low <= x) & (x <= high)]
+    logs = line.log_likelihood(x)
+    density, shares = np.exp(logs.clip(max=700)), posterior(logs, rule.prior)
+    shares[~shares.any(axis=1)] = np.nan
+    actions = np.array([rule.actions.index(region.decision) for region in best.regions])
+    action, at = actions[np.searchsorted(cuts, x)], x + line.origin
+    bars = line.discrete and len(x) <= _BARS
+    curves = density, shares, density * rule.prior
+    for axes, values in zip(panels, curves, strict=True):
+        _draw_curves(axes, at, values, bars)
+    wrong = (action[:, None] != np.arange(line.count)) & (action[:, None] < line.count)
+    _shade(panels[2], at, curves[2], wrong, bars)
+    typical = _typical_heights(line, low, high)
+    for axes, weight, headroom in (panels[0], 1, 1.05), (panels[2], rule.prior, 1.2):
+        top = min((density * weight).max(), 1.7 * (typical * weight).max() or np.inf)
+        axes.set_ylim(0, headroom * top or 1)
+    panels[1].set_ylim(-0.03, 1.03)
+    panels[2].set(xlim=(low + line.origin, high + line.origin), xlabel="x")
+    if bars and (x % 1 == 0).all():
+        panels[2].locator_params(axis="x", integer=True)
+    _mark_regions(panels, best, actions)
+    if not bars:
+        _magnify_errors(panels[2], at, curves[2], wrong)
+
+
+def _draw_curves(axes: Axes, x: Array, values: Array, dotted: bool) -> None:
+    for c, curve in enumerate(values.T):
+        axes.plot(
+            x, curve, ".-" if dotted else "-", color=colour(c), ms=8, lw=0.8 if dotted else None
+        )
+
+
+def _shade(axes: Axes, x: Array, joint: Array, wrong: Array, bars: bool) -> None:
+    """Fill the mass of each class that falls in another's region."""
+    for c, (curve, lost) in enumerate(zip(joint.T, wrong.T, strict=True)):
+        if bars:
+            width = 0.7 * np.diff(x).min(initial=1)
+            axes.bar(x[lost], curve[lost], width, color=colour(c), alpha=_SHADE)
+        else:
+            axes.fill_between(x, curve, where=lost, color=colour(c), alpha=_SHADE, linewidth=0)
+
+
+def _magnify_errors(axes: Axes, x: Array, joint: Array, wrong: Array) -> None:
+    """An inset of errors that are too low to see, if one side of the panel has room for it."""
+    lost, top = (joint * wrong).max(axis=1), axes.get_ylim()[1]
+    across = (x - axes.get_xlim()[0]) / np.ptp(axes.get_xlim())
+    free = [at for at in (0.64, 0.1) if (joint[np.abs(across - at - 0.13) < 0.22] < top / 4).all()]
+    seen = x[lost > lost.max() / 30]
+    if not (free and 1e-4 < lost.max() / top < 0.08 and np.ptp(seen) > np.ptp(x) / 30):
+        return
+    inset = axes.inset_axes((free[0], 0.4, 0.33, 0.42))
+    _draw_curves(inset, x, joint, dotted=False)
+    _shade(inset, x, joint, wrong, bars=False)
+    margin = np.ptp(seen) / 4
+    inset.set(xlim=(seen[0] - margin, seen[-1] + margin), ylim=(0, 2 * lost.max()))
+    inset.tick_params(labelsize=8)
+
+
+def _typical_heights(line: Line, low: float, high: float) -> Array:
+    """Densities across the middle of each component, so that no spike or pole sets the scale."""
+    wide = np.ptp(_spans(line), axis=1) >= _SPIKE * (high - low)
+    x = line.usable(line.landmarks[wide, 3:-3].ravel())
+    if line.discrete or not ((low <= x) & (x <= high)).any():
+        return np.zeros(1)
+    return np.asarray(np.exp(line.log_likelihood(x).clip(max=700)))
+
+
+def _mark_regions(panels: Array, best: Solution, actions: Array) -> None:
+    axes: Axes = panels[2]
+    left, right = axes.get_xlim()
+    letters = 80 * axes.get_position().width  # About as many as fit across the panel.
+    for region, action in zip(best.regions, actions, strict=True):
+        low, high = max(region.low, left), min(region.high, right)
+        if low >= high:
+            continue
+        tint = _action_colour(best.rule, action)
+        axes.axvspan(low, high, color=tint, alpha=_TINT, linewidth=0, zorder=0)
+        name = caption(region.decision, 20)
+        if (high - low) / (right - left) > _width(name) / letters:
+            place = axes.get_xaxis_transform()
+            axes.text((low + high) / 2, 0.96, name, transform=place, ha="center", va="top")
+    for panel in panels:
+        for cut in best.boundaries:
+            panel.axvline(cut, color=GREY, linestyle="--", linewidth=0.8)
+
+
+def _plane_figure(space: Space, best: Solution) -> Figure:
+    """Tinted regions, with each Gaussian's mean and its ellipses at 1 and 2 deviations."""
+    figure = new_figure(7, 6)
+    axes, rule = figure.subplots(), best.rule
+    means = np.array([part.mean for part in space.parts])
+    reach = 3.3 * np.array([np.hypot(*part.factor.T) for part in space.parts])
+    low, high = (means - reach).min(axis=0), (means + reach).max(axis=0)
+    x, y = np.meshgrid(*np.linspace(low, high, 300).T)
+    choice, shortfall, _ = shortfalls(rule, space.log_likelihood(np.c_[x.ravel(), y.ravel()]))
+    # The lead over the next action passes through 0 at a boundary, which keeps contours smooth.
+    lead = np.sort(shortfall, axis=1)[:, 1] + 1e-9
+    for action in np.unique(choice):
+        field = np.where(choice == action, lead, -lead).reshape(x.shape)
+        tint = _action_colour(rule, action)
+        axes.contourf(x, y, field, [0, np.inf], colors=[tint], alpha=2 * _TINT)
+        if (field < 0).any():
+            axes.contour(x, y, field, [0], colors=INK, linewidths=0.9)
+    angles = np.linspace(0, 2 * np.pi, 120)
+    for c, mixture in enumerate(space.mixtures):
+        for _, part in mixture:
+            ring = part.factor @ [np.cos(angles), np.sin(angles)]
+            axes.plot(*part.mean, "o", color=colour(c))
+            for radius in 1, 2:
+                axes.plot(*part.mean[:, None] + radius * ring, color=colour(c), lw=1.8 / radius)
+    axes.set(title=f"Regions: {_error_in_words(best)}", xlabel="x₁", ylabel="x₂")
+    if 1 / 2 < np.divide(*(high - low)) < 2:
+        axes.set_aspect("equal")
+    return figure
