@@ -121,15 +121,31 @@ def test_twin_classes_keep_a_region_in_the_tails():
     assert [region.decision for region in problem.regions()] == ["c", "a", "c"]
 
 
-@pytest.mark.parametrize("mean", [1e3, 1e6, 1e9])
-def test_large_poisson_means(mean):
-    other = mean + 2 * mean**0.5
-    last = np.floor((other - mean) / np.log1p((other - mean) / mean))
-    solution = solve(poisson(mean), poisson(other))
-    assert solution.boundaries == approx([last + 0.5], abs=1)
-    assert solution.error == approx(
-        (poisson.sf(last, mean) + poisson.cdf(last, other)) / 2, rel=1e-9
+@pytest.mark.parametrize("mean", [1e3, 1e5, 1.1e5, 1e8, 1e12])
+@pytest.mark.parametrize("apart", [2, 12])
+@mp.workdps(35)
+def test_large_poisson_means(mean, apart):
+    other = mean + apart * mean**0.5
+    last = int((other - mean) / mp.log(mp.mpf(other) / mean))
+
+    def gamma_density(t):
+        """P(X <= last) is its integral from the mean of X upward."""
+        return mp.exp(last * mp.log(t) - t - scale)
+
+    scale, steps = mp.loggamma(last + 1), mean**0.5 * np.array([0, 1, 4, 15])
+    tails = (
+        mp.quad(gamma_density, ends, method="gauss-legendre")
+        for ends in (mean - steps[::-1], other + steps)
     )
+    solution = solve(poisson(mean), poisson(other))
+    assert solution.boundaries == approx([last + 0.5], rel=1e-12)
+    assert solution.error == approx(float(sum(tails)) / 2, rel=1e-10, abs=0)
+
+
+def test_large_binomials():
+    solution = solve(stats.binom(10**12 + 1, 0.5 - 2**-20), stats.binom(10**12 + 1, 0.5 + 2**-20))
+    assert solution.boundaries == [5e11 + 0.5]
+    assert solution.error == approx(norm.sf(2e6 * 2**-20), rel=1e-8)
 
 
 FAMILIES = [

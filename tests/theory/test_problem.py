@@ -160,6 +160,8 @@ def test_every_way_to_state_a_distribution():
         (lambda: two(norm(), norm([0, 1])), "one number"),
         (lambda: two(norm(), stats.gamma), "with its parameters"),
         (lambda: two(norm(), stats.vonmises(1)), "vonmises_line"),
+        (lambda: two(norm(), stats.expon(0, 1e-295)), "too narrow"),
+        (lambda: two(stats.zipf(1.01), stats.zipf(1.02)).error(), "reach past"),
         (lambda: two(norm(), poisson(1)), "cannot be compared"),
         (lambda: two(norm(), [(0.5, norm())]), "add up to 0.5"),
         (lambda: two(norm(), APART[1][0]), "differ in dimensions"),

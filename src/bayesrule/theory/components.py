@@ -10,6 +10,7 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
 from bayesrule.decision.priors import amount
 from bayesrule.theory.gaussians import Gaussian
+from bayesrule.theory.precise import precise
 
 _QUANTILES = np.array([0.001, 0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 0.999])
 _DEVIATIONS = np.array([-8, -5, -3, -2, -1, 0, 1, 2, 3, 5, 8])
@@ -46,8 +47,6 @@ class Univariate:
             ) from None
 
     def log_density(self, x: Array) -> Array:
-        if self.source is stats.laplace:  # Its own logpdf underflows at 745 scales.
-            return replace(self, source=stats.gennorm)._call("logpdf", x, np.array(1.0))
         return self._call("logpmf" if self.discrete else "logpdf", x)
 
     def tails(self, x: Array) -> tuple[Array, Array]:
@@ -81,7 +80,7 @@ class Univariate:
         return replace(self, arguments=self.arguments | {"loc": self.arguments["loc"] + by})
 
     def as_gaussian(self) -> Gaussian | None:
-        if self.source is not stats.norm:
+        if type(self.source) is not type(stats.norm):
             return None
         return Gaussian(np.array([self.arguments["loc"]]), np.array([[self.arguments["scale"]]]))
 
@@ -139,13 +138,11 @@ def parameter_names(family: Any) -> list[str]:
 def _of_family(family: Any, values: tuple[Any, ...], named: dict[str, Any]) -> Univariate:
     if family.name == "vonmises":
         raise InputError("vonmises repeats along the whole line. Use vonmises_line.")
-    # Freezing copies the family. The original of a copy can be recognised by identity.
-    family = next((f for f in (stats.norm, stats.laplace) if type(f) is type(family)), family)
     discrete = isinstance(family, stats.rv_discrete)
     arguments = {"loc": 0.0} if discrete else {"loc": 0.0, "scale": 1.0}
     arguments |= dict(zip(parameter_names(family), values, strict=False)) | named
     atoms = family.xk + arguments["loc"] if hasattr(family, "xk") else None
-    component = _checked(Univariate(family, arguments, discrete, atoms))
+    component = _checked(Univariate(precise(family, arguments), arguments, discrete, atoms))
     if discrete and atoms is None and arguments["loc"] % 1:
         raise InputError(f"The loc of {family.name} must be a whole number.")
     return component

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import cholesky, solve_triangular, svd
 from scipy.optimize import brentq
 
 from bayesrule.base.errors import InputError
@@ -34,7 +34,7 @@ class Gaussian:
         if (np.abs(covariance - covariance.T) > 1e-6 * np.outer(deviations, deviations)).any():
             raise InputError("The covariance is not symmetric.")
         try:
-            return cls(mean, np.linalg.cholesky(covariance))
+            return cls(mean, cholesky(covariance, lower=True))
         except np.linalg.LinAlgError:
             raise InputError(
                 "The covariance is not positive definite, so there is no density. "
@@ -78,10 +78,13 @@ class LogRatio:
 
     @classmethod
     def between(cls, p: Gaussian, q: Gaussian) -> "LogRatio":
-        shift = q.whiten(p.mean - q.mean)
-        if np.array_equal(p.factor, q.factor):
+        shift, relative = q.whiten(p.mean - q.mean), q.whiten(p.factor)
+        if (
+            np.array_equal(p.factor, q.factor)
+            or np.abs(relative - np.eye(len(shift))).max() < 1e-14
+        ):
             return cls(0.0, np.zeros(1), np.array([shift @ shift]))
-        axes, stretch, _ = np.linalg.svd(q.whiten(p.factor))
+        axes, stretch, _ = svd(relative)
         # The two are equal. The first rounds as `excess` does; the second survives a flat axis.
         offset = np.log(stretch).sum() if stretch.min() > 0.5 else p.log_scale - q.log_scale
         return cls(offset, (stretch - 1) * (stretch + 1), (axes.T @ shift) ** 2)
@@ -95,7 +98,10 @@ class LogRatio:
         """K(s) = ln E exp(s L), the log of the Chernoff coefficient. `s` may be complex."""
         s = np.asarray(s)
         spread = 1 + s[..., None] * self.excess
-        terms = np.log(spread).sum(axis=-1) + s * (1 - s) * (self.distance / spread).sum(axis=-1)
+        logs = np.log(np.abs(spread)).sum(axis=-1)
+        if np.iscomplexobj(s):  # In two real steps, which vectorise where a complex log does not.
+            logs = logs + 1j * np.angle(spread).sum(axis=-1)
+        terms = logs + s * (1 - s) * (self.distance / spread).sum(axis=-1)
         return np.asarray(s * self.offset - terms / 2)
 
     def _slope(self, s: float) -> float:

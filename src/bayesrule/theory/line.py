@@ -57,8 +57,8 @@ class Line:
         self.landmarks = np.array([part.landmarks() for part in self.parts])
         if not (np.abs(self.landmarks[:, 3:-3]) < (_WHOLE if self.discrete else 1e200)).all():
             raise InputError("A distribution lies too far out for floating point. Rescale x.")
-        if (self.landmarks[:, 0] == self.landmarks[:, -1]).any():
-            raise InputError("A distribution is too narrow for floating point at its position.")
+        if (self.landmarks[:, -1] - self.landmarks[:, 0] < 1e-200).any():
+            raise InputError("A distribution is too narrow for floating point. Rescale x.")
 
     @property
     def centres(self) -> Array:
@@ -132,6 +132,8 @@ class Line:
         x = np.unique(np.concatenate([x, *(p.atoms for p in self.parts if p.atoms is not None)]))
         x = x[(self.supports.min() <= x) & (x <= self.supports.max())]
         logs = self.log_likelihood(x)
+        if self.discrete and x[-1] > _WHOLE / 1e3 and np.sort(logs[-1])[-2] > log(1e-4 / x[-1]):
+            raise InputError("Two classes reach past 2^53, where floats skip whole numbers.")
         # Very far out SciPy's formulas cancel, so only a tail that still holds mass is followed.
         horizon = _HORIZON * (self.landmarks[:, 7] - self.landmarks[:, 3])
         near = (np.abs(x[:, None] - self.landmarks[:, 5]) <= horizon).any(axis=1)
