@@ -9,7 +9,8 @@ from bayesrule.base.errors import InputError
 from bayesrule.table.dates import DAY, read_dates
 
 TRIMMED = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
-MISSING = ("?", "？", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N")
+_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+MISSING = ("?", "？", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", r"\N", *_ERRORS)
 NO_NUMBER = frozenset(("", *MISSING, "na", "None", "none", "NaT", "-", "--", "–", "—", ".", "/"))
 
 _CURRENCY = "[$€£¥₹₩₽]"

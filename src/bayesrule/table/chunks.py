@@ -120,11 +120,12 @@ def _strings(columns: Sequence[pl.Series], markers: Sequence[str]) -> list[pl.Se
     if not columns:
         return []
     cells = pl.concat([_as_text(column) for column in columns])
-    if (cells.str.len_bytes() != (bare := cells.str.strip_chars(TRIMMED)).str.len_bytes()).any():
-        cells = bare
-    absent = cells.is_in(["", *markers])
-    if absent.any():
-        cells = cells.set(absent.fill_null(False), None)
+    # Hashing a cell costs less than trimming it, and most columns have nothing to trim.
+    levels = cells.unique()
+    if not levels.equals(levels.str.strip_chars(TRIMMED)):
+        cells, levels = (series.str.strip_chars(TRIMMED) for series in (cells, levels))
+    if absent := levels.filter(levels.is_in(["", *markers])).to_list():
+        cells = cells.set(cells.is_in(absent).fill_null(False), None)
     rows = len(columns[0])
     return [cells.slice(j * rows, rows).alias(column.name) for j, column in enumerate(columns)]
 

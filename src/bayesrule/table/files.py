@@ -234,6 +234,9 @@ def _style_notes(seen: pl.DataFrame, judged: dict[str, Survey], reading: Reading
         "The decimal mark is a comma in": [
             n for n, s in styles.items() if s.marks == "," and not s.dates
         ],
+        "Unless --decimal says otherwise, 1.234 is a decimal in": [
+            n for n in styles if judged[n].assumed
+        ],
         "Dates count as days since 1970 in": [n for n, s in styles.items() if s.dates],
         "The unit after each number is left out in": [n for n, s in styles.items() if s.unit],
     }

@@ -3,24 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from bayesrule.base import limits
 from bayesrule.base.errors import plural
 from bayesrule.base.names import listing, loosely
-from bayesrule.table.cells import NO_NUMBER, TRIMMED
+from bayesrule.table.body import TOTAL, Body, Row
+from bayesrule.table.cells import TRIMMED
 from bayesrule.table.numbers import numbers_among
 from bayesrule.table.separator import usual_width
 
-Row = list[str]
-
 _TITLES = 40  # The most rows above a header.
 _CELLS = 20_000  # About how many cells are weighed.
-_TOTAL = re.compile(
-    r"(grand |sub)?(totals?|totale|sum|summe|gesamt|average|mean|итого"
-    r"|合计|总计|合計|總計|总和|平均值?)\s*[:：]?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -40,91 +33,6 @@ class Layout:
     notes: tuple[str, ...]
 
 
-class Body:
-    """What some rows say about their columns, against which one more row is judged."""
-
-    def __init__(self, rows: Sequence[Row], numbers: set[str]) -> None:
-        self.numbers = numbers
-        self.columns: dict[int, Row] = {}
-        for row in rows:
-            for j, cell in enumerate(row):
-                if cell:
-                    self.columns.setdefault(j, []).append(cell)
-        self.numeric = {
-            j
-            for j, cells in self.columns.items()
-            if sum((cell in numbers) - self.is_word(cell) for cell in cells) > 0
-        }
-
-    def is_word(self, cell: str) -> bool:
-        return cell not in self.numbers and cell not in NO_NUMBER
-
-    def words_over_numbers(self, row: Row) -> Row:
-        return [cell for j, cell in enumerate(row) if j in self.numeric and self.is_word(cell)]
-
-    def recurring(self, row: Row) -> int:
-        """How many words of `row` occur again in their own columns."""
-        return sum(self.is_word(c) and c in self.columns.get(j, ()) for j, c in enumerate(row))
-
-    def is_header(self, row: Row) -> bool:
-        figures = [c for j, c in enumerate(row) if j in self.numeric and c in self.numbers]
-        words = len(self.words_over_numbers(row))
-        if not self.columns:
-            return not any(cell in self.numbers for cell in row)
-        if not self.numeric:
-            repeating = sum(len(set(cells)) < len(cells) for cells in self.columns.values())
-            return 2 * self.recurring(row) < max(repeating, 1)
-        if words > len(figures) or (words and not figures):
-            return len(row) < 2 or self.recurring(row) < words + 1
-        if self.recurring(row):
-            return False
-        return (words > 0 and words == len(figures)) or self._are_names(figures, row, words)
-
-    def _are_names(self, figures: Row, row: Row, words: int) -> bool:
-        """Whether numbers name columns, as 0, 1, 2 or years or wavelengths do."""
-        if len(figures) < 2 or not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in figures):
-            return False
-        values = [float(cell) for cell in figures]
-        steps = {round(b - a, 6) for a, b in pairwise(values)}
-        if len(steps) > 1 or min(steps) <= 0:
-            return False
-        below = [c for j in self.numeric for c in self.columns[j] if c in self.numbers]
-        years = [re.fullmatch(r"(19|20)\d\d", cell) is not None for cell in figures + below]
-        if all(years[: len(figures)]):
-            return not any(years[len(figures) :][:1]) and sum(years) < len(years) / 2 + len(figures)
-        counting = values[0] in (0, 1) and steps == {1} and all(map(str.isdigit, figures))
-        unlike = sum(map(str.isdigit, below)) < len(below) / 2
-        named = words or any(
-            self.is_word(cell) and 2 * len(set(self.columns[j])) <= len(self.columns[j])
-            for j, cell in enumerate(row)
-            if j in self.columns
-        )
-        long_count = values[0] == 0 and len(values) > 4 and len(below) > 10 * len(values)
-        return (counting and (unlike or long_count)) or (bool(named) and len(values) > 3)
-
-    def is_units(self, row: Row) -> bool:
-        words = self.words_over_numbers(row)
-        if not words or self.recurring(row) or any(cell in self.numbers for cell in row):
-            return False
-        bare = len(row) > 1 and sum(map(self.is_word, row)) == 1
-        return len(words) > 1 or bare or words[0][0] in "([（"
-
-    def is_totals(self, row: Row) -> bool:
-        words = [cell for cell in row if self.is_word(cell)]
-        labelled = len(words) == 1 and _TOTAL.fullmatch(words[0]) is not None
-        if not labelled or self.recurring(row):
-            return False
-        # A class may be called 'mean', but a label of totals comes first in its row.
-        return next(filter(None, row)) == words[0]
-
-    def is_remark(self, row: Row) -> bool:
-        """Whether `row` is a lone piece of text that cannot be a row of the table."""
-        if len(self.columns) < 2 or not self.is_word(row[0]) or self.recurring(row):
-            return False
-        marked = row[0].startswith(("#", "```", "*")) or re.search("[:：]", row[0]) is not None
-        return not any(row[1:]) and (marked or 0 in self.numeric)
-
-
 def find_layout(
     records: Sequence[Row],
     has_header: bool | None,
@@ -141,7 +49,7 @@ def find_layout(
     numbers = numbers_among({cell for row in rows for cell in row})
     after_gap = [i > 0 and not any(records[i - 1]) for i in weighed]
 
-    top = _named_row(rows, numbers, expected) if has_header is not False else None
+    top = _named_row(rows, after_gap, numbers, expected) if has_header is not False else None
     if top is not None and (titles or top == 0):
         has_header = True
     else:
@@ -173,7 +81,7 @@ def find_footer(last: Sequence[Row], first: Sequence[Row]) -> tuple[int, list[st
     filled = [i for i, row in enumerate(last) if any(row)]
     suspects = [last[i] for i in filled[-_TITLES:]]
     if not suspects or (
-        sum(map(bool, suspects[-1])) > 1 and not any(map(_TOTAL.match, suspects[-1]))
+        sum(map(bool, suspects[-1])) > 1 and not any(map(TOTAL.match, suspects[-1]))
     ):
         return 0, []
     rows = [*first[:_TITLES], *suspects]
@@ -217,27 +125,36 @@ def _uncommented(row: Row, width: int) -> Row:
     return [row[0].removeprefix("# "), *row[1:]] if len(row) == width > 1 else row
 
 
-def _named_row(rows: Sequence[Row], numbers: set[str], expected: Sequence[str]) -> int | None:
+def _named_row(
+    rows: Sequence[Row], after_gap: Sequence[bool], numbers: set[str], expected: Sequence[str]
+) -> int | None:
     """The row that holds the most expected names, unless they are values or labels of rows."""
     wanted = set(map(loosely, expected))
     if not wanted:
         return None
-    hits = []
+    hits: list[int] = []
     for row in rows[:_TITLES]:
         found = {c: key for c in row if c and (key := loosely(c)) in wanted}
         exact = len(wanted) > 1 and len(found) == len(wanted) and found.keys() <= set(expected)
         wordy = not any(cell in numbers for cell in row)
         alone = all(cell in found for cell in row if cell in numbers)
-        hits.append(len(set(found.values())) if wordy or (exact and alone) else 0)
+        # As in 'id, 1, 2, 3, label'. A name in the first column may be the label of a row.
+        counts = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
+        rising = len(counts) > 1 and counts == sorted(set(counts)) and row[0] not in found
+        numbered = rising and not hits and not numbers.intersection(found)
+        hits.append(len(set(found.values())) if wordy or numbered or (exact and alone) else 0)
         if not wordy and len(row) > 2 and all(row):
             break  # The data has begun.
     top = hits.index(max(hits))
     body = Body([row for row in rows[top + 1 :] if row != rows[top]], numbers)
     full = 2 * sum(map(bool, rows[top])) > len(body.columns)
-    if not hits[top] or not full or 2 * body.recurring(rows[top]) >= hits[top]:
+    named = [cell if loosely(cell) in wanted else "" for cell in rows[top]]
+    if not full or 2 * body.recurring(named) >= hits[top]:
         return None
     above = [row for row in rows[:top] if len(row) == len(rows[top]) and all(row)]
-    return top if not above or len(body.words_over_numbers(rows[top])) > 1 else None
+    return (
+        top if not above or after_gap[top] or len(body.words_over_numbers(rows[top])) > 1 else None
+    )
 
 
 def _top_row(rows: Sequence[Row], after_gap: Sequence[bool], numbers: set[str], width: int) -> int:
@@ -250,7 +167,8 @@ def _top_row(rows: Sequence[Row], after_gap: Sequence[bool], numbers: set[str], 
     def is_full(row: Row) -> bool:
         indexed = len(row) == width and all(row[1:])
         comment = row[0].startswith("#") and len(row) != width
-        return not comment and (indexed or 2 * sum(map(bool, row)) > most)
+        sentence = len(row) > width and 0 < len(numbers.intersection(row)) < len(row) / 3
+        return not (comment or sentence) and (indexed or 2 * sum(map(bool, row)) > most)
 
     def heads(i: int) -> int:
         """How many columns of numbers row i names. It must hold no number of theirs."""
@@ -260,12 +178,19 @@ def _top_row(rows: Sequence[Row], after_gap: Sequence[bool], numbers: set[str], 
 
     top = next((i for i in candidates if is_full(rows[i])), 0)
     gap = next((i for i in candidates[top + 1 :] if after_gap[i]), None)
-    if gap and is_full(rows[gap]) and heads(gap) and rows[gap] != rows[top] and not heads(top):
-        return gap  # Details of an export, such as 'Date:, 2024-01-31', as wide as the table.
+    if gap and is_full(rows[gap]) and rows[gap] != rows[top]:
+        # Details of an export, such as 'Date:, 2024-01-31', may be as wide as the table.
+        details = all(row[0].endswith((":", "：")) for row in rows[top:gap])
+        begun = heads(top) and len(Body(rows[top + 1 : gap], numbers).numeric) >= heads(gap)
+        if details or (heads(gap) and not begun):
+            return gap
     if top + 2 < len(rows):
         upper, lower = rows[top : top + 2]
         grouping = len(set(filter(None, upper))) < len(set(filter(None, lower))) == most
-        if grouping and (len(upper) != width or heads(top + 1)) and len(lower) == width:
+        above_names = (
+            len(upper) != width and (grouping or heads(top + 1)) and numbers.isdisjoint(lower)
+        )
+        if len(lower) == width and (above_names or (grouping and heads(top + 1))):
             return top + 1
     if Body(rows[top + 1 :], numbers).is_header(rows[top]):
         return top

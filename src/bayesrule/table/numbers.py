@@ -35,6 +35,7 @@ class Survey:
     numbers: int = 0
     strays: int = 0
     distinct: int = 0
+    assumed: bool = False  # Only custom says that its 1.234 is a decimal.
 
     def __add__(self, other: "Survey") -> "Survey":
         style = self.style if self.numbers else other.style
@@ -83,14 +84,15 @@ def survey(columns: Sequence[pl.Series], reading: Reading, native: bool = False)
     mark = marks.pop() if len(marks) == 1 and not native else ""
     order = orders.pop() if len(orders) == 1 else None
     for j, column in enumerate(found):
-        assumed = "." if j in tallies and tallies[j]["point_unsure"] else ""
+        marked = reading.decimal or column.style.marks or mark
+        assumed = not marked and j in tallies and tallies[j]["point_unsure"] > 0
         style = replace(
             column.style,
-            marks=reading.decimal or column.style.marks or mark or assumed,
+            marks="." if assumed else marked,
             order=reading.dates or column.style.order or order,
         )
         plain = style.plain and "," not in style.marks
-        found[j] = replace(column, style=replace(style, plain=plain))
+        found[j] = replace(column, style=replace(style, plain=plain), assumed=assumed)
     return found
 
 
@@ -168,7 +170,9 @@ def _tallies(columns: Mapping[int, pl.Series], reading: Reading) -> dict[int, Co
 def _judged(tally: Mapping[str, Any], native: bool) -> Survey:
     dates = tally["dates"] > tally["numbers"]
     numbers = tally["dates" if dates else "numbers"]
-    points = tally["."] + native * tally["point_unsure"]
+    # A sheet's own 1.234 is a decimal, and a slip such as 2,5 must not turn many into thousands.
+    doubted = native or 0 < 5 * tally[","] < tally["point_unsure"]
+    points = tally["."] + doubted * tally["point_unsure"]
     marks = "." * bool(points) + "," * bool(tally[","])
     orders = [order for order in ("day-first", "month-first") if tally[order]]
     order = orders[0] if len(orders) == 1 else None

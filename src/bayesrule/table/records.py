@@ -13,7 +13,7 @@ import polars as pl
 from bayesrule.base.types import Array
 
 SPACES = " "
-_QUOTE, _NEWLINE = b'"\n'
+_QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 
 
 class Record(NamedTuple):
@@ -64,7 +64,8 @@ class Dialect:
         lines = records = int(np.count_nonzero(ends))
         if self.multiline and b'"' in data:
             breaks = np.flatnonzero(ends)
-            free = np.flatnonzero(np.searchsorted(self._quoted_spans(data, last), breaks) % 2 == 0)
+            spans = self._quoted_spans(data if last else data[:size], last)
+            free = np.flatnonzero(np.searchsorted(spans, breaks) % 2 == 0)
             records = len(free)
             size, lines = (int(breaks[free[-1]]) + 1, int(free[-1]) + 1) if records else (0, 0)
         if last and size < len(data):
@@ -101,8 +102,14 @@ class Dialect:
         padded = np.frombuffer(b"\n" + data + b"\n", np.uint8)
         quotes = np.flatnonzero(padded == _QUOTE)
         edge = np.zeros(256, bool)
-        edge[list(b'"\r\n' + self.separator.encode())] = True
-        paired = edge[padded[quotes[::2] - 1]].all() and edge[padded[quotes[1::2] + 1]].all()
+        edge[list(b'"\n' + self.separator.encode("ascii", "ignore"))] = True
+        after = quotes[1::2] + 1
+        returns = after[~edge[padded[after]]]
+        paired = (
+            edge[padded[quotes[::2] - 1]].all()
+            and (padded[returns] == _RETURN).all()
+            and (padded[returns + 1] == _NEWLINE).all()
+        )
         return quotes - 1 if paired else None
 
     def _quoted_spans(self, data: bytes, last: bool) -> Array:
@@ -117,7 +124,8 @@ class Dialect:
         edges = [i for cell in re.finditer(pattern, text, re.M) for i in cell.span()]
         pieces = (text[a:b].encode(errors="surrogateescape") for a, b in pairwise([0, *edges]))
         # Half a byte back, so that a line feed just after a cell lies outside it.
-        return np.fromiter(map(len, pieces), float).cumsum() - 0.5
+        spans: Array = np.fromiter(map(len, pieces), float).cumsum() - 0.5
+        return spans
 
     def _quoted_record(self, text: str, start: int) -> tuple[list[str], int]:
         cells = []

@@ -46,8 +46,10 @@ def open_delimited(
     if not sheet and dialect.separator != NO_SEPARATOR:
         marks = NAMES.get(dialect.separator, repr(dialect.separator))
         notes.insert(0, f"Cells are separated by {marks}.")
-    if not sheet and any(stretch.lines > stretch.rows for stretch in stretches):
-        notes.append("Some quoted cells span several lines.")
+    if not sheet and (spanning := next((s for s in stretches if s.lines > s.rows), None)):
+        lines = [record.lines for record in _records(spanning, text, dialect)]
+        line = spanning.line + next(i for i, count in enumerate(lines) if count > 1)
+        notes.append(f"Quoted cells span several lines, first at line {line}.")
     return Delimited(name, text, dialect, layout, tuple(stretches), tuple(notes), sheet)
 
 

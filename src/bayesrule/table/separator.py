@@ -1,6 +1,7 @@
 """Finding what separates the cells of a text, from its first lines."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -46,7 +47,7 @@ def _spelled(given: str) -> str:
 def _separator(head: str, expected: Sequence[str]) -> str:
     if loosely(head.lstrip().partition("\n")[0]) in map(loosely, expected):
         return NO_SEPARATOR
-    splits = {mark: _rows(head, mark) for mark in NAMES if mark in head}
+    splits = {mark: _rows(head, mark) for mark in NAMES if mark in head or mark == SPACES}
     fits = {mark: fit for mark, rows in splits.items() if (fit := _fit(rows, mark))}
     if SPACES in fits and len(fits) > 1:
         # Spaces are in most text, so they beat a mark only where they alone leave whole cells.
@@ -88,7 +89,7 @@ def _fit(rows: list[list[str]], mark: str) -> float:
 
 
 def _is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    return _NUMBER.fullmatch(unicodedata.normalize("NFKC", cell)) is not None
 
 
 def _has_stray_quotes(head: str, separator: str) -> bool:

@@ -21,6 +21,7 @@ from bayesrule.table.text import Bytes, Spool, require_modest_expansion
 
 _FILLED = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
+_ERROR = re.compile(rb'<c r="([A-Z]+\d+)"[^>]* t="e"[^>/]*>.*?<v>(#[^<]*)')
 _TOP_ROWS = 40
 
 
@@ -89,6 +90,10 @@ class _Book:
         texts, floats = load(skip_rows=0, dtypes="string"), load(skip_rows=0, dtypes="float")
         columns = list(map(_exact, texts.to_polars(), floats.to_polars()))
         left = texts.selected_columns[0].absolute_index
+        for place, error in _ERROR.findall(xml):  # The library leaves these cells empty.
+            i, j = xl_cell_to_rowcol(place.decode())
+            if i < texts.height and 0 <= j - left < len(columns):
+                columns[j - left].scatter(i, error.decode())
         for corners in _MERGED.findall(xml):
             (top, j), (bottom, _) = (xl_cell_to_rowcol(corner.decode()) for corner in corners)
             if top < bottom and 0 <= j - left < len(columns) and top < texts.height:
