@@ -47,6 +47,7 @@ def test_a_table_with_kept_columns_and_costs(ask):
 def test_a_case_with_nothing_observed_keeps_its_row(ask):
     outcome = ask("--evidence", "-", stdin=b"Heat,Flow\n,\nhigh,\n,\n")
     assert [row["p_worn"] for row in rows(outcome)] == pytest.approx([0.1, 7 / 16, 0.1])
+    assert "Nothing is observed in 2 rows" in outcome.err
 
 
 def test_a_column_of_truth_can_be_kept_and_ignored(ask):

@@ -79,6 +79,15 @@ def test_evidence_is_never_lost_to_a_wrong_name(pump, evidence, message):
         pump.query("Bearing", evidence)
 
 
+def test_parts_keep_their_order_and_their_row_numbers(pump, monkeypatch):
+    monkeypatch.setattr("bayesrule.network.evidence._PART_CELLS", 14)
+    cells = ["high", None, "normal", None, "high"]
+    worn = pump.decide("Bearing", {"Heat": cells}).posterior[:, 1]
+    assert worn == pytest.approx([7 / 16, 0.1, 3 / 84, 0.1, 7 / 16])
+    with pytest.raises(InputError, match="row 6"):
+        pump.query("Bearing", {"Heat": [*cells, "warm"]})
+
+
 def test_no_rows_give_no_answers(pump):
     empty = pump.sample(0)
     assert pump.query("Noise", empty).shape == (0, 3)

@@ -131,7 +131,7 @@ def test_cases_that_outgrow_their_first_room_equal_enumeration(random_network, e
 
 
 def test_a_query_too_large_is_refused_with_its_size():
-    with pytest.raises(InputError, match=r"'31_31' needs at least [\d.e+]+ GB"):
+    with pytest.raises(InputError, match=r"'31_31' needs about [\d.e+]+ GB"):
         grid(32).query("31_31")
 
 
@@ -140,11 +140,14 @@ def test_a_table_is_answered_if_each_of_its_cases_fits():
     cases = with_gaps(net.sample(30, seed=0), 0.3).drop("31_31")
     answers = net.query("31_31", cases.with_columns(**{"30_31": pl.lit("a"), "31_30": pl.lit("b")}))
     assert answers == pytest.approx(np.tile([0.6, 0.4], (30, 1)))
+    case = cases.row(0, named=True) | {"30_31": "a", "31_30": "b"}
+    assert net.decide("31_31", case).posterior[0] == pytest.approx([0.6, 0.4])
 
 
-@pytest.mark.parametrize("shared_room", [2**25, 2**12])
+@pytest.mark.parametrize("shared_room", [2**25, 2**8])
 def test_large_cases_repeated_or_planned_alone_get_their_own_answers(monkeypatch, shared_room):
     monkeypatch.setattr(inference, "_SHARED_ROOM", shared_room)
+    monkeypatch.setattr(inference, "_FIRST_ROOM", 2**8)
     net = grid(10)
     cases = pl.DataFrame({"9_9": ["a", "b", None, "a", "b"]})
     joint = [net.probability({"9_9": last, "8_8": "a"}) for last in cases["9_9"]]

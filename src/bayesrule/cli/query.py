@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bayesrule.base.errors import InputError
+from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import matches
 from bayesrule.cli.console import note
 from bayesrule.cli.options import (
@@ -78,10 +78,11 @@ def query(
     note(question.rule.remarks)
 
     def frames() -> Iterator[pl.DataFrame]:
-        impossible = 0
+        impossible = blank = 0
         for part, kept in cases.parts():
             decisions, log_evidence = question.decide(part)
             impossible += decisions.undecided
+            blank += int((part < 0).all(axis=0).sum())
             frame = decisions.to_frame(output.details)
             if output.details:
                 frame = frame.with_columns(evidence=np.exp(log_evidence), log_evidence=log_evidence)
@@ -89,6 +90,8 @@ def query(
                 frame = frame.hstack(question.next_tests(part, candidates).to_frame())
             yield frame if kept is None else with_kept(kept, frame)
         warn_impossible(impossible)
+        if evidence and blank:
+            note(f"Nothing is observed in {plural(blank, 'row')}, so the prior decides there.")
 
     write_rows(frames(), output, [network, *(evidence or [])])
 

@@ -36,7 +36,7 @@ def _up_to(marks: str) -> str:
 
 
 # Quotes and properties are matched too, so that '//' inside one starts no comment.
-_COMMENT = re.compile(rf"({_QUOTED}|property\s[^;\n]*+)|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_COMMENT = re.compile(rf"({_QUOTED}|\bproperty\s[^;\n]*+)|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _SPACE = re.compile(r"[\s;]*")
 _NETWORK = re.compile(rf"network\b{_up_to('{};')}\{{", re.IGNORECASE)
 _VARIABLE = re.compile(rf"variable\b{_up_to('{};')}\{{", re.IGNORECASE)

@@ -15,6 +15,7 @@ import numpy as np
 from bayesrule.base.types import Array
 
 _UNDERFLOW = 1e-290
+_DRIFT = 1e-20
 _RUN = 256  # Cells whose places in a factor are worked out once and then reused.
 _VAST = 2.0**40  # Cells. Counting stops here, far past any memory, before integers overflow.
 _END = -1
@@ -106,7 +107,8 @@ def _answer(
         width, cells, floor = _survey(tables.sizes, work, bucket, variable)
         if floor < _UNDERFLOW and not in_logs:
             return -1.0
-        peak = max(peak, free + cells)
+        length = int(min(cells / tables.sizes[variable], _VAST))
+        peak = max(peak, free + length + cells)
         fits = peak <= len(work.pool)
         end, stride = work.first[count], 1
         for member in work.scope[1:width]:
@@ -115,14 +117,15 @@ def _answer(
             stride *= tables.sizes[member] if fits else 1
         floor = 1.0
         if fits:
-            _product(tables.sizes, work, bucket, width, work.pool[free:], in_logs)
-            _sum_out(work.pool[free:], stride, tables.sizes[variable], in_logs)
+            total, product = work.pool[free : free + length], work.pool[free + length :]
+            _product(tables.sizes, work, bucket, width, product, in_logs)
+            _sum_out(product, tables.sizes[variable], total, in_logs)
             if not in_logs:
-                log_top, floor = _rescale(work.pool[free : free + stride])
+                log_top, floor = _rescale(total)
                 scale += log_top
         _file(plan, work, count, free, end, floor)
         count += 1
-        free += int(min(cells / tables.sizes[variable], _VAST))
+        free += length
     if peak <= len(work.pool):
         _collect(work, case[plan.target], scale, in_logs, out)
     return peak - len(tables.values)
@@ -223,24 +226,28 @@ def _multiply(sizes: Array, work: _Work, axes: int, start: int, out: Array, in_l
             part[cell] = part[cell] + value if in_logs else part[cell] * value
 
 
-def _sum_out(values: Array, cells: int, size: int, in_logs: bool) -> None:
-    """Sum cells x size over its last axis, in place."""
-    for cell in range(cells):
-        total = values[np.uint64(cell * size)]
-        for state in range(1, size):
-            value = values[np.uint64(cell * size + state)]
-            total = np.logaddexp(total, value) if in_logs else total + value
-        values[cell] = total
+def _sum_out(product: Array, size: int, out: Array, in_logs: bool) -> None:
+    """Sum a product, len(out) x size, over its last axis."""
+    for cell in range(len(out)):
+        out[cell] = product[np.uint64(cell * size)]
+    for state in range(1, size):
+        for cell in range(len(out)):
+            value = product[np.uint64(cell * size + state)]
+            out[cell] = np.logaddexp(out[cell], value) if in_logs else out[cell] + value
 
 
 def _rescale(values: Array) -> tuple[float, float]:
-    """Divide by the largest value. Return its logarithm, and the least positive value left."""
+    """Bring values that have drifted back to 1. Return ln divisor, and the least positive value."""
     top, floor = 0.0, math.inf
     for cell in range(len(values)):
-        top = max(top, values[cell])
-        floor = min(floor, values[cell] if values[cell] > 0 else math.inf)
+        if values[cell] > top:
+            top = values[cell]
+        if 0 < values[cell] < floor:
+            floor = values[cell]
     if top == 0:
         return -math.inf, 1.0
+    if _DRIFT < top <= 1:
+        return 0.0, floor
     for cell in range(len(values)):
         values[cell] *= 1 / top
     return math.log(top), floor / top

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError, plural, warn
 from bayesrule.base.names import listing, loosely, matches, spell
-from bayesrule.base.threads import in_parallel
+from bayesrule.base.threads import blocks, in_parallel
 from bayesrule.base.types import Array
 from bayesrule.network.inference import UNOBSERVED
 from bayesrule.network.nodes import Names, Node, state_names
@@ -23,6 +24,7 @@ from bayesrule.table.sources import open_source
 if TYPE_CHECKING:
     import polars as pl
 
+_PART_CELLS = 2**23
 _MISSPELT = 0.8  # How alike a column and a variable must be for the one to have meant the other.
 
 
@@ -50,13 +52,12 @@ class Vocabulary:
     def case(self, observed: Any) -> Array:
         """One case, as variables x 1."""
         codes: dict[int, int] = {}
-        for name, cell in observed.items():
+        for name, cell in () if observed is None else observed.items():
             if (variable := self.variables.find(name)) in codes:
                 raise InputError(f"The evidence names {self.variables.all[variable]!r} twice.")
             codes[variable] = self.code(variable, cell)
-        case = np.full((len(self.states), 1), UNOBSERVED, np.int32)
-        case[list(codes), 0] = list(codes.values())
-        return case
+        case = [codes.get(variable, UNOBSERVED) for variable in range(len(self.states))]
+        return np.array(case, np.int32).reshape(-1, 1)
 
 
 def is_one_case(evidence: Any) -> bool:
@@ -88,7 +89,7 @@ class Cases:
         self.notes: Sequence[str] = ()
         self.left_out = ""
         if is_one_case(evidence):
-            self._case = vocabulary.case({} if evidence is None else evidence)
+            self._case = vocabulary.case(evidence)
             return
         self._source = source = open_source(evidence, reading, vocabulary.variables.all)
         kept, ignored = (tuple(map(source.position, names)) for names in (keep, ignore))
@@ -104,12 +105,15 @@ class Cases:
     def parts(self) -> Iterator[tuple[Array, pl.DataFrame | None]]:
         """Each part with its kept columns."""
         if self._case is not None:
-            return iter([(self._case, None)])
+            yield self._case, None
+            return
         from bayesrule.network.case_files import case_parts
 
-        return in_parallel(
-            lambda read: self._coded(read()), case_parts(self._source, self._selection)
-        )
+        most = _PART_CELLS // len(self._vocabulary.states)
+        for batch in in_parallel(operator.call, case_parts(self._source, self._selection)):
+            for rows in blocks(len(batch), most) or [slice(0, 0)]:
+                part = batch.take(rows)
+                yield self._coded(part), part.kept
 
     def _columns(self, ignored: Sequence[int], named: set[int]) -> dict[int, int]:
         """The column of each variable that has one. The user has accounted for those `named`."""
@@ -141,7 +145,7 @@ class Cases:
             self.left_out = f"Left out, as no variable of the network: {listing(others)}."
         return columns
 
-    def _coded(self, batch: Batch) -> tuple[Array, pl.DataFrame | None]:
+    def _coded(self, batch: Batch) -> Array:
         cases = np.full((len(self._vocabulary.states), len(batch)), UNOBSERVED, np.int32)
         for position, variable in enumerate(self.variables):
             column = batch.coded(position)
@@ -153,7 +157,7 @@ class Cases:
                     if len(rows := np.flatnonzero(column.codes == k)):
                         raise InputError(f"In {batch.where(rows[0])}: {error}") from None
             cases[variable] = codes.take(column.codes)
-        return cases, batch.kept
+        return cases
 
 
 def warn_impossible(count: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -9,17 +10,19 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.limits import TABLE_CELLS
 from bayesrule.base.threads import each_block, thread_count
 from bayesrule.base.types import Array
-from bayesrule.decision.bayes import log
-from bayesrule.network.elimination import Plan, Tables, compiled, eliminate
+from bayesrule.network.elimination import Plan, compiled, eliminate
 from bayesrule.network.nodes import Node
-from bayesrule.network.plan import ancestry, elimination_order, moral_graph
+from bayesrule.network.packing import integers, pack, possible_states
+from bayesrule.network.plan import ancestry, elimination_order, linked, moral_graph
 
 UNOBSERVED = -1
+_NEVER = -2
 
-_FIRST_ROOM = 2**12  # Cells. Most cases fit, and the others learn how many they need.
+_FIRST_ROOM = 2**14  # Cells. Most cases fit, and the others learn how many they need.
 _SHARED_ROOM = 2**25  # Cells that all threads together may use. A larger case runs alone.
-_BLOCK_CELLS = 2**15
-_BRIEF_CELLS = 2000
+_BLOCK_ROWS = 512
+_BRIEF_TABLES = 2000  # Over all rows.
+_HASTY_VARIABLES = 1000
 
 
 class Engine:
@@ -30,81 +33,104 @@ class Engine:
     """
 
     def __init__(self, nodes: Sequence[Node], descent: Sequence[int], brief: bool = False) -> None:
-        self.nodes, self.descent, self.brief = nodes, descent, brief
-        self.sizes = [len(node.states) for node in nodes]
-        self.tables = _flatten(nodes)
+        self.nodes, self.brief = nodes, brief
+        self._possible = possible = possible_states(nodes, descent)
+        self._tables = pack(nodes, possible)
+        # For a variable that lost states: where each state is now, and last where a gap is.
+        self._moved = {
+            variable: np.append(np.where(kept, kept.cumsum() - 1, _NEVER), UNOBSERVED)
+            for variable, kept in enumerate(possible)
+            if not kept.all()
+        }
+        self._families = [(*node.parents, child) for child, node in enumerate(nodes)]
+        self._children: list[list[int]] = [[] for _ in nodes]
+        for child, node in enumerate(nodes):
+            for parent in node.parents:
+                self._children[parent].append(child)
+        self._has_zero = [not node.table.all() for node in nodes]
+        self._depth = {variable: depth for depth, variable in enumerate(descent)}
         self._plans = lru_cache(maxsize=256)(self._plan)
 
     def blank(self, rows: int) -> Array:
         """Cases with nothing observed. Cases are variables x rows, each a state's position."""
         return np.full((len(self.nodes), rows), UNOBSERVED, np.int32)
 
-    def log_joint(self, target: int, cases: Array) -> Array:
-        """ln P(target, evidence), rows x states."""
-        cases = np.ascontiguousarray(cases)
+    def log_joint(self, target: int, cases: Array, relative: bool = False) -> Array:
+        """ln P(target, evidence), rows x states. If `relative`, a row may be off by a constant."""
+        if not self._moved:
+            return self._solve(target, np.ascontiguousarray(cases), relative)
+        cases = cases.copy()
+        for variable, positions in self._moved.items():
+            cases[variable] = positions[cases[variable]]
+        out = np.full((cases.shape[1], len(self.nodes[target].states)), -np.inf)
+        out[:, self._possible[target]] = self._solve(target, cases, relative)
+        out[(cases == _NEVER).any(axis=0)] = -np.inf
+        return out
+
+    def _solve(self, target: int, cases: Array, relative: bool) -> Array:
         count = cases.shape[1]
-        out, needs = np.empty((count, self.sizes[target])), np.zeros(count)
+        out, needs = np.empty((count, self._tables.sizes[target])), np.zeros(count)
         if not count:
             return out
         seen = cases >= 0
-        plan = self._plans(target, seen.any(axis=1).tobytes(), seen.all(axis=1).tobytes())
+        ever, always = (seen, seen) if count == 1 else (seen.any(axis=1), seen.all(axis=1))
+        query = target, ever.tobytes(), always.tobytes(), relative
 
-        def run(rows: Array, room: int, block: int, interpret: bool = False) -> None:
-            job = eliminate if interpret else compiled()
+        def run(plan: Plan, rows: Array, room: int, block: int) -> None:
+            small = room == _FIRST_ROOM and count * len(plan.involved) <= _BRIEF_TABLES
+            job = eliminate if small and self.brief else compiled()
             each_block(
-                lambda part: job(self.tables, plan, cases, rows[part], room, out, needs),
+                lambda part: job(self._tables, plan, cases, rows[part], room, out, needs),
                 len(rows),
-                max(block, 1),
+                block,
             )
 
-        small = self.brief and count * len(plan.involved) <= _BRIEF_CELLS
-        run(np.arange(count), _FIRST_ROOM, max(_BLOCK_CELLS // len(plan.involved), 256), small)
-        if (room := needs.max()) <= _FIRST_ROOM:
+        # One small case is answered sooner in a poor order than a good order is found.
+        hasty = count == 1 and len(self.nodes) <= _HASTY_VARIABLES
+        for haste in (True, False) if hasty else (False,):
+            run(plan := self._plans(*query, haste), np.arange(count), _FIRST_ROOM, _BLOCK_ROWS)
+            if (room := needs.max()) <= _FIRST_ROOM:
+                return out
+        if count == 1:
+            self._require_room(target, room)
+            run(plan, np.arange(1), int(room), 1)
             return out
-        if room > TABLE_CELLS and count == 1:
-            raise InputError(
-                f"An exact answer for {self.nodes[target].name!r} needs at least "
-                f"{room * 8 / 1e9:.3g} GB of tables ({room:.3g} cells), and the limit is "
-                f"{TABLE_CELLS * 8 / 1e9:g} GB. Observe more variables, or use fewer arcs."
-            )
-        # The order that suits all cases may be a poor one for a few, so those get their own.
-        for row in (
-            np.argsort(-needs)[: np.count_nonzero(needs > _SHARED_ROOM)] if count > 1 else ()
-        ):
-            out[row], needs[row] = self.log_joint(target, cases[:, [row]])[0], 0
+        # The order that suits the table may be a poor one for a few cases. Those get their own.
+        for row in np.argsort(-needs)[: np.count_nonzero(needs > _SHARED_ROOM)]:
+            out[row], needs[row] = self._solve(target, cases[:, [row]].copy(), relative)[0], 0
         if len(large := np.flatnonzero(needs > _FIRST_ROOM)):
             room = int(needs.max())
             first, alike = _distinct(cases[:, large])
-            run(large[first], room, 4 if room * thread_count() <= _SHARED_ROOM else count)
+            run(plan, large[first], room, 4 if room * thread_count() <= _SHARED_ROOM else count)
             out[large] = out[large[first[alike]]]
         return out
 
-    def _plan(self, target: int, ever: bytes, always: bytes) -> Plan:
+    def _plan(self, target: int, ever: bytes, always: bytes, relative: bool, haste: bool) -> Plan:
         """The plan for cases in which, by variable, some or all have an observation."""
-        involved = ancestry(self.nodes, [target, *(v for v, seen in enumerate(ever) if seen)])
-        graph = moral_graph(self.nodes, involved, [v for v in involved if not always[v]])
-        order, axes = elimination_order(graph, self.sizes, target)
+        observed = list(compress(range(len(ever)), ever))
+        involved = ancestry(self._families, [target, *observed])
+        if relative:  # Evidence apart from the target matters only if it could be impossible.
+            seeds = [target, *(variable for variable in observed if self._has_zero[variable])]
+            involved = linked(self._families, self._children, involved, always, seeds)
+        ascent = sorted(involved, key=self._depth.__getitem__, reverse=True)
+        hidden = [variable for variable in ascent if not always[variable]]
+        if haste:
+            order, axes = [variable for variable in hidden if variable != target], len(hidden) ** 2
+        else:
+            graph = moral_graph(self._families, involved, hidden)
+            order, axes = elimination_order(graph, self._tables.sizes.tolist(), target)
         bucket = [len(order)] * len(self.nodes)
         for position, variable in enumerate(order):
             bucket[variable] = position
-        ascent = [variable for variable in reversed(self.descent) if variable in involved]
-        return Plan(target, _integers(ascent), _integers(order), _integers(bucket), axes)
+        return Plan(target, integers(ascent), integers(order), integers(bucket), axes)
 
-
-def _flatten(nodes: Sequence[Node]) -> Tables:
-    """Rows are scaled to sum to exactly 1, so that leaving out a barren variable is exact."""
-    tables = [node.table / node.table.sum(axis=-1, keepdims=True) for node in nodes]
-    values = np.concatenate([table.ravel() for table in tables])
-    starts = np.cumsum([0, *(table.size for table in tables[:-1])])
-    return Tables(
-        sizes=_integers([len(node.states) for node in nodes]),
-        first=np.cumsum([0, *(table.ndim for table in tables)]),
-        members=_integers([v for child, node in enumerate(nodes) for v in (*node.parents, child)]),
-        strides=_integers([step // table.itemsize for table in tables for step in table.strides]),
-        starts=starts,
-        floors=np.minimum.reduceat(np.where(values > 0, values, 1), starts),
-        values=np.concatenate([values, log(values)]),
-    )
+    def _require_room(self, target: int, cells: float) -> None:
+        if cells > TABLE_CELLS:
+            raise InputError(
+                f"An exact answer for {self.nodes[target].name!r} needs about "
+                f"{cells * 8 / 1e9:.3g} GB of tables ({cells:.3g} cells), and the limit is "
+                f"{TABLE_CELLS * 8 / 1e9:g} GB. Observe more variables, or use fewer arcs."
+            )
 
 
 def _distinct(cases: Array) -> tuple[Array, Array]:
@@ -113,7 +139,3 @@ def _distinct(cases: Array) -> tuple[Array, Array]:
     packed = rows.view(f"V{rows[0].nbytes}").ravel()
     _, first, alike = np.unique(packed, return_index=True, return_inverse=True)
     return first, alike
-
-
-def _integers(values: Sequence[int]) -> Array:
-    return np.array(values, np.int64)

@@ -88,9 +88,9 @@ class Network:
 
         Evidence that cannot occur gives zeros and a warning.
         """
-        joint = partial(self._engine.log_joint, self._position(variable))
+        joint = partial(self._engine.log_joint, self._position(variable), relative=True)
         posterior = normalise(self._each(joint, evidence))
-        warn_impossible(int(np.count_nonzero(~posterior.any(axis=1))))
+        warn_impossible(len(posterior) - round(posterior.sum()))  # Every other row sums to 1.
         return posterior[0] if is_one_case(evidence) else posterior
 
     def log_probability(self, evidence: Any) -> Any:
@@ -122,9 +122,9 @@ class Network:
         """How far observing each other variable, or each of `among`, lowers the expected cost."""
         candidates = self.candidates(variable, among)
         question, parts = self._ask(variable, evidence, Policy(**options))
-        cases = np.concatenate(parts, axis=1)
-        warn_impossible(question.decide(cases)[0].undecided)
-        return question.next_tests(cases, candidates)
+        warn_impossible(sum(question.decide(part)[0].undecided for part in parts))
+        tests = [question.next_tests(part, candidates) for part in parts]
+        return NextTests(tests[0].variables, np.concatenate([test.savings for test in tests]))
 
     def candidates(self, variable: object, among: Iterable[object] | None) -> list[int]:
         """The positions of the variables that could be tested to decide `variable`."""
@@ -154,17 +154,19 @@ class Network:
     def _position(self, variable: object) -> int:
         return self.vocabulary.variables.find(variable)
 
-    def _parts(self, evidence: Any) -> Iterable[Array]:
+    def _parts(self, evidence: Any) -> Cases:
         cases = Cases(self.vocabulary, evidence)
         if cases.left_out:
             warn(cases.left_out)
         return cases
 
     def _each(self, answer: Callable[[Array], Array], evidence: Any) -> Array:
+        if is_one_case(evidence):
+            return answer(self.vocabulary.case(evidence))
         return np.concatenate([answer(part) for part in self._parts(evidence)])
 
-    def _ask(self, variable: object, evidence: Any, policy: Policy) -> tuple[Question, list[Array]]:
-        target, parts = self._position(variable), list(self._parts(evidence))
+    def _ask(self, variable: object, evidence: Any, policy: Policy) -> tuple[Question, Cases]:
+        target, parts = self._position(variable), self._parts(evidence)
         return Question(self._engine, target, policy, parts), parts
 
     def _definition(self) -> tuple[dict[str, Any], ...]:

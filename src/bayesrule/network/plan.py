@@ -1,34 +1,55 @@
-"""Which variables a query involves, and the order in which to sum them out."""
+"""Which variables a query involves, and the order in which to sum them out.
+
+A variable's family is its parents and itself: the axes of its table.
+"""
 
 import heapq
 import math
 from collections.abc import Collection, Iterable, Sequence
 
-from bayesrule.network.nodes import Node
-
 _CROWD = 24
 """With more neighbours than this a table is too large to make, so its fill is not worked out."""
 
 
-def ancestry(nodes: Sequence[Node], variables: Iterable[int]) -> set[int]:
+def ancestry(families: Sequence[Sequence[int]], variables: Iterable[int]) -> set[int]:
     """`variables` and their ancestors. The tables of all other variables sum to 1."""
     found = set(variables)
     waiting = list(found)
     while waiting:
-        for parent in nodes[waiting.pop()].parents:
+        for parent in families[waiting.pop()]:
             if parent not in found:
                 found.add(parent)
                 waiting.append(parent)
     return found
 
 
+def linked(
+    families: Sequence[Sequence[int]],
+    children: Sequence[Sequence[int]],
+    involved: Collection[int],
+    observed: Sequence[int],
+    seeds: Iterable[int],
+) -> set[int]:
+    """The `involved` tables that a chain of unobserved variables joins to a table of `seeds`."""
+    found, crossed = set(seeds), set()
+    waiting = list(found)
+    while waiting:
+        for member in families[waiting.pop()]:
+            if not (observed[member] or member in crossed):
+                crossed.add(member)
+                new = [v for v in (member, *children[member]) if v in involved and v not in found]
+                found.update(new)
+                waiting += new
+    return found
+
+
 def moral_graph(
-    nodes: Sequence[Node], involved: Iterable[int], hidden: Collection[int]
+    families: Sequence[Sequence[int]], involved: Iterable[int], hidden: Collection[int]
 ) -> dict[int, set[int]]:
     """For each hidden variable, the others that share a table with it."""
     graph: dict[int, set[int]] = {variable: set() for variable in hidden}
     for child in involved:
-        family = [member for member in (*nodes[child].parents, child) if member in graph]
+        family = [member for member in families[child] if member in graph]
         for member in family:
             graph[member].update(family)
     for variable, neighbours in graph.items():

@@ -73,7 +73,12 @@ class Question:
     ) -> None:
         self.engine, self.target = engine, target
         node = engine.nodes[target]
-        log_marginal = engine.log_joint(target, engine.blank(1))[0]
+        try:
+            log_marginal = engine.log_joint(target, engine.blank(1))[0]
+        except InputError:  # Too large without evidence. Unless a prior replaces it, it cancels.
+            if policy.prior is not None:
+                raise
+            log_marginal = np.full(len(node.states), -np.log(len(node.states)))
         never = log_marginal == -np.inf
         self._log_marginal = np.where(never, 0, log_marginal)
         self.rule: Rule = policy.rule(
@@ -100,7 +105,7 @@ class Question:
         """The value of information: the risk now, less the mean risk once a variable is known."""
         now, log_evidence = self.decide(cases)
         variables = np.array(candidates, int)
-        sizes = self.engine.tables.sizes[variables]
+        sizes = np.array([len(self.engine.nodes[v].states) for v in candidates], int)
         savings = np.zeros((len(now), len(variables)))
         rows, tests = np.nonzero((cases[variables] < 0).T & (log_evidence > -np.inf)[:, None])
         for part in blocks(len(rows), _TRIAL_CELLS // (len(cases) * sizes.max(initial=1))):
