@@ -6,16 +6,76 @@ Names load on first use, so a program pays only for the libraries that it needs.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from bayesrule.base.errors import BayesruleWarning, InputError
+    from bayesrule.base.threads import set_threads
+    from bayesrule.decision.given import decide
+    from bayesrule.decision.rule import Decisions
+    from bayesrule.decision.vote import vote
+    from bayesrule.display.page import report
+    from bayesrule.display.plot import plot
+    from bayesrule.estimators.models import (
+        AODEClassifier,
+        BayesClassifier,
+        LDAClassifier,
+        NaiveBayes,
+        NeighborsClassifier,
+        QDAClassifier,
+        TANClassifier,
+    )
+    from bayesrule.estimators.optimal import BayesOptimalClassifier
+    from bayesrule.learning.evaluation import Evaluation, evaluate
+    from bayesrule.learning.explanation import Explanation
+    from bayesrule.learning.model import Model, fit, load, merge
+    from bayesrule.network.network import Network
+    from bayesrule.theory.problem import Problem
+
+__all__ = [
+    "AODEClassifier",
+    "BayesClassifier",
+    "BayesOptimalClassifier",
+    "BayesruleWarning",
+    "Decisions",
+    "Evaluation",
+    "Explanation",
+    "InputError",
+    "LDAClassifier",
+    "Model",
+    "NaiveBayes",
+    "NeighborsClassifier",
+    "Network",
+    "Problem",
+    "QDAClassifier",
+    "TANClassifier",
+    "decide",
+    "evaluate",
+    "fit",
+    "load",
+    "merge",
+    "plot",
+    "report",
+    "set_threads",
+    "vote",
+]
+
 _HOMES = {
-    "base.errors": ("BayesruleWarning", "InputError"),
-    "base.threads": ("set_threads",),
-    "decision.given": ("decide",),
-    "decision.rule": ("Decisions",),
-    "decision.vote": ("vote",),
-    "network.network": ("Network",),
-    "theory.problem": ("Problem",),
+    "base.errors": "BayesruleWarning InputError",
+    "base.threads": "set_threads",
+    "decision.given": "decide",
+    "decision.rule": "Decisions",
+    "decision.vote": "vote",
+    "display.page": "report",
+    "display.plot": "plot",
+    "estimators.models": "AODEClassifier BayesClassifier LDAClassifier NaiveBayes "
+    "NeighborsClassifier QDAClassifier TANClassifier",
+    "estimators.optimal": "BayesOptimalClassifier",
+    "learning.evaluation": "Evaluation evaluate",
+    "learning.explanation": "Explanation",
+    "learning.model": "Model fit load merge",
+    "network.network": "Network",
+    "theory.problem": "Problem",
 }
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:
@@ -26,4 +86,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOME_OF)
+    return __all__

@@ -1,11 +1,12 @@
 """Results go to standard output. Notes and progress go to standard error."""
 
+import json
 import sys
 from collections.abc import Iterable
 
 from rich.console import Console, RenderableType
 
-from bayesrule.report.terminal import plain
+from bayesrule.display.terminal import plain
 
 _PIPE_WIDTH = 200
 
@@ -21,3 +22,7 @@ def note(lines: str | Iterable[str], style: str = "dim") -> None:
     console = Console(stderr=True, highlight=False, soft_wrap=True)
     for line in [lines] if isinstance(lines, str) else lines:
         console.print(plain(line, style))
+
+
+def show_json(record: object) -> None:
+    print(json.dumps(record, ensure_ascii=not sys.stdout.isatty()))

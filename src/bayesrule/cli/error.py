@@ -1,6 +1,5 @@
 """`bayesrule error`: regions and the exact error rate of stated densities."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +7,8 @@ import typer
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.files import protect_inputs
-from bayesrule.cli.console import note, show
-from bayesrule.cli.options import DecisionFlags, items, option
+from bayesrule.cli.console import note, show, show_json
+from bayesrule.cli.options import AsJson, DecisionFlags, items, option
 
 
 def error(
@@ -32,10 +31,10 @@ def error(
     plot: Annotated[
         Path | None, option("Output", "Draw to an .svg, .png or .pdf file.", metavar="FILE")
     ] = None,
-    as_json: Annotated[bool, option("Output", "Print one JSON object.", "--json")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Find the regions and the exact error rate for stated densities."""
-    from bayesrule.report.problem_text import solution_record, solution_text
+    from bayesrule.display.problem_text import solution_record, solution_text
     from bayesrule.theory.notation import parse_problem, read_problem
 
     if regions and not threshold:
@@ -56,14 +55,14 @@ def error(
     if least_error and problem.gaussians:
         bounds = problem.bounds(dict(zip(problem.classes, best.rule.prior, strict=True)))
     if plot:
-        from bayesrule.report.canvas import save_figure
-        from bayesrule.report.densities import plot_solution
+        from bayesrule.display.canvas import save_figure
+        from bayesrule.display.densities import plot_solution
 
         save_figure(plot_solution(problem, best, chosen), plot)
     note(best.rule.remarks)
     if as_json:
         extras = {"bounds": bounds, "threshold": chosen and solution_record(chosen)}
         record = solution_record(best) | {key: value for key, value in extras.items() if value}
-        typer.echo(json.dumps(record, indent=2))
+        show_json(record)
     else:
         show(*solution_text(best, chosen, bounds))

@@ -4,16 +4,18 @@ import dataclasses
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.names import matches
 
 if TYPE_CHECKING:
     from bayesrule.decision.policy import Options
+    from bayesrule.learning.inputs import FitOptions
     from bayesrule.table.reading import Reading
 
 
@@ -66,6 +68,20 @@ def assignments(values: list[str] | None, flag: str) -> dict[str, str]:
     return found
 
 
+def cells(texts: list[str], names: Sequence[str]) -> dict[str, str]:
+    """Each NAME=VALUE as a cell. Either may hold '=', as in level=>=7.5: a known name decides."""
+    found: dict[str, str] = {}
+    for text in texts:
+        splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark in "=＝"]
+        if not splits:
+            raise InputError(f"A cell is written NAME=VALUE, which {text!r} is not.")
+        name, value = next((pair for pair in splits if matches(pair[0], names)), splits[0])
+        if name in found:
+            raise InputError(f"{name!r} is given twice.")
+        found[name] = value.strip()
+    return found
+
+
 def items(values: list[str] | None) -> list[str]:
     """`a,b` as a list."""
     return [
@@ -73,7 +89,29 @@ def items(values: list[str] | None) -> list[str]:
     ]
 
 
+def columns(values: list[str] | None, names: Sequence[str]) -> list[str]:
+    """`a,b` as a list, unless a column has that very name."""
+    return [name for text in values or [] for name in ([text] if text in names else items([text]))]
+
+
+Tables: TypeAlias = Annotated[
+    list[Path],
+    typer.Argument(
+        help="CSV, xlsx or Parquet files with the same columns; - for a pipe.",
+        metavar="FILE...",
+        show_default=False,
+    ),
+]
+ModelFile: TypeAlias = Annotated[
+    Path, typer.Argument(help="A file that `fit` wrote.", metavar="MODEL", show_default=False)
+]
+Scheduler: TypeAlias = Annotated[
+    str | None, option("Reading files", "Work on this Dask cluster.", metavar="ADDRESS")
+]
+AsJson: TypeAlias = Annotated[bool, option("Output", "Print one JSON object.", "--json")]
+
 _decision = functools.partial(option, "Decision")
+_learning = functools.partial(option, "Learning")
 _reading = functools.partial(option, "Reading files")
 _output = functools.partial(option, "Output")
 
@@ -113,6 +151,69 @@ class DecisionFlags:
             "recall": assignments(self.recall, "--recall") or None,
             "confidence": self.confidence,
             "minimax": self.minimax,
+        }
+
+
+@dataclasses.dataclass(frozen=True)
+class LearningFlags:
+    target: Annotated[
+        str | None,
+        _learning(
+            "The column of classes, by name or number from 1. The last by default.",
+            metavar="COLUMN",
+        ),
+    ] = None
+    model: Annotated[
+        str,
+        _learning("auto (the default), naive, tan, aode, lda, qda or neighbors.", metavar="NAME"),
+    ] = "auto"
+    kind: Annotated[
+        list[str] | None,
+        _learning(
+            "gaussian, categorical, binned, kernel, poisson, counts, binary, text or ignore.",
+            metavar="COLUMN=KIND",
+        ),
+    ] = None
+    ignore: Annotated[list[str] | None, _learning("Columns to leave out.", metavar="COLUMN")] = None
+    weight: Annotated[str | None, _learning("A column of row weights.", metavar="COLUMN")] = None
+    m: Annotated[
+        float | None,
+        _learning("The m of the m-estimate. Add-one smoothing by default.", "--m", metavar="ROWS"),
+    ] = None
+    p: Annotated[
+        list[str] | None,
+        _learning("Its p: one number, or LEVEL=P. 1/levels by default.", "--p", metavar="P"),
+    ] = None
+    k: Annotated[
+        int | None, _learning("How many neighbors to count; 15 by default.", "--k", metavar="N")
+    ] = None
+    radius: Annotated[
+        float | None, _learning("Count the neighbors within this distance instead.", metavar="R")
+    ] = None
+    exact_labels: Annotated[
+        bool, _learning("Keep apart classes that differ only in case or spacing.", "--exact-labels")
+    ] = False
+
+    def named(self) -> list[str]:
+        """The columns that are given by name, which show where a file's header is."""
+        given = [self.target, self.weight, *items(self.ignore)]
+        return [name for name in given if name and not name.isdecimal()]
+
+    def options(self, names: Sequence[str]) -> "FitOptions":
+        def named(values: list[str] | None, flag: str) -> Any:
+            alone = values and len(values) == 1 and "=" not in values[0]
+            return values[0] if values and alone else assignments(values, flag) or None
+
+        return {
+            "model": self.model,
+            "kinds": named(self.kind, "--kind"),
+            "ignore": columns(self.ignore, names),
+            "weight": self.weight,
+            "m": self.m,
+            "p": named(self.p, "--p"),
+            "k": self.k,
+            "radius": self.radius,
+            "exact_labels": self.exact_labels,
         }
 
 

@@ -12,7 +12,7 @@ from bayesrule.base.names import listing
 from bayesrule.base.types import FilePath
 from bayesrule.cli.console import note, show
 from bayesrule.cli.options import OutputFlags, items
-from bayesrule.report.terminal import grid
+from bayesrule.display.terminal import grid
 from bayesrule.table.write import as_text, write_table
 
 _SHOWN_ROWS = 50
@@ -35,8 +35,10 @@ def write_rows(
         sys.stdout.buffer.flush()
 
 
-def with_kept(kept: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
+def with_kept(kept: pl.DataFrame | None, results: pl.DataFrame) -> pl.DataFrame:
     """The kept columns, then the results. A kept 'decision' becomes 'input_decision'."""
+    if kept is None:
+        return results
     taken = {*kept.columns, *results.columns}
     columns = []
     for column in kept:

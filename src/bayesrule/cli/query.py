@@ -14,6 +14,7 @@ from bayesrule.cli.options import (
     OutputFlags,
     ReadingFlags,
     assignments,
+    cells,
     items,
     option,
 )
@@ -88,7 +89,7 @@ def query(
                 frame = frame.with_columns(evidence=np.exp(log_evidence), log_evidence=log_evidence)
             if next_test or among:
                 frame = frame.hstack(question.next_tests(part, candidates).to_frame())
-            yield frame if kept is None else with_kept(kept, frame)
+            yield with_kept(kept, frame)
         warn_impossible(impossible)
         if evidence and blank:
             note(f"Nothing is observed in {plural(blank, 'row')}, so the prior decides there.")
@@ -98,19 +99,9 @@ def query(
 
 def _case(given: list[str], net: "Network") -> dict[str, str]:
     """The case that --given states. Names may hold '=' and ',', as in CO2Report=>=7.5."""
-
-    def splits(text: str) -> list[tuple[str, str]]:
-        """The ways to read `text` as a known variable and a state."""
-        pairs = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark == "="]
-        return [pair for pair in pairs if matches(pair[0], net.variables)]
-
     pairs = []
     for text in given:
-        whole = [(name, state) for name, state in splits(text) if matches(state, net.states(name))]
-        pairs += whole[:1] or [
-            next(iter(splits(f"{name}={state}")), (name, state))
-            for name, state in assignments([text], "--given").items()
-        ]
-    if len(case := dict(pairs)) < len(pairs):
-        raise InputError("--given names a variable twice.")
-    return case
+        ((name, state),) = cells([text], net.variables).items()
+        whole = matches(name, net.variables) and matches(state, net.states(name))
+        pairs += [text] if whole else map("=".join, assignments([text], "--given").items())
+    return cells(pairs, net.variables)

@@ -49,7 +49,7 @@ def log_total(logs: Array) -> Array:
 def least(risks: Array, ties_to_first: bool = False) -> tuple[Array, Array, Array]:
     """For each row: the column of least risk, that risk, and whether another column ties."""
     lowest = risks.min(axis=1)
-    best = risks.T <= lowest + TIE * np.abs(lowest)
+    best = lowest + TIE * np.abs(lowest) >= risks.T
     count = risks.shape[1]
     order = np.arange(1, count + 1, dtype=np.int16)[:, None]
     last = (best * order).max(axis=0) - 1

@@ -24,6 +24,14 @@ class Options(TypedDict, total=False):
     minimax: bool
 
 
+def require_choice(classes: Sequence[Label]) -> None:
+    if len(classes) < 2:
+        raise InputError(
+            f"There is nothing to decide with only one class, {listing(classes)}. "
+            "A decision needs two or more."
+        )
+
+
 @dataclass(frozen=True)
 class Policy:
     """How to decide. The order is fixed: the likelihood, then the prior, then the costs.
@@ -43,6 +51,12 @@ class Policy:
     confidence: float | str = 0.95
     minimax: bool = False
 
+    def states_all(self) -> bool:
+        """Whether the stated prior leaves nothing for a class that it does not name."""
+        stated = self.prior if isinstance(self.prior, Mapping) else {}
+        total = sum(amount(share, f"The prior of {label!r}", 1) for label, share in stated.items())
+        return len(stated) > 1 and total > 1 - 1e-6
+
     def rule(
         self,
         classes: Sequence[Label],
@@ -56,11 +70,7 @@ class Policy:
         `unlabelled` gives the log-likelihoods of the rows to decide. An option that needs it, or
         needs a `population`, is refused without one.
         """
-        if len(classes) < 2:
-            raise InputError(
-                f"There is nothing to decide: the only class is {listing(classes)}. "
-                "A decision needs two classes or more."
-            )
+        require_choice(classes)
         rule = Rule(tuple(classes), shares, loss_matrix(classes, self.costs, self.review))
         if self.minimax and (self.prior is not None or self.recall):
             raise InputError("Minimax chooses the prior itself, so it takes no prior or recall.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -135,6 +135,14 @@ class Decisions:
     choice: Array
     risk: Array
     flags: Array
+
+    @classmethod
+    def joined(cls, parts: Sequence[Decisions]) -> Decisions:
+        """The rows of several, which share a rule."""
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*((p.posterior, p.choice, p.risk, p.flags) for p in parts), strict=True)
+        return cls(parts[0].rule, *map(np.concatenate, columns))
 
     @property
     def classes(self) -> tuple[Label, ...]:

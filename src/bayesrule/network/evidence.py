@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError, plural, warn
 from bayesrule.base.names import listing, loosely, matches, spell
-from bayesrule.base.threads import blocks, in_parallel
+from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.network.inference import UNOBSERVED
 from bayesrule.network.nodes import Names, Node, state_names
@@ -107,10 +106,8 @@ class Cases:
         if self._case is not None:
             yield self._case, None
             return
-        from bayesrule.network.case_files import case_parts
-
         most = _PART_CELLS // len(self._vocabulary.states)
-        for batch in in_parallel(operator.call, case_parts(self._source, self._selection)):
+        for batch in self._source.map(lambda batch: batch, self._selection):
             for rows in blocks(len(batch), most) or [slice(0, 0)]:
                 part = batch.take(rows)
                 yield self._coded(part), part.kept

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -11,6 +10,7 @@ import numpy as np
 
 from bayesrule.base.errors import plural, warn
 from bayesrule.base.files import whole_file
+from bayesrule.base.html import html_table
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array, FilePath
 from bayesrule.decision.bayes import log_total, normalise
@@ -25,8 +25,6 @@ from bayesrule.network.question import NextTests, Question
 
 if TYPE_CHECKING:
     import polars as pl
-
-_SHOWN = 50
 
 
 class Network:
@@ -182,14 +180,5 @@ class Network:
         return f"<Network of {variables} and {arcs}: {listing(self.variables)}>"
 
     def _repr_html_(self) -> str:
-        def row(tag: str, *cells: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>"
-
-        rows = [
-            row("td", name, listing(self.states(name)), listing(self.parents(name)))
-            for name in self.variables[:_SHOWN]
-        ]
-        return (
-            f"<table><caption>{html.escape(repr(self)[1:-1])}</caption>"
-            f"{row('th', 'Variable', 'States', 'Parents')}{''.join(rows)}</table>"
-        )
+        rows = ((v, listing(self.states(v)), listing(self.parents(v))) for v in self.variables)
+        return html_table(("Variable", "States", "Parents"), rows, repr(self)[1:-1])

@@ -18,21 +18,19 @@ def offsets_of(sizes: Iterable[int]) -> Array:
     return np.cumsum([0, *sizes], dtype=np.int64)
 
 
-def count(codes: Array, offsets: Array, truth: Array, weights: Array, classes: int) -> Array:
-    """The weight of the rows in each cell, cells x classes."""
+def empty(offsets: Array, classes: int) -> Array:
     limits.require_within(
         int(offsets[-1]) * classes,
         limits.TABLE_CELLS,
         "cells to count (levels times classes)",
         "Leave out the columns with the most levels, or use the auto model.",
     )
-    counts = np.zeros((offsets[-1], classes))
-    _count(np.ascontiguousarray(codes), offsets, truth, weights, counts)
-    return counts
+    return np.zeros((offsets[-1], classes))
 
 
 @kernel
-def _count(codes: Array, offsets: Array, truth: Array, weights: Array, counts: Array) -> None:
+def count(codes: Array, offsets: Array, truth: Array, weights: Array, counts: Array) -> None:
+    """Add each row's weight to its cell of each table. `counts` is cells x classes."""
     for i in range(len(codes)):
         label, weight = np.uint64(truth[i]), weights[i]
         for t in range(codes.shape[1]):

@@ -27,7 +27,7 @@ def discover(batch: Batch, columns: Positions) -> tuple[Levels, Array]:
     if (small := _small_numbers(batch, columns)) is not None:
         codes, tops = small
         return tuple(_SMALL_NAMES[:top] for top in tops.tolist()), codes
-    coded = [spelled(batch.coded(column)) for column in columns]
+    coded = [spelled(batch.coded(column)).in_order() for column in columns]
     return tuple(tuple(c.levels) for c in coded), side_by_side([c.codes for c in coded], len(batch))
 
 

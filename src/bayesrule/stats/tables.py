@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesrule.base import limits
 from bayesrule.base.kernel import kernel
+from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.stats import cells
 from bayesrule.stats.value import Value, pick, require
@@ -99,7 +100,9 @@ class Tables(Value, tag="tables", frozen=True):
     ) -> Tables:
         """Count int32 codes, rows x variables. `truth` is each row's class from 0, as int32."""
         grid = grid_of(levels, groups)
-        counts = cells.count(grid.cells(codes), grid.offsets, truth, weights, classes)
+        counts = cells.empty(grid.offsets, classes)
+        for rows in blocks(len(codes), 2**21 // (len(groups) + 1)):
+            cells.count(grid.cells(codes[rows]), grid.offsets, truth[rows], weights[rows], counts)
         return cls(levels, groups, counts)
 
     @property

@@ -47,6 +47,10 @@ class Coded:
             return self
         return Coded(self.recoded(used.cumsum()), [self.levels[i] for i in np.flatnonzero(used)])
 
+    def in_order(self) -> Coded:
+        order = sorted(range(len(self.levels)), key=self.levels.__getitem__)
+        return Coded(self.recoded(np.argsort(order) + 1), [self.levels[k] for k in order])
+
     def renamed(self, names: Sequence[Label | None]) -> Coded:
         """With a new name for each level. Equal names merge, and None means missing."""
         known = {name: k for k, name in enumerate(dict.fromkeys([None, *names]))}
@@ -188,6 +192,14 @@ class Batch:
             self.place,
         )
 
+    def only(self, columns: Positions) -> Batch:
+        """Some of the columns."""
+        if isinstance(self.cells, list):
+            return replace(self, cells=[self.cells[j] for j in columns])
+        if isinstance(self.cells, Sparse):
+            return replace(self, cells=Sparse.of(self.cells.matrix()[:, list(columns)]))
+        return replace(self, cells=self.numbers(columns))
+
     def detached(self, rows: Array) -> Batch:
         """A copy of some rows that keeps nothing else of this batch alive."""
         part = replace(self.take(rows), place=None)
@@ -197,7 +209,7 @@ class Batch:
 
 
 def joined(batches: Sequence[Batch]) -> Batch:
-    """The labelled rows of several batches of one source, as one batch."""
+    """The rows of several batches of one source, as one batch."""
     first, *rest = [batch for batch in batches if len(batch)] or batches[:1]
     if not rest:
         return first
@@ -215,7 +227,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
     return Batch(
         cells,
         np.concatenate([batch.ids for batch in every]),
-        _joined_column([batch.target for batch in every]),
+        None if first.labels is None else _joined_column([batch.target for batch in every]),
         None if first.weights is None else np.concatenate([batch.weight for batch in every]),
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial, reduce
 from typing import Any
 
@@ -22,6 +23,7 @@ except ImportError:
     raise InputError("A cluster needs Dask. Install bayesrule with its extra: [dask].") from None
 
 _FAN_IN = 4
+_AT_ONCE = 16
 _PARTITION_IDS = 2**40
 
 
@@ -105,6 +107,10 @@ def _task_total(task: Callable[[], Iterator[Chunk]], convert: Conversion, work: 
     return reduce(operator.add, (work(convert(chunk)) for chunk in task()))
 
 
+def _task_results(task: Callable[[], Iterator[Chunk]], convert: Conversion, work: Any) -> list[Any]:
+    return [work(convert(chunk)) for chunk in task()]
+
+
 class ClusterFiles(FileSource):
     """Files that the workers of the current Dask client can read at the same paths."""
 
@@ -114,3 +120,25 @@ class ClusterFiles(FileSource):
         tasks = self.table.tasks(convert.request())
         total: Result = _tree_sum([job(dask.delayed(task, traverse=False)) for task in tasks])
         return total
+
+    def map(self, work: Callable[[Batch], Result], selection: Selection) -> Iterator[Result]:
+        """A few tasks at a time, so that the client never holds all their results."""
+        convert = Conversion(self.names, selection)
+        job = dask.delayed(partial(_task_results, convert=convert, work=work))
+        tasks = [dask.delayed(task, traverse=False) for task in self.table.tasks(convert.request())]
+        for start in range(0, len(tasks), _AT_ONCE):
+            for results in dask.compute(*map(job, tasks[start : start + _AT_ONCE])):
+                yield from results
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Send the work inside this block to the scheduler at `address`."""
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client:
+        yield

@@ -6,7 +6,7 @@ import hashlib
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -183,6 +183,10 @@ class FrameSource(MemorySource):
         return self._series[position]
 
     def contents(self) -> list[Content]:
+        return self._contents
+
+    @cached_property
+    def _contents(self) -> list[Content]:
         return ["number" if p else content_of(self.series(j)) for j, p in enumerate(self._plain)]
 
     def batch_rows(self, selection: Selection) -> int:

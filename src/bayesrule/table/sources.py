@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,8 @@ from bayesrule.table.source import Source
 
 if TYPE_CHECKING:
     from bayesrule.table.reading import Reading
+
+_PATH = re.compile(r"(?i).*\.(csv|tsv|txt|data?|gz|xlsx|parquet)|-|[./~]\S*/\S*")
 
 
 def open_source(data: Any, reading: Reading | None = None, expected: Sequence[str] = ()) -> Source:
@@ -39,7 +42,10 @@ def open_source(data: Any, reading: Reading | None = None, expected: Sequence[st
 
 
 def _is_path(item: Any) -> bool:
-    return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
+    """A list of strings is a list of paths, unless it is a column of text."""
+    return isinstance(item, os.PathLike) or (
+        isinstance(item, str) and _PATH.fullmatch(item) is not None
+    )
 
 
 def in_memory(data: Any, labels: Any = None, weights: Any = None) -> MemorySource:
@@ -57,7 +63,7 @@ def _table(data: Any) -> MemorySource:
     if library in ("pandas", "polars"):
         data = data.collect() if hasattr(type(data), "collect") else data
         return FrameSource(data if len(data.shape) == 2 else data.to_frame())
-    if isinstance(data, Mapping) or (
+    if (isinstance(data, Mapping) and not library) or (
         isinstance(data, list) and data and isinstance(data[0], Mapping)
     ):
         return FrameSource(_frame_of_dicts(data))

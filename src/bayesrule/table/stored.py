@@ -38,7 +38,7 @@ class Conversion:
             tuple(dict.fromkeys(self.names[j] for j, f in wanted if f == form and j is not None))
             for form in ("number", "string", "verbatim")
         )
-        return Request(numbers, strings, verbatim)
+        return Request(numbers, strings, verbatim, empty_rows=chosen.target is None)
 
     def __call__(self, chunk: Chunk) -> Batch:
         chosen, names = self.selection, self.names

@@ -1,12 +1,12 @@
 """A decision problem whose class densities are stated, so that its error can be computed."""
 
-import html
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 
 from bayesrule.base.errors import InputError, plural
+from bayesrule.base.html import html_table
 from bayesrule.base.limits import require_within
 from bayesrule.base.names import find, spell
 from bayesrule.base.types import Array, Label
@@ -169,17 +169,10 @@ class Problem:
 
     def _repr_html_(self) -> str:
         solution = self.solve()
-        rows = "".join(
-            f"<tr><th>{html.escape(spell(label))}</th><td>{prior:.6g}</td><td>{right:.6g}</td></tr>"
-            for label, prior, right in zip(
-                self.classes, self.prior, solution.confusion.diagonal(), strict=True
-            )
-        )
+        rows = zip(self.classes, self.prior, solution.confusion.diagonal(), strict=True)
         spread = f" ± {solution.standard_error:.1g}" if solution.standard_error else ""
-        return (
-            f"<table><caption>P(e) = {solution.error:.6g}{spread}</caption>"
-            f"<tr><th>class</th><th>prior</th><th>decided rightly</th></tr>{rows}</table>"
-        )
+        caption = f"P(e) = {solution.error:.6g}{spread}"
+        return html_table(("class", "prior", "decided rightly"), rows, caption)
 
 
 def _class_mixture(label: Label, entry: Any) -> Mixture:

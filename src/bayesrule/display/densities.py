@@ -14,7 +14,7 @@ from bayesrule.base.types import Array
 from bayesrule.decision.bayes import posterior
 from bayesrule.decision.policy import Options
 from bayesrule.decision.rule import Rule
-from bayesrule.report.canvas import GREY, INK, caption, colour, legend, new_figure, style
+from bayesrule.display.canvas import GREY, INK, caption, colour, legend, new_figure, style
 from bayesrule.theory.boundaries import shortfalls
 from bayesrule.theory.line import Line
 from bayesrule.theory.problem import Problem, Thresholds

@@ -8,8 +8,8 @@ from pytest import approx
 from scipy.stats import gamma, multivariate_normal, norm, poisson
 
 import bayesrule as br
-from bayesrule.report.canvas import colour, inline_svg
-from bayesrule.report.densities import plot_problem
+from bayesrule.display.canvas import colour, inline_svg
+from bayesrule.display.densities import plot_problem
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from bayesrule.base.names import spell
-from bayesrule.report.terminal import grid
+from bayesrule.display.terminal import grid
 from bayesrule.theory.solution import Solution
 
 

@@ -23,7 +23,7 @@ from bayesrule.base.errors import InputError, warn
 from bayesrule.base.files import whole_file
 from bayesrule.base.names import listing, spell
 from bayesrule.base.types import FilePath
-from bayesrule.report.terminal import plain
+from bayesrule.display.terminal import plain
 
 PALETTE = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),  # Okabe and Ito

@@ -1,0 +1,71 @@
+"""`bayesrule demo`: a lab's whole job on real cell data."""
+
+from pathlib import Path
+from typing import Annotated
+
+from bayesrule.base.errors import InputError
+from bayesrule.cli.console import show
+from bayesrule.cli.options import option
+
+_PREVALENCE, _MISS = 0.02, 20
+
+
+def demo(
+    report: Annotated[
+        Path, option("Output", "The page to write; report.html by default.", metavar="FILE")
+    ] = Path("report.html"),
+) -> None:
+    """Learn from the Wisconsin cell data, decide at 2% prevalence, and explain one sample."""
+    import numpy as np
+    import polars as pl
+    from sklearn.datasets import load_breast_cancer
+
+    from bayesrule.decision.policy import Options
+    from bayesrule.display.model_text import story_text
+    from bayesrule.display.page import is_report
+    from bayesrule.display.page import report as write_report
+    from bayesrule.display.terminal import plain
+    from bayesrule.learning.evaluation import evaluate
+    from bayesrule.learning.model import fit
+
+    if report.exists() and not is_report(report):
+        raise InputError(f"{report} exists and is no report of ours. Name another with --report.")
+    data = load_breast_cancer()
+    cells = pl.DataFrame(data.data, list(map(str, data.feature_names)))
+    cells = cells.with_columns(diagnosis=data.target_names[data.target])
+    screening: Options = {"prior": {"malignant": _PREVALENCE}, "costs": {"malignant": _MISS}}
+
+    evaluation = evaluate(cells, "diagnosis", **screening)
+    outcome = evaluation.chosen
+    (false_alarms, caught), ill = (
+        1000 * outcome.rule.prior * outcome.rates[:, 1],
+        1000 * _PREVALENCE,
+    )
+    show(
+        plain(
+            f"1. Learn from {evaluation.rows} breast-cell samples (Wolberg, Street and Mangasarian)",
+            "bold",
+        ),
+        f"{evaluation.headline} Plain naive Bayes is wrong on {evaluation.naive_error:.1%}.",
+        "",
+        plain(
+            f"2. Screen where {_PREVALENCE:.0%} are malignant and a miss costs {_MISS} false alarms",
+            "bold",
+        ),
+        f"Of 1,000 samples {ill:.0f} are malignant. The rule catches {caught:.1f} of them, with "
+        f"{false_alarms:.1f} false alarms. That costs {outcome.real_cost:.0f}, where the model "
+        f"expected {outcome.claimed_cost:.0f}, and flagging no sample would cost {ill * _MISS:.0f}.",
+        "",
+    )
+    # A sample that is worth flagging although it is probably benign, and that the model has not seen.
+    odds = evaluation.curves.log_likelihood @ [-1, 1]
+    row = int(np.abs(odds + np.log(_PREVALENCE / (1 - _PREVALENCE)) + 1).argmin())
+    model = fit(cells.filter(np.arange(len(cells)) != row), "diagnosis")
+    story = model.explain(cells[row], **screening).story(most=3)
+    show(
+        plain(f"3. Explain sample {row + 1}, which is in truth {cells[row, -1]}", "bold"),
+        *story_text(story),
+        "",
+    )
+    write_report(evaluation, report, title="Screening breast-cell samples")
+    show(f"Wrote {report}. For your own table: bayesrule evaluate FILE --target COLUMN")

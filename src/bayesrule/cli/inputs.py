@@ -1,0 +1,43 @@
+"""Opening the user's files for a command: notes on how they were read, and a progress bar."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from bayesrule.cli.console import note
+from bayesrule.cli.options import ReadingFlags
+from bayesrule.table.stored import FileSource
+
+_SLOW_ROWS = 100_000
+
+
+@contextmanager
+def opened(
+    paths: Sequence[Path],
+    reading: ReadingFlags,
+    expected: Sequence[str] = (),
+    scheduler: str | None = None,
+    passes: int = 1,
+) -> Iterator[FileSource]:
+    """`expected` are the column names that the user gave. The command reads all rows `passes` times."""
+    with ExitStack() as stack:
+        if scheduler:
+            from bayesrule.table.cluster import ClusterFiles, connected
+
+            stack.enter_context(connected(scheduler))
+            source: FileSource = ClusterFiles(
+                [p.absolute() for p in paths], reading.settings(), expected
+            )
+        else:
+            source = FileSource(paths, reading.settings(), expected)
+        note(source.notes)
+        if source.rows > _SLOW_ROWS and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            task = bar.add_task("Reading", total=None if scheduler else passes * source.rows)
+            source.progress = lambda rows: bar.advance(task, rows)
+            stack.enter_context(bar)
+        yield source

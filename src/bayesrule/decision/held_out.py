@@ -1,0 +1,77 @@
+"""Scores of rows that the model had not seen, from which a promise of recall can be made."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesrule.base.errors import InputError, plural
+from bayesrule.base.names import spell
+from bayesrule.base.types import Array
+from bayesrule.decision.bayes import log
+from bayesrule.decision.rule import Rule, log_odds
+
+_DIGITS = 4
+_FLOOR = -1e9
+_MOST_ROWS = 5000
+_MOST_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """log_likelihood: rows x classes. truth: each row's class."""
+
+    log_likelihood: Array
+    truth: Array
+
+    @classmethod
+    def kept(cls, log_likelihood: Array, truth: Array) -> HeldOut:
+        """As much as a model file holds: the first rows of each class, rounded."""
+        classes = log_likelihood.shape[1]
+        order = truth.argsort(kind="stable")
+        rank = np.arange(len(order)) - np.searchsorted(truth[order], truth[order])
+        rows = np.sort(order[rank < min(_MOST_ROWS, _MOST_CELLS // classes**2)])
+        scores = np.maximum(log_likelihood[rows], -1e300)
+        scores = np.maximum(scores - scores.max(axis=1, keepdims=True), _FLOOR)
+        return cls(scores.round(_DIGITS), truth[rows].astype(np.int64))
+
+    def over(self, positions: Array, classes: int) -> HeldOut:
+        """The same scores among more classes. Class c moves to `positions[c]`."""
+        scores = np.full((len(self.truth), classes), _FLOOR)
+        scores[:, positions] = self.log_likelihood
+        return HeldOut(scores, positions[self.truth])
+
+    def __add__(self, other: HeldOut) -> HeldOut:
+        scores = np.concatenate([self.log_likelihood, other.log_likelihood])
+        return HeldOut.kept(scores, np.concatenate([self.truth, other.truth]))
+
+    def rates(self, rule: Rule) -> Array:
+        choice = rule.decide(self.log_likelihood).choice
+        counts = np.zeros(rule.loss.shape)
+        np.add.at(counts, (self.truth, choice), 1)
+        rates: Array = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        return rates
+
+    def recall_threshold(self, rule: Rule, caught: int, recall: float, confidence: float) -> float:
+        """An order statistic of the class's own scores (Tong, Feng and Li, 2018).
+
+        The k-th lowest of n scores misses more than 1 - recall of the class with the probability
+        P(Binomial(n, 1 - recall) < k). The largest k that keeps this under 1 - confidence is used.
+        """
+        from scipy.special import bdtr
+
+        own = self.log_likelihood[self.truth == caught] + log(rule.prior)
+        scores, n = np.sort(log_odds(own, caught)), len(own)
+        k = int(np.count_nonzero(bdtr(np.arange(n), n, 1 - recall) <= 1 - confidence))
+        if k == 0:
+            possible = math.floor(1000 * (1 - confidence) ** (1 / n)) / 10 if n else 0
+            raise InputError(
+                f"A recall of {100 * recall:g}% at {100 * confidence:g}% confidence needs "
+                f"{plural(math.ceil(math.log(1 - confidence, recall)), 'row')} of "
+                f"{spell(rule.classes[caught])!r}, and the model has scores for {n:,}. "
+                f"With these it can promise {possible:g}%."
+            )
+        # Below the rounding, so that rows whose score equals the threshold are caught.
+        return float(scores[k - 1]) - 2 * 10.0**-_DIGITS if scores[k - 1] > _FLOOR / 2 else -np.inf

@@ -1,0 +1,130 @@
+"""The Bayes optimal classifier: every hypothesis votes, with the weight of its posterior."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.html import html_table
+from bayesrule.base.names import find
+from bayesrule.base.types import Array, Label
+from bayesrule.decision.bayes import least, log, posterior
+from bayesrule.decision.policy import Options, Policy
+from bayesrule.decision.priors import amount
+
+_ROUNDING = 0.011
+
+
+@dataclass(frozen=True, eq=False)
+class Vote:
+    """posterior: the sum over h of P(class | h) P(h | D). weights: each P(h | D).
+
+    map_hypothesis: the position of the most probable hypothesis, and `map_decision` its answer.
+    """
+
+    decision: Label
+    posterior: dict[Label, float]
+    risk: float
+    weights: Array
+    map_hypothesis: int
+    map_decision: Label
+
+    def _repr_html_(self) -> str:
+        answers = f"Bayes optimal: {self.decision}. Most probable hypothesis: {self.map_decision}."
+        return html_table(("class", "posterior"), self.posterior.items(), answers)
+
+
+def hypothesis_posterior(priors: Array, log_likelihoods: Array) -> Array:
+    """P(h | D), from P(h) and ln P(D | h)."""
+    weights: Array = posterior(log_likelihoods[None], priors)[0]
+    if not weights.any():
+        raise InputError("No hypothesis has both a prior and a likelihood above 0.")
+    return weights
+
+
+def pooled(weights: Array, predictions: Array) -> Array:
+    """P(class | D), from P(h | D) and P(class | h) along the first axis."""
+    return np.tensordot(weights, predictions, 1)
+
+
+def vote(
+    posteriors: Any,
+    predictions: Any,
+    *,
+    likelihoods: Any = None,
+    classes: Sequence[Label] | None = None,
+    **options: Unpack[Options],
+) -> Vote:
+    """The class of greatest posterior over all hypotheses, beside the most probable one's answer.
+
+    With `likelihoods` P(D | h), the first argument holds the hypotheses' priors. A prediction is
+    a label, a dict of probabilities by label, or a row of probabilities in the order of `classes`.
+
+    >>> vote([0.2, 0.4, 0.1, 0.3], ["neg", "pos", "neg", "neg"]).decision
+    'neg'
+    """
+    policy = Policy(**options)
+    if policy.prior is not None:
+        raise InputError("A vote has no prior over classes: the hypotheses' posteriors replace it.")
+    weights = _shares(posteriors, "posterior" if likelihoods is None else "prior", "the hypotheses")
+    labels, chances = _predictions(predictions, classes)
+    given = np.ones(len(weights)) if likelihoods is None else _amounts(likelihoods, "likelihood")
+    if not len(weights) == len(chances) == len(given):
+        raise InputError(
+            f"Each of the {len(weights)} hypotheses needs one prediction, and one likelihood if any has."
+        )
+    weights = hypothesis_posterior(weights, log(given))
+    favourite = int(least(-weights[None])[0][0])
+    both = np.array([pooled(weights, chances), chances[favourite]])
+    if len(labels) == 1:  # The hypotheses agree, and name no other class.
+        return Vote(labels[0], {labels[0]: 1.0}, 0.0, weights, favourite, labels[0])
+    decided = policy.rule(labels, np.ones(len(labels)) / len(labels)).decide(log(both))
+    optimal, of_favourite = decided.decision
+    shares = dict(
+        zip(
+            labels,
+            both[0].round(15).tolist() if both[0].min() > 1e-3 else both[0].tolist(),
+            strict=True,
+        )
+    )
+    return Vote(optimal, shares, float(decided.risk[0]), weights, favourite, of_favourite)
+
+
+def _amounts(values: Any, what: str) -> Array:
+    cells = values.values() if isinstance(values, Mapping) else values
+    return np.array([amount(cell, f"The {what} in place {k}") for k, cell in enumerate(cells, 1)])
+
+
+def _shares(values: Any, what: str, owner: str) -> Array:
+    """Probabilities that add up to 1, but for the rounding of a printed table."""
+    shares = _amounts(values, what)
+    if abs(shares.sum() - 1) > _ROUNDING:
+        raise InputError(f"The {what} values of {owner} add up to {shares.sum():.6g}, not to 1.")
+    normalised: Array = shares / shares.sum()
+    return normalised
+
+
+def _predictions(predictions: Any, classes: Sequence[Label] | None) -> tuple[list[Label], Array]:
+    """The classes in the order that they appear, and hypotheses x classes."""
+    if hasattr(predictions, "columns"):
+        classes, predictions = classes or list(predictions.columns), predictions.to_numpy()
+    rows: list[Mapping[Any, Any]] = []
+    for k, row in enumerate(
+        predictions.tolist() if hasattr(predictions, "tolist") else predictions, 1
+    ):
+        if row is None or row != row if np.ndim(row) == 0 else False:
+            raise InputError(f"Hypothesis {k} has no prediction.")
+        if np.ndim(row) and classes is not None and len(row) != len(classes):
+            raise InputError(
+                f"Hypothesis {k} has {len(row)} probabilities for {len(classes)} classes."
+            )
+        named = dict(zip(classes or range(len(row)), row, strict=True)) if np.ndim(row) else row
+        rows.append(named if isinstance(named, Mapping) else {row: 1})
+    labels = list(classes or dict.fromkeys(label for row in rows for label in row))
+    chances = np.zeros((len(rows), len(labels)))
+    for k, row in enumerate(rows):
+        places = [find(label, labels, "class") for label in row]
+        chances[k, places] = _shares(row, "probability", f"hypothesis {k + 1}")
+    return labels, chances

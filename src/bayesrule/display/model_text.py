@@ -1,0 +1,128 @@
+"""Models, evaluations and explanations for a terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+import numpy as np
+from rich.console import RenderableType
+
+from bayesrule.base.errors import plural
+from bayesrule.base.names import spell
+from bayesrule.base.numerals import fraction, percent, tally
+from bayesrule.base.types import Label
+from bayesrule.display.terminal import grid
+from bayesrule.learning.evaluation import Evaluation, Outcome
+from bayesrule.learning.explanation import Explanation, Story
+from bayesrule.learning.model import Model
+
+_MOST = 40
+_MATRIX_CLASSES = 12
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_MOST]) + (f" and {len(names) - _MOST:,} more" if names[_MOST:] else "")
+
+
+def columns_by_kind(columns: Mapping[str, str]) -> list[tuple[str, str]]:
+    named = defaultdict(list)
+    for name, kind in columns.items():
+        named[kind].append(name)
+    return [(kind, _some(names)) for kind, names in named.items()]
+
+
+def _counts(counts: Mapping[Label, float]) -> str:
+    return _some([f"{spell(label)} ({tally(count)})" for label, count in counts.items()])
+
+
+def model_text(model: Model) -> Iterator[RenderableType]:
+    rows = plural(model.summary.rows, "row")
+    yield f"The {model.name} model learned {model.schema.target or 'the class'} from {rows}."
+    yield f"Classes: {_counts(model.counts)}."
+    yield ""
+    yield grid(["read as", "columns"], columns_by_kind(model.columns), left=2)
+
+
+def floor_in_words(evaluation: Evaluation) -> str:
+    reached = f"How low could the error go? This model reaches {evaluation.error:.1%}."
+    if evaluation.floor is None:
+        return f"{reached} There is no estimate of the floor for these columns."
+    return (
+        f"{reached} Nearest neighbours put the floor near {evaluation.floor:.1%}. "
+        "That is an estimate, not a bound: the true floor may be lower."
+    )
+
+
+def cost_in_words(outcome: Outcome) -> str:
+    rule = outcome.rule
+    prior = _some(
+        [f"{spell(c)} = {percent(p)}" for c, p in zip(rule.classes, rule.prior, strict=True)]
+    )
+    return (
+        f"Per 1,000 rows at the prior {prior}, the decisions really cost {outcome.real_cost:,.1f}. "
+        f"The model claims {outcome.claimed_cost:,.1f}."
+    )
+
+
+def evaluation_text(evaluation: Evaluation) -> Iterator[RenderableType]:
+    yield evaluation.headline
+    folds = len(evaluation.crossing.models)
+    yield f"Log loss: {evaluation.log_loss:.4f}. Tested on {plural(evaluation.rows, 'row')} in {folds} folds."
+    yield ""
+    names = [spell(label) for label in evaluation.classes]
+    lines = list(zip(names, evaluation.confusion, evaluation.recall.values(), strict=True))
+    if len(names) <= _MATRIX_CLASSES:
+        rows = [(name, *map(tally, counts), percent(recall)) for name, counts, recall in lines]
+        yield grid(["truth \\ decided", *names, "recall"], rows)
+    else:
+        wrong = evaluation.confusion * (1 - np.eye(len(names)))
+        rows = [
+            (name, tally(counts.sum()), percent(recall), names[own.argmax()] if own.any() else "")
+            for (name, counts, recall), own in zip(lines, wrong, strict=True)
+        ]
+        yield grid(["truth", "rows", "recall", "most often taken for"], rows)
+    yield ""
+    yield floor_in_words(evaluation)
+    if (outcome := evaluation.chosen) is not evaluation.plain:
+        yield ""
+        yield cost_in_words(outcome)
+        right = [*map(percent, outcome.rates.diagonal()), ""]
+        shares = zip(outcome.per_thousand.items(), right, strict=False)
+        yield grid(
+            ["decision", "per 1,000 rows", "recall"], ((a, f"{n:.1f}", r) for (a, n), r in shares)
+        )
+        yield from (f"In the first fold: {remark}" for remark in outcome.rule.remarks)
+
+
+def story_text(story: Story) -> Iterator[RenderableType]:
+    yield story.verdict
+    yield grid(story.header, story.lines(), left=3)
+
+
+def steps_text(explanation: Explanation) -> Iterator[RenderableType]:
+    """The likelihood of each cell, their product with the prior, and the posterior."""
+    yield ""
+    if not (steps := explanation.steps()):
+        yield "This model has no textbook arithmetic to show for this row. A naive model has."
+        return
+    rows = []
+    for step in steps:
+        j = step.column
+        name = "" if j is None else f"{explanation.columns[j]} = {explanation.value(0, j)}"
+        rows.append((name, *step.working))
+    rows.append(("prior", *map(fraction, explanation.prior)))
+    joint = explanation.prior * np.prod([step.likelihood for step in steps], axis=0)
+    if np.allclose(joint, explanation.posterior[0] * joint.sum(), rtol=1e-6, atol=0):
+        rows.append(("product", *(fraction(value, 100_000) for value in joint)))
+    posteriors = (dict.fromkeys([fraction(p), f"{p:.4g}"]) for p in explanation.posterior[0])
+    rows.append(("posterior", *map(" = ".join, posteriors)))
+    yield grid(["", *map(spell, explanation.classes)], rows)
+
+
+def importance_text(importance: Mapping[str, float], rows: int) -> Iterator[RenderableType]:
+    yield f"The columns that matter most, over {plural(rows, 'row')}:"
+    top = max(importance.values()) or 1
+    lines = (
+        (n, percent(s), "█" * round(20 * s / top)) for n, s in islice(importance.items(), _MOST)
+    )
+    yield grid(["column", "share of the evidence", ""], lines, left=3)

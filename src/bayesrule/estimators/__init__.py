@@ -1,0 +1,1 @@
+"""The scikit-learn estimators. Importing them imports scikit-learn, which takes a second."""

@@ -1,0 +1,140 @@
+"""The columns that a model reads, and finding them again in another table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.names import find, listing
+from bayesrule.models.family import CellError
+from bayesrule.models.settings import Kind
+from bayesrule.stats.value import Value, require
+from bayesrule.table.source import Form, Selection, Source
+
+_STRINGS = ("categorical", "text")
+
+
+@cache
+def first(count: int) -> tuple[int, ...]:
+    return tuple(range(count))
+
+
+def forms_of(kinds: Sequence[Kind]) -> tuple[Form, ...]:
+    if len(kinds) > 1 and kinds.count(kinds[0]) == len(kinds):
+        return forms_of(kinds[:1]) * len(kinds)
+    return tuple("string" if kind in _STRINGS else "number" for kind in kinds)
+
+
+class Schema(Value, frozen=True):
+    """names, kinds: every column of the training table but the target.
+
+    named: whether the names were the table's own. If not, columns are matched by position.
+    target_at: where the target stood among the columns.
+    A batch holds the columns that are not ignored, and the models number them from 0.
+    """
+
+    names: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+    named: bool
+    target: str | None = None
+    target_at: int | None = None
+    weight: str | None = None
+    exact_labels: bool = False
+
+    def __post_init__(self) -> None:
+        require(len(self.names) == len(self.kinds), "Columns and kinds")
+
+    @cached_property
+    def _distinct(self) -> set[Kind]:
+        return set(self.kinds)
+
+    @cached_property
+    def used(self) -> tuple[int, ...]:
+        if "ignore" not in self._distinct:
+            return first(len(self.kinds))
+        return tuple(j for j, kind in enumerate(self.kinds) if kind != "ignore")
+
+    @cached_property
+    def used_names(self) -> tuple[str, ...]:
+        return tuple(self.names[j] for j in self.used) if "ignore" in self._distinct else self.names
+
+    @cached_property
+    def used_kinds(self) -> tuple[Kind, ...]:
+        return tuple(self.kinds[j] for j in self.used) if "ignore" in self._distinct else self.kinds
+
+    @cached_property
+    def by_kind(self) -> dict[str, tuple[int, ...]]:
+        """The positions in a batch of the columns of each kind."""
+        kinds = sorted(self._distinct - {"ignore"})
+        if len(kinds) == 1:
+            return {kinds[0]: first(len(self.used))}
+        return {k: tuple(j for j, own in enumerate(self.used_kinds) if own == k) for k in kinds}
+
+    @property
+    def expected(self) -> tuple[str, ...]:
+        """The names to look for in a file's header."""
+        return self.names if self.named else ()
+
+    @cached_property
+    def _own_selection(self) -> Selection:
+        sparse = self.by_kind.keys() <= {"counts", "binary"}
+        return Selection(self.used, forms_of(self.used_kinds), sparse=sparse)
+
+    def selection(
+        self, source: Source, labelled: bool = False, keep: Sequence[str] = ()
+    ) -> Selection:
+        """How to read this schema's columns from `source`, and with `labelled` the target too."""
+        own = self._own_selection
+        same = source.names is self.names or source.names == self.names
+        if same and not (keep or (labelled and not source.labelled) or self.weight):
+            return own
+        target = weight = None
+        if source.named and (self.named or set(self.used_names) <= set(source.names)):
+            exact = {name: j for j, name in enumerate(source.names)}
+            columns = [exact[n] if n in exact else self._find(n, source) for n in self.used_names]
+            if labelled and self.target is not None and not source.labelled:
+                target = self._find(self.target, source)
+            if labelled and self.weight is not None:
+                weight = self._find(self.weight, source)
+        else:
+            places, target = self._places(source)
+            columns = [places[j] for j in self.used]
+            if labelled and self.weight is not None:
+                weight = places[self.names.index(self.weight)]
+        if labelled and target is None and not source.labelled:
+            raise InputError(f"{source.name} has no column for the classes.")
+        kept = tuple(dict.fromkeys(map(source.position, keep)))
+        return Selection(
+            tuple(columns), own.forms, target if labelled else None, weight, kept, own.sparse
+        )
+
+    def _find(self, name: str, source: Source) -> int:
+        return find(name, source.names, "column", f" in {source.name}, which the model needs")
+
+    def _places(self, source: Source) -> tuple[list[int], int | None]:
+        """Where the columns and the target are in a table that does not name them."""
+        width = len(source.names)
+        if width == len(self.names):
+            return list(range(width)), None
+        if width == len(self.names) + 1 and self.target_at is not None:
+            return [j for j in range(width) if j != self.target_at], self.target_at
+        raise InputError(
+            f"{source.name.capitalize() if source.name == Source.name else source.name} has {width} "
+            f"columns, and they cannot be matched by name to the model's {len(self.names)}: "
+            f"{listing(self.names)}."
+        )
+
+    def filled(self, cells: Mapping[str, str]) -> dict[str, str | None]:
+        """A row with the given cells, in which all the others are missing."""
+        known = {
+            self.names[find(n, self.names, "column", " in the model")]: v for n, v in cells.items()
+        }
+        return {name: known.get(name) for name in self.names}
+
+    def worded(self, error: CellError) -> InputError:
+        name, kind = self.used_names[error.column], self.used_kinds[error.column]
+        return InputError(
+            f"Negative values in data: {error.place}, column {name!r} has {error.value:g}, and "
+            f"the kind {kind} counts things. Correct the cell, or choose the kind gaussian."
+        )

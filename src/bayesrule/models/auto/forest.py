@@ -1,0 +1,256 @@
+"""Terms from counts in the cells of many random partitions, for columns that act together.
+
+Each partition is a tree grown on part of the sample, and its leaves count all the rows. A row's
+class shares are the mean over the trees. For held-out scores, only the trees that were grown
+without the row take part, and its own count is left out of their leaves.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayesrule.base.chance import BAGGING, scramble
+from bayesrule.base.kernel import kernel
+from bayesrule.base.threads import blocks, each_block, in_parallel
+from bayesrule.base.types import Array
+from bayesrule.decision.bayes import by_class
+from bayesrule.models.auto.coding import MOST_CODES, OTHER, Coding, Rows
+from bayesrule.models.auto.growth import grow
+from bayesrule.models.auto.survey import Survey
+from bayesrule.models.auto.terms import Terms, Weighed
+from bayesrule.stats import cells
+from bayesrule.stats.summary import Labelled
+from bayesrule.stats.sums import Sums
+from bayesrule.stats.value import ratio, require
+
+TREES = 48
+SPARED = 4
+"""Of every so many trees, one is grown without a given row."""
+FLOOR = 0.02
+IMAGINED = 0.01
+TRIES = 1.0
+CAREFUL = 0
+LEAVES = 256
+_LEAF_CELLS = 6_000_000
+_TILE = 64
+
+
+def _spared(ids: Array, trees: int) -> Array:
+    """Trees x rows: whether the tree is grown without the row."""
+    turns = [
+        scramble(ids * 64 + k, BAGGING) % np.uint64(SPARED) for k in range(-(-trees // SPARED))
+    ]
+    return (
+        np.array(turns, np.uint8)[:, None] == np.arange(SPARED, dtype=np.uint8)[:, None]
+    ).reshape(-1, len(ids))[:trees]
+
+
+class Forest(Terms, tag="forest", frozen=True):
+    """nodes: those of all the trees, as `growth` lays them out. starts: where each tree begins."""
+
+    nodes: Array
+    starts: Array
+
+    @property
+    def families(self) -> list[int]:
+        return [0, 1]
+
+    def check(self, coding: Coding) -> None:
+        sizes = np.diff(self.starts)
+        require(self.nodes.dtype == np.int64 and self.nodes.shape == (self.starts[-1], 3), "Trees")
+        require(self.starts[0] == 0 and sizes.min() > 0, "The trees")
+        (variable, child, _), own = self.nodes.T, np.arange(len(self.nodes)) - self._first
+        require(((variable >= 0) & (variable < len(coding.sizes))).all(), "Trees and columns")
+        require(((child == 0) | ((child > own) & (child + 1 < sizes.repeat(sizes)))).all(), "Nodes")
+
+    @cached_property
+    def _first(self) -> Array:
+        return self.starts[:-1].repeat(np.diff(self.starts))
+
+    @cached_property
+    def links(self) -> Array:
+        """Nodes x (variable and child packed in one word, mask). A leaf leads to itself."""
+        variable, child, mask = self.nodes.T
+        leaf = child == 0
+        target = np.where(leaf, np.arange(len(child)), child + self._first)
+        return np.column_stack([target << 32 | variable, np.where(leaf, 0, mask)]).view(np.uint64)
+
+    @cached_property
+    def leaf_of(self) -> Array:
+        """For each node that is a leaf, its number among the leaves of all the trees."""
+        return ((self.nodes[:, 1] == 0).cumsum() - 1).astype(np.int32)
+
+    @cached_property
+    def offsets(self) -> Array:
+        """Leaves are numbered across the trees, so every tree's table starts at 0."""
+        return np.append(np.zeros(len(self.starts) - 1, np.int64), self.leaf_of[-1] + 1)
+
+    def read(self, rows: Rows) -> Array:
+        leaves = np.empty((len(rows), len(self.starts) - 1), np.int32)
+        tables = self.links, self.starts, self.leaf_of
+        each_block(lambda part: _descend(rows.codes[part], *tables, leaves[part]), len(rows), 1024)
+        return leaves
+
+    def summarize(self, read: Array, rows: Labelled) -> Sums:
+        counts = cells.empty(self.offsets, len(rows.labels))
+        cells.count(read, self.offsets, rows.truth, rows.weights, counts)
+        return Sums(counts)
+
+    def leave_out(
+        self, statistic: Sums, weight: Array, read: Array, rows: Labelled, out: Array
+    ) -> None:
+        counts, shares = np.ascontiguousarray(statistic.total), weight / weight.sum()
+        spared = _spared(rows.batch.ids, read.shape[1])
+        means = _left_out(
+            read, spared, counts, counts.sum(axis=1), shares, rows.truth, rows.weights, IMAGINED
+        )
+        out[:] = _link(means, shares).transpose(0, 2, 1)
+
+    def weigh(self, statistic: Sums, weight: Array, weights: Array, coding: Coding) -> Weighed:
+        counts, shares = statistic.total, weight / weight.sum()
+        require(len(counts) == self.offsets[-1], "Trees and counts")
+        chances = (counts + IMAGINED * shares) / (counts.sum(axis=1, keepdims=True) + IMAGINED)
+        lookup = cells.Lookup(chances / (len(self.starts) - 1), self.offsets)
+        return _Weighed(self, lookup, counts, shares, weights, coding.columns)
+
+
+def _link(means: Array, shares: Array) -> Array:
+    """Two terms of the mean class shares, 0 where those are the prior: their log, and themselves."""
+    floor = FLOOR * shares
+    return np.array([np.log((means + floor) / (shares + floor)), 4 * (means - shares)])
+
+
+@dataclass(frozen=True, eq=False)
+class _Weighed(Weighed):
+    forest: Forest
+    lookup: cells.Lookup
+    counts: Array
+    shares: Array
+    weights: Array
+    columns: Array
+
+    def _scores(self, rows: Rows) -> tuple[Array, Array]:
+        means = by_class(len(rows), len(self.shares))
+        self.lookup.add(self.forest.read(rows), means)
+        logs, plain = _link(means, self.shares)
+        return means, self.weights[0] * logs + self.weights[1] * plain
+
+    def add(self, rows: Rows, total: Array) -> None:
+        total += self._scores(rows)[1]
+
+    def share(self, rows: Rows, evidence: Array) -> None:
+        """Each split moves the class shares, and its column is credited with that move."""
+        forest, (means, scores) = self.forest, self._scores(rows)
+        counts = _node_counts(forest.links, forest.leaf_of, np.ascontiguousarray(self.counts))
+        chances = (counts + IMAGINED * self.shares) / (counts.sum(axis=1, keepdims=True) + IMAGINED)
+        moves = _moves(rows.codes, forest.links, forest.starts, chances) / (len(forest.starts) - 1)
+        moved = means - self.shares
+        slope = np.where(np.abs(moved) > 1e-13, ratio(scores, moved), 0)
+        evidence[:, self.columns] += moves * slope[:, None]
+
+
+@kernel
+def _step(links: Array, node: np.uint64, codes: Array, row: int) -> np.uint64:
+    link = links[node, 0]
+    code = codes[np.uint64(row), link & np.uint64(0xFFFFFFFF)]
+    bit = np.uint64(code if code < MOST_CODES else OTHER)
+    return (link >> np.uint64(32)) + (links[node, 1] >> bit & np.uint64(1))
+
+
+@kernel
+def _descend(codes: Array, links: Array, starts: Array, leaf_of: Array, leaves: Array) -> None:
+    """All rows go down a tree in step, so that none waits for another; those that arrive drop out."""
+    at, moving = np.empty(len(codes), np.uint64), np.empty(len(codes), np.uint64)
+    for tree in range(len(starts) - 1):
+        count = len(codes)
+        for i in range(count):
+            at[i], moving[i] = starts[tree], i
+        while count:
+            still = np.uint64(0)
+            for k in range(count):
+                i = moving[k]
+                node = _step(links, _step(links, at[i], codes, i), codes, i)
+                at[i], moving[still] = node, i
+                still += np.uint64(links[node, 1] != 0)
+            count = np.int64(still)
+        for i in range(len(codes)):
+            leaves[i, tree] = leaf_of[at[i]]
+
+
+@kernel
+def _left_out(
+    leaves: Array,
+    spared: Array,
+    counts: Array,
+    sizes: Array,
+    shares: Array,
+    truth: Array,
+    weights: Array,
+    imagined: float,
+) -> Array:
+    means = np.zeros((len(leaves), len(shares)))
+    for i in range(len(leaves)):
+        for tree in range(leaves.shape[1]):
+            if spared[tree, i]:
+                leaf = leaves[i, tree]
+                part = 1 / ((sizes[leaf] - weights[i] + imagined) * (len(spared) // SPARED))
+                means[i, truth[i]] -= weights[i] * part
+                for c in range(len(shares)):
+                    means[i, c] += (counts[leaf, c] + imagined * shares[c]) * part
+    return means
+
+
+@kernel
+def _node_counts(links: Array, leaf_of: Array, counts: Array) -> Array:
+    below = np.empty((len(links), counts.shape[1]))
+    for node in range(len(links) - 1, -1, -1):
+        child = np.int64(links[node, 0] >> np.uint64(32))
+        for c in range(counts.shape[1]):
+            leaf = child == node
+            below[node, c] = (
+                counts[leaf_of[node], c] if leaf else below[child, c] + below[child + 1, c]
+            )
+    return below
+
+
+@kernel
+def _moves(codes: Array, links: Array, starts: Array, chances: Array) -> Array:
+    moves = np.zeros((*codes.shape, chances.shape[1]))
+    for i in range(len(codes)):
+        for tree in range(len(starts) - 1):
+            node = np.uint64(starts[tree])
+            while links[node, 1]:
+                child = _step(links, node, codes, i)
+                variable = links[node, 0] & np.uint64(0xFFFFFFFF)
+                for c in range(chances.shape[1]):
+                    moves[i, variable, c] += chances[child, c] - chances[node, c]
+                node = child
+    return moves
+
+
+def plan_forest(survey: Survey) -> Forest:
+    truth, weights, classes = survey.sample.by_class
+    codes = np.empty((len(survey.ranked), len(truth)), np.uint8)
+    for part in blocks(len(truth), 2**16 // len(codes) + 64):
+        block = survey.rows.codes[part].T[survey.ranked]
+        codes[:, part] = np.where(block < MOST_CODES, block, OTHER)
+    ordered = survey.ranked < len(survey.coding.numeric)
+    tries = min(int(np.ceil(TRIES * len(codes) ** 0.5)), len(codes))
+    leaves = max(min(LEAVES * classes, _LEAF_CELLS // (TREES * classes), len(truth)), 2)
+    spared, seeds = _spared(survey.sample.batch.ids, TREES), scramble(np.arange(TREES), BAGGING)
+    truth = truth.astype(np.uint16)
+
+    def one(tree: int) -> Array:
+        rows = np.flatnonzero(~spared[tree]).astype(np.uint32)
+        state = seeds[tree : tree + 1]
+        careful = CAREFUL if CAREFUL >= 0 else (tree // SPARED % 2) * 10**9
+        return grow(codes, ordered, truth, weights, classes, rows, tries, leaves, careful, state)
+
+    runs = in_parallel(lambda part: [one(t) for t in range(TREES)[part]], blocks(TREES, 6))
+    trees = [tree for run in runs for tree in run]
+    nodes = np.concatenate(trees)
+    nodes[:, 0] = survey.ranked[nodes[:, 0]]
+    return Forest(nodes, cells.offsets_of(map(len, trees)))

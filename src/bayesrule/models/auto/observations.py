@@ -1,0 +1,69 @@
+"""Rows as separate observations, which is what leaving one out assumes them to be."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayesrule.base.types import Array
+from bayesrule.table.batch import Batch, Coded, Positions
+
+_FEW = 5
+_GLANCE = 64
+
+
+def as_observations(batch: Batch, columns: int, numeric: Positions, most: int) -> Batch:
+    """Rows that were copied become one weighted row. Rows that stand for many become several."""
+    order, fresh = _copies(batch, numeric)
+    if fresh is not None and order is not None:
+        if fresh.all():
+            return _renumbered(
+                batch.take(order), None if batch.weights is None else batch.weights[order]
+            )
+        twins, originals = order[~fresh], order[fresh][fresh.cumsum() - 1][~fresh]
+        if _same(batch, columns, twins, originals):
+            weights = np.add.reduceat(batch.weight[order], np.flatnonzero(fresh))
+            return _renumbered(batch.take(order[fresh]), weights)
+    if batch.weights is not None and _are_frequencies(batch.weights, batch.target):
+        copies = np.ceil(batch.weights * min(1, most / batch.weights.sum())).astype(int)
+        rows = np.arange(len(batch)).repeat(copies)
+        return _renumbered(batch.take(rows), (batch.weights / copies)[rows])
+    return batch
+
+
+def _renumbered(batch: Batch, weights: Array | None) -> Batch:
+    return replace(batch, ids=np.arange(len(batch)), weights=weights, place=None)
+
+
+def _copies(batch: Batch, numeric: Positions) -> tuple[Array | None, Array | None]:
+    """The rows in the order of a fine measurement, and which differ from the one before.
+
+    Rows that agree in two fine measurements are copies, not a coincidence. The measurement is
+    chosen by its values alone, so that the order of rows and columns does not matter.
+    """
+    glance = batch.take(slice(0, min(len(batch), _GLANCE))).numbers(numeric)
+    fine = np.take(numeric, np.flatnonzero((glance != np.rint(glance)).any(axis=0)))
+    if len(fine) < 2 or len(fine) * len(batch) > 2**24:
+        return None, None
+    values = np.sort(batch.numbers(fine).T.astype(float), axis=1)
+    steps = values[:, 1:] > values[:, :-1]
+    distinct = (1 + steps.sum(axis=1)) * np.isfinite(values[:, [0, -1]]).all(axis=1)
+    finest = np.flatnonzero(distinct == distinct.max())
+    if len(finest) < 2 or _FEW * distinct.max() < len(batch) or distinct.max() < _FEW:
+        return None, None
+    spreads = values[finest, 1:] - values[finest, :1]
+    best = finest[((spreads * steps[finest]).sum(axis=1) / spreads[:, -1]).argmin()]
+    return batch.numbers([fine[best]])[:, 0].argsort(kind="stable"), np.append(True, steps[best])
+
+
+def _same(batch: Batch, columns: int, rows: Array, others: Array) -> bool:
+    both = batch.take(np.concatenate([rows, others]))
+    cells = (both.coded(j) if j >= 0 else both.target for j in range(-1, columns))
+    return all(np.array_equal(*np.split(column.codes, 2)) for column in cells)
+
+
+def _are_frequencies(weights: Array, labels: Coded) -> bool:
+    """Large whole weights that vary within a class count rows, as in a contingency table."""
+    of_class = np.zeros(len(labels.levels) + 1)
+    of_class[labels.codes] = weights
+    whole = (weights == np.rint(weights)).all()
+    return bool(whole and weights.mean() > _FEW and (weights != of_class[labels.codes]).any())

@@ -1,0 +1,200 @@
+"""Columns that count events: multinomial counts, Poisson counts, binary marks, and words."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from bayesrule.base.types import Array
+from bayesrule.decision.bayes import by_class, log
+from bayesrule.models.families.smoothing import Smoothing
+from bayesrule.models.family import Family, Likelihood, refuse_negative
+from bayesrule.stats.moments import Moments
+from bayesrule.stats.summary import Labelled
+from bayesrule.stats.sums import Sums, add_product, sparse_rows
+from bayesrule.stats.tables import Tables, m_estimate, singles
+from bayesrule.stats.value import require
+from bayesrule.stats.words import Tokenizer, Vocabulary
+from bayesrule.table.batch import Batch, Positions, Sparse
+
+
+def multinomial_logs(total: Array, smoothing: Smoothing, guess: Array | float) -> Array:
+    """ln of the m-estimate of each thing's share of its class's events: things x classes."""
+    shares = m_estimate(total, total.sum(axis=0), smoothing.weight(len(total)), guess)
+    return np.ascontiguousarray(log(shares, out=shares))
+
+
+class Counts(Family, tag="counts", frozen=True):
+    """The columns together are one multinomial draw."""
+
+    smoothing: Smoothing
+
+    def summarize(self, rows: Labelled) -> Sums:
+        sums, least = Sums.of(sparse_rows(rows.batch, self.columns), *rows.by_class)
+        if least < 0:
+            refuse_negative(rows.batch, self.columns)
+        return sums
+
+    def estimate(self, statistic: Sums, weight: Array) -> Likelihood:
+        p = self.smoothing.p
+        guess = p if isinstance(p, float) else 1 / len(self.columns)
+        return Linear(self.columns, multinomial_logs(statistic.total, self.smoothing, guess))
+
+
+class Linear(Likelihood):
+    """Each count times its column's score."""
+
+    def __init__(self, columns: Positions, scores: Array) -> None:
+        require(len(scores) == len(columns), "Columns and sums")
+        self.columns, self.scores = columns, np.ascontiguousarray(scores)
+
+    def add(self, batch: Batch, total: Array) -> None:
+        if add_product(sparse_rows(batch, self.columns), self.scores, total) < 0:
+            refuse_negative(batch, self.columns)
+
+    def share(self, batch: Batch, evidence: Array) -> None:
+        values = batch.numbers(self.columns)
+        row, j = np.nonzero((values > 0) & (values < np.inf))
+        evidence[row, np.take(self.columns, j)] += values[row, j, None] * self.scores[j]
+
+
+class Poisson(Family, tag="poisson", frozen=True):
+    def summarize(self, rows: Labelled) -> Moments:
+        values = rows.batch.numbers(self.columns)
+        if (values < 0).any():
+            refuse_negative(rows.batch, self.columns)
+        return Moments.of(values, *rows.by_class)
+
+    def estimate(self, statistic: Moments, weight: Array) -> Likelihood:
+        """A class with no events gets the rate that one more average row would give it."""
+        overall = statistic.pooled().mean
+        rate = np.where(statistic.mean > 0, statistic.mean, overall / (statistic.weight + 1))
+        return Rates(self.columns, np.where(overall > 0, rate, 1.0).T)
+
+
+class Rates(Linear):
+    """ln p(x | c) = x ln(rate) - rate, without ln x!, which the classes share."""
+
+    def __init__(self, columns: Positions, rate: Array) -> None:
+        super().__init__(columns, np.log(rate))
+        self.rate = rate
+
+    def add(self, batch: Batch, total: Array) -> None:
+        super().add(batch, total)
+        total -= np.isfinite(batch.numbers(self.columns)) @ self.rate
+
+    def share(self, batch: Batch, evidence: Array) -> None:
+        super().share(batch, evidence)
+        known = np.isfinite(batch.numbers(self.columns))
+        evidence[:, list(self.columns)] -= known[:, :, None] * self.rate
+
+
+def _marks(batch: Batch, columns: Positions) -> Sparse:
+    """Rows over twice the columns: whether each is above 0, then whether each is missing."""
+    rows = sparse_rows(batch, columns)
+    used = slice(rows.starts[0], rows.starts[-1])
+    values, places = rows.values[used], rows.columns[used]
+    if (missing := values != values).any():
+        places = places + missing * np.int32(rows.width)
+    marked = (missing | (values > 0)).view(np.uint8)
+    return Sparse(marked, places, rows.starts - rows.starts[0], 2 * rows.width)
+
+
+class Binary(Family, tag="binary", frozen=True):
+    """Each column is above 0 or not, and both are evidence."""
+
+    smoothing: Smoothing
+
+    def summarize(self, rows: Labelled) -> Sums:
+        return Sums.of(_marks(rows.batch, self.columns), *rows.by_class)[0]
+
+    def estimate(self, statistic: Sums, weight: Array) -> Likelihood:
+        require(len(statistic.total) == 2 * len(self.columns), "Columns and sums")
+        marked, missing = np.split(statistic.total, 2)
+        m, p = self.smoothing.weight(2), self.smoothing.guess(["0", "1"])[1]
+        chance = m_estimate(marked, weight - missing, m, p).clip(0, 1)
+        return Bernoulli(self.columns, chance)
+
+
+class Bernoulli(Likelihood):
+    """The score of a row of zeros, corrected for each cell that is marked or missing."""
+
+    def __init__(self, columns: Positions, chance: Array) -> None:
+        self.columns = columns
+        self.logs = log(np.array([1 - chance, chance]))
+        # Infinities do not cancel, so impossible cells are counted apart from the finite scores.
+        impossible = np.isinf(self.logs)
+        self.finite = _from_zeros(np.where(impossible, 0, self.logs))
+        self.vetoes = _from_zeros(impossible.astype(float)) if impossible.any() else None
+
+    def add(self, batch: Batch, total: Array) -> None:
+        marks = _marks(batch, self.columns)
+        total += self.finite[0]
+        add_product(marks, self.finite[1], total)
+        if self.vetoes:
+            vetoes = by_class(*total.shape)
+            add_product(marks, self.vetoes[1], vetoes)
+            total[vetoes + self.vetoes[0] > 0] = -np.inf
+
+    def share(self, batch: Batch, evidence: Array) -> None:
+        values = batch.numbers(self.columns)[:, :, None]
+        chosen = np.where(values > 0, self.logs[1], self.logs[0])
+        evidence[:, list(self.columns)] += np.where(values == values, chosen, 0)
+
+
+def _from_zeros(scores: Array) -> tuple[Array, Array]:
+    """From scores for (0, 1): the total of a row of zeros, and the change for each of `_marks`."""
+    return scores[0].sum(axis=0), np.vstack([scores[1] - scores[0], -scores[0]]).copy()
+
+
+class Text(Family, tag="text", frozen=True):
+    """One column of prose, as multinomial counts of its words. Unseen words are no evidence."""
+
+    smoothing: Smoothing
+    tokenizer: Tokenizer
+
+    def summarize(self, rows: Labelled) -> Tables:
+        words, bags = self.tokenizer.discover(rows.batch.coded(self.columns[0]))
+        return Tables((words,), singles(1), Sums.of(bags, *rows.by_class)[0].total)
+
+    def estimate(self, statistic: Tables, weight: Array) -> Likelihood:
+        tables = statistic.observed()
+        (words,), (column,) = tables.levels, self.columns
+        scores = np.zeros(tables.counts.shape)
+        guess = self.smoothing.guess(words)[:, None]
+        scores[1:] = multinomial_logs(tables.counts[1:], self.smoothing, guess)
+        return _Occurrences(column, Vocabulary(self.tokenizer, words), scores)
+
+
+class WordScores(Likelihood):
+    """The sum of the scores of a text's words. Code k stands for `names[k - 1]`, cyclically."""
+
+    def __init__(self, column: int, names: tuple[str, ...], scores: Array) -> None:
+        self.column, self.names, self.scores = column, ("", *names), np.ascontiguousarray(scores)
+
+    @abstractmethod
+    def bags(self, batch: Batch) -> Sparse: ...
+
+    def add(self, batch: Batch, total: Array) -> None:
+        add_product(self.bags(batch), self.scores, total)
+
+    def share(self, batch: Batch, evidence: Array) -> None:
+        total = by_class(len(batch), evidence.shape[2])
+        self.add(batch, total)
+        evidence[:, self.column] += total
+
+    def words(self, row: Batch) -> dict[int, dict[str, Array]]:
+        bag, names = self.bags(row), self.names
+        found: dict[str, Array] = {}
+        for code, amount in zip(bag.columns.tolist(), bag.values, strict=True):
+            if word := names[code % len(names)]:
+                found[word] = found.get(word, 0) + amount * self.scores[code]
+        return {self.column: found}
+
+
+class _Occurrences(WordScores):
+    def __init__(self, column: int, vocabulary: Vocabulary, scores: Array) -> None:
+        super().__init__(column, vocabulary.words, scores)
+        self.vocabulary = vocabulary
+
+    def bags(self, batch: Batch) -> Sparse:
+        return self.vocabulary.bags(batch.coded(self.column))

@@ -1,0 +1,122 @@
+"""A table of m-estimates for each categorical or binned column."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayesrule.base.numerals import fraction
+from bayesrule.base.types import Array
+from bayesrule.decision.bayes import log
+from bayesrule.decision.rule import Note
+from bayesrule.models.families.smoothing import Smoothing
+from bayesrule.models.family import Family, Likelihood, Step
+from bayesrule.stats.cells import Lookup
+from bayesrule.stats.cuts import Binner, bin_names, cuts_at, mdl_boundaries
+from bayesrule.stats.histogram import Histograms
+from bayesrule.stats.levels import Coder, discover
+from bayesrule.stats.summary import Labelled
+from bayesrule.stats.tables import Tables, m_estimate, singles
+from bayesrule.stats.value import require
+from bayesrule.table.batch import Batch, Positions
+
+
+class Categorical(Family, tag="categorical", frozen=True):
+    smoothing: tuple[Smoothing, ...]
+
+    def summarize(self, rows: Labelled) -> Tables:
+        levels, codes = discover(rows.batch, self.columns)
+        return Tables.count(levels, singles(len(levels)), codes, *rows.by_class)
+
+    def estimate(self, statistic: Tables, weight: Array) -> Likelihood:
+        return Frequencies(self.columns, statistic.observed(), self.smoothing)
+
+
+class Binned(Family, tag="binned", frozen=True):
+    smoothing: tuple[Smoothing, ...]
+
+    def summarize(self, rows: Labelled) -> Histograms:
+        return Histograms.of(rows.batch.numbers(self.columns), *rows.by_class)
+
+    def estimate(self, statistic: Histograms, weight: Array) -> Likelihood:
+        cuts, counts = [], []
+        for histogram in statistic.columns:
+            values, found = histogram.in_order()
+            boundaries = mdl_boundaries(found)
+            cuts.append(cuts_at(values, boundaries))
+            bins = [part.sum(axis=0) for part in np.split(found, boundaries)]
+            counts += [np.zeros(len(weight)), *bins]
+        tables = Tables(tuple(map(bin_names, cuts)), singles(len(cuts)), np.array(counts))
+        return BinFrequencies(self.columns, tables, self.smoothing, cuts)
+
+
+class Frequencies(Likelihood):
+    """P(level | c) = (n_c + m p) / (n + m). A missing cell or an unseen level is no evidence."""
+
+    def __init__(self, columns: Positions, tables: Tables, smoothing: Sequence[Smoothing]) -> None:
+        require(tables.groups == singles(len(columns)), "Columns and tables")
+        self.columns, self.tables = columns, tables
+        self.coder = Coder(tables.levels)
+        offsets = tables.grid.offsets
+        sizes = np.diff(offsets)
+        present = tables.counts.copy()
+        present[offsets[:-1]] = 0
+        # Each of these has an entry for every cell.
+        pairs = list(zip(smoothing, tables.levels, strict=True))
+        self.total = np.add.reduceat(present, offsets[:-1]).repeat(sizes, axis=0)
+        self.m = np.repeat([s.weight(len(levels)) for s, levels in pairs], sizes)[:, None]
+        self.p = np.concatenate([a for s, levels in pairs for a in ([1], s.guess(levels))])[:, None]
+        self.probability = m_estimate(present, self.total, self.m, self.p)
+        self.probability[offsets[:-1]] = 1
+        self.probability[np.repeat(sizes <= 2, sizes)] = 1
+        self.lookup = Lookup(log(self.probability), offsets)
+
+    def chances(self, variable: int) -> Array:
+        """P(level | class): levels x classes."""
+        return self.tables.grid.table(self.probability, variable)[1:]
+
+    def codes(self, batch: Batch) -> Array:
+        return self.coder.codes(batch, self.columns)
+
+    def add(self, batch: Batch, total: Array) -> None:
+        self.lookup.add(self.codes(batch), total)
+
+    def share(self, batch: Batch, evidence: Array) -> None:
+        evidence[:, list(self.columns)] += self.lookup.each(self.codes(batch))
+
+    def flag(self, batch: Batch, flags: Array) -> None:
+        flag_unseen(self.coder, batch, self.columns, flags)
+
+    def steps(self, row: Batch) -> list[Step]:
+        steps = []
+        for v, code in enumerate(self.codes(row)[0]):
+            if code and len(self.tables.levels[v]) > 1:
+                cell = self.lookup.offsets[v] + code
+                m, p = self.m[cell, 0], fraction(self.p[cell, 0])
+                lines = zip(
+                    *(a[cell] for a in (self.tables.counts, self.total, self.probability)),
+                    strict=True,
+                )
+                working = [
+                    f"({count:g} + {m:g} × {p}) / ({n:g} + {m:g}) = {fraction(estimate)}"
+                    for count, n, estimate in lines
+                ]
+                steps.append(Step(self.columns[v], working, self.probability[cell]))
+        return steps
+
+
+def flag_unseen(coder: Coder, batch: Batch, columns: Positions, flags: Array) -> None:
+    flags[(coder.codes(batch, columns, unseen=-1) < 0).any(axis=1)] |= np.uint8(Note.UNSEEN)
+
+
+class BinFrequencies(Frequencies):
+    def __init__(
+        self, columns: Positions, tables: Tables, smoothing: Sequence[Smoothing], cuts: list[Array]
+    ) -> None:
+        super().__init__(columns, tables, smoothing)
+        self.binner = Binner(cuts)
+
+    def codes(self, batch: Batch) -> Array:
+        return self.binner.codes(batch.numbers(self.columns))
+
+    def flag(self, batch: Batch, flags: Array) -> None:
+        """Every number falls in a bin."""

@@ -1,0 +1,114 @@
+"""A normal density for each numeric column and class."""
+
+import numpy as np
+
+from bayesrule.base.kernel import kernel
+from bayesrule.base.types import Array
+from bayesrule.decision.rule import Note
+from bayesrule.models.family import Family, Likelihood, Step
+from bayesrule.stats.moments import Moments
+from bayesrule.stats.summary import Labelled
+from bayesrule.stats.value import require
+from bayesrule.table.batch import Batch, Positions
+
+_FAR = 8
+_REACH = 1e7
+_TILE = 128
+
+
+class Gaussian(Family, tag="gaussian", frozen=True):
+    def summarize(self, rows: Labelled) -> Moments:
+        return Moments.of(rows.batch.numbers(self.columns), *rows.by_class)
+
+    def estimate(self, statistic: Moments, weight: Array) -> Likelihood:
+        return Normals(self.columns, statistic)
+
+
+class Spread:
+    """The mean and variance of each class and column, made usable where the rows give none.
+
+    A class that is constant in a column gets the variance that one more row, as far away as the
+    column's standard deviation, would give it. A class with no values there gets the column's
+    mean and variance. A constant column is not `useful`.
+    """
+
+    def __init__(self, moments: Moments) -> None:
+        column = moments.pooled()
+        variance, overall = moments.variance, column.variance
+        self.useful = overall[0] > 0
+        overall = np.where(self.useful, overall, 1.0)
+        self.mean = np.where(moments.weight > 0, moments.mean, column.mean)
+        self.variance = np.where(variance > 0, variance, overall / (moments.weight + 1))
+        self.centre, self.deviation = column.mean[0], np.sqrt(overall[0])
+        # Values are clipped to this range, in which squares stay finite and classes stay apart.
+        self.low = self.centre - _REACH * self.deviation
+        self.high = self.centre + _REACH * self.deviation
+
+    def flag(self, values: Array, flags: Array) -> None:
+        """Note the rows with a value more than eight standard deviations from every class."""
+        reach = np.where(self.useful, _FAR * np.sqrt(self.variance), np.inf)
+        flag_outside(
+            values, (self.mean - reach).min(axis=0), (self.mean + reach).max(axis=0), flags
+        )
+
+
+def flag_outside(values: Array, low: Array, high: Array, flags: Array) -> None:
+    flags[((values < low) | (values > high)).any(axis=1)] |= np.uint8(Note.FAR)
+
+
+class Normals(Likelihood):
+    """ln p(x | c) = -ln(sd) - (x - mean)^2 / (2 sd^2), summed over the cells that are present."""
+
+    def __init__(self, columns: Positions, moments: Moments) -> None:
+        require(moments.mean.shape[1] == len(columns), "Columns and moments")
+        self.columns = columns
+        self.spread = spread = Spread(moments)
+        # Columns x classes x (mean, 1 / (sd sqrt 2), ln of the peak), in units of the column.
+        self.shapes = np.empty((len(columns), moments.classes, 3))
+        mean, scale, peak = self.shapes.T
+        mean[:] = spread.mean
+        scale[:] = spread.useful / np.sqrt(2 * spread.variance)
+        peak[:] = spread.useful * np.log(spread.deviation / np.sqrt(spread.variance))
+
+    def add(self, batch: Batch, total: Array) -> None:
+        spread = self.spread
+        _add_normals(batch.numbers(self.columns), self.shapes, spread.low, spread.high, total.T)
+
+    def share(self, batch: Batch, evidence: Array) -> None:
+        values, low, high = batch.numbers(self.columns), self.spread.low, self.spread.high
+        for j, column in enumerate(self.columns):
+            one, total = slice(j, j + 1), np.zeros((evidence.shape[2], len(batch)))
+            _add_normals(values[:, one].astype(float), self.shapes[one], low[one], high[one], total)
+            evidence[:, column] += total.T
+
+    def flag(self, batch: Batch, flags: Array) -> None:
+        self.spread.flag(batch.numbers(self.columns), flags)
+
+    def steps(self, row: Batch) -> list[Step]:
+        spread, steps = self.spread, []
+        for j, x in enumerate(row.numbers(self.columns)[0].clip(spread.low, spread.high)):
+            if x == x and spread.useful[j]:
+                mean, sd = spread.mean[:, j], np.sqrt(spread.variance[:, j])
+                density = np.exp(-(((x - mean) / sd) ** 2) / 2) / (sd * np.sqrt(2 * np.pi))
+                lines = zip(mean, sd, density, strict=True)
+                working = [f"normal({m:.4g}, {s:.4g}) gives {p:.4g}" for m, s, p in lines]
+                steps.append(Step(self.columns[j], working, density))
+        return steps
+
+
+@kernel
+def _add_normals(values: Array, shapes: Array, low: Array, high: Array, total: Array) -> None:
+    """One column of a tile of rows at a time, so that the innermost loop runs along the rows."""
+    tile = np.empty(_TILE)
+    for top in range(0, len(values), _TILE):
+        rows = min(_TILE, len(values) - top)
+        for j in range(values.shape[1]):
+            for i in range(rows):
+                x = np.float64(values[top + i, j])
+                tile[i] = low[j] if x < low[j] else high[j] if x > high[j] else x
+            for c in range(len(total)):
+                mean, scale, peak = shapes[j, c, 0], shapes[j, c, 1], shapes[j, c, 2]
+                sums = total[c, top : top + rows]
+                for i in range(rows):
+                    z = (tile[i] - mean) * scale
+                    sums[i] += peak - z * z if z == z else 0.0

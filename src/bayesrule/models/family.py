@@ -1,0 +1,118 @@
+"""What every family of likelihoods offers: summarize rows, then estimate from the summary."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.types import Array
+from bayesrule.decision.bayes import by_class
+from bayesrule.stats.summary import Labelled, Statistic
+from bayesrule.stats.value import Value
+from bayesrule.table.batch import Batch, Positions
+
+
+class CellError(InputError):
+    """A cell that its column's kind cannot hold. The caller, who knows the names, words it."""
+
+    def __init__(self, place: str, column: int, value: float) -> None:
+        super().__init__(place, column, value)
+        self.place, self.column, self.value = place, column, value
+
+
+def refuse_negative(batch: Batch, columns: Positions) -> None:
+    for start in range(0, len(batch), 256):
+        values = batch.take(slice(start, min(start + 256, len(batch)))).numbers(columns)
+        for row, j in np.argwhere(values < 0)[:1]:
+            raise CellError(batch.where(start + row), columns[j], float(values[row, j]))
+
+
+@dataclass(frozen=True)
+class Step:
+    """How the likelihood of one cell, or with no column of several, came about: a line a class."""
+
+    column: int | None
+    working: Sequence[str]
+    likelihood: Array
+
+
+class Likelihood(ABC):
+    """ln p(x | class) over some columns, up to a term that is the same for every class.
+
+    Both `total` and `evidence` belong to the caller, and are added to.
+    """
+
+    @abstractmethod
+    def add(self, batch: Batch, total: Array) -> None:
+        """`total` is rows x classes, in column order."""
+
+    @abstractmethod
+    def share(self, batch: Batch, evidence: Array) -> None:
+        """The same amounts by column. `evidence` is rows x all columns x classes."""
+
+    def flag(self, batch: Batch, flags: Array) -> None:  # noqa: B027
+        """Set the `Note` bits of rows with unseen or far values."""
+
+    def steps(self, row: Batch) -> list[Step]:
+        """The arithmetic for one row, where the textbook shows any."""
+        return []
+
+    def words(self, row: Batch) -> dict[int, dict[str, Array]]:
+        """For each text column of one row, each word's evidence by class."""
+        return {}
+
+
+def settle(likelihood: Likelihood, batch: Batch, parts: Array, present: Array) -> Array:
+    """Make `parts`, rows x columns x classes, add up: the present cells divide the rest evenly."""
+    total = by_class(len(batch), parts.shape[2])
+    likelihood.add(batch, total)
+    parts = np.where(np.isfinite(parts), parts, 0)
+    rest = (total - parts.sum(axis=1)) / np.maximum(present.sum(axis=1, keepdims=True), 1)
+    settled: Array = parts + np.where(present[:, :, None], rest[:, None], 0)
+    return settled
+
+
+class Classifier:
+    """Likelihoods that multiply, and a log factor for each class that no column owns."""
+
+    def __init__(self, parts: Sequence[Likelihood], baseline: Array) -> None:
+        self.parts, self.baseline = parts, baseline
+
+    def log_likelihood(self, batch: Batch, log_prior: Array | float = 0.0) -> Array:
+        """Rows x classes. With `log_prior` it is the log of the joint."""
+        total = by_class(len(batch), len(self.baseline))
+        total[:] = self.baseline + log_prior
+        for part in self.parts:
+            part.add(batch, total)
+        return total
+
+    def evidence(self, batch: Batch, columns: int) -> Array:
+        """Rows x columns x classes. With the baseline it adds up to the log-likelihood."""
+        evidence = np.zeros((len(batch), columns, len(self.baseline)))
+        for part in self.parts:
+            part.share(batch, evidence)
+        return evidence
+
+    def flags(self, batch: Batch) -> Array:
+        flags = np.zeros(len(batch), np.uint8)
+        for part in self.parts:
+            part.flag(batch, flags)
+        return flags
+
+
+class Family(Value, frozen=True):
+    """Settings for learning the likelihood of some columns. `columns` are in rising order."""
+
+    columns: tuple[int, ...]
+
+    def summarize(self, rows: Labelled) -> Statistic:
+        raise NotImplementedError
+
+    def estimate(self, statistic: Any, weight: Array) -> Likelihood:
+        """`weight` is that of each class. All smoothing happens here."""
+        raise NotImplementedError

@@ -1,0 +1,84 @@
+"""The values of numeric columns by class, exact while they are few and rounded after that.
+
+A cell is a float's bits without the last few. Cells nest, so the histogram of all the rows does
+not depend on how they were cut into batches.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bayesrule.base.types import Array
+from bayesrule.stats import cells
+from bayesrule.stats.moments import HUGE
+from bayesrule.stats.value import Value, pick, require
+
+_MOST_CELLS = 4096
+
+
+class Histogram(Value, frozen=True):
+    """keys: the bits of each occupied cell, shifted right by `dropped`. counts: cells x classes."""
+
+    dropped: int
+    keys: Array
+    counts: Array
+
+    def __post_init__(self) -> None:
+        shaped = self.counts.ndim == 2 and self.keys.shape == self.counts.shape[:1]
+        require(shaped and self.keys.dtype == np.int64 and 0 <= self.dropped < 60, "The histograms")
+
+    @classmethod
+    def of(cls, values: Array, truth: Array, weights: Array, classes: int) -> Histogram:
+        values = values.astype(float) + 0.0  # -0.0 becomes 0.0.
+        known = (np.abs(values) < HUGE) & (weights > 0)
+        more, keys, codes = _coarsened(values[known].view(np.int64))
+        offsets = cells.offsets_of([len(keys)])
+        counts = cells.empty(offsets, classes)
+        cells.count(codes[:, None], offsets, truth[known], weights[known], counts)
+        return cls(more, keys, counts)
+
+    def __add__(self, other: Histogram) -> Histogram:
+        dropped = max(self.dropped, other.dropped)
+        both = np.concatenate([h.keys >> (dropped - h.dropped) for h in (self, other)])
+        more, keys, codes = _coarsened(both)
+        counts = np.zeros((len(keys), self.counts.shape[1]))
+        np.add.at(counts, codes, np.concatenate([self.counts, other.counts]))
+        return Histogram(dropped + more, keys, counts)
+
+    def in_order(self) -> tuple[Array, Array]:
+        """The middle of each cell, rising, and the counts there."""
+        middles = ((self.keys << self.dropped) + ((1 << self.dropped) >> 1)).view(float)
+        order = middles.argsort()
+        return middles[order], self.counts[order]
+
+
+def _coarsened(keys: Array) -> tuple[int, Array, Array]:
+    """The fewest bits to drop so that few cells are left; those cells; and each key's cell."""
+    distinct, dropped = np.unique(keys), 0
+    if len(distinct) > _MOST_CELLS:
+        changes = np.sort((distinct[1:] ^ distinct[:-1]).view(np.uint64))
+        dropped = int(changes[-_MOST_CELLS]).bit_length()
+        distinct = np.unique(distinct >> dropped)
+    return dropped, distinct, np.searchsorted(distinct, keys >> dropped).astype(np.int32)
+
+
+class Histograms(Value, tag="histograms", frozen=True):
+    columns: tuple[Histogram, ...]
+
+    def __post_init__(self) -> None:
+        require(len({h.counts.shape[1] for h in self.columns}) == 1, "The histograms")
+
+    @classmethod
+    def of(cls, values: Array, truth: Array, weights: Array, classes: int) -> Histograms:
+        return cls(tuple(Histogram.of(column, truth, weights, classes) for column in values.T))
+
+    @property
+    def classes(self) -> int:
+        return int(self.columns[0].counts.shape[1])
+
+    def for_classes(self, classes: Array) -> Histograms:
+        picked = (Histogram(h.dropped, h.keys, pick(h.counts, classes, 1)) for h in self.columns)
+        return Histograms(tuple(picked))
+
+    def __add__(self, other: Histograms) -> Histograms:
+        return Histograms(tuple(a + b for a, b in zip(self.columns, other.columns, strict=True)))

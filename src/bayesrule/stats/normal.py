@@ -1,0 +1,91 @@
+"""The multivariate normal: a usable covariance from few rows, distances, and missing cells."""
+
+import numpy as np
+
+from bayesrule.base.kernel import kernel
+from bayesrule.base.threads import blocks
+from bayesrule.base.types import Array
+
+_AMPLE = 10
+"""Rows for each column, from which a sample covariance needs no help."""
+_FLATTEST = 1e-7
+
+
+def shrunk(covariance: Array, variance: Array, rows: float) -> Array:
+    """A positive definite covariance with the diagonal `variance`, whatever the units.
+
+    Correlations shrink by the share of them that is noise (Schäfer and Strimmer, 2005), less and
+    less as the rows become ample.
+    """
+    width, scale = len(variance), np.sqrt(np.outer(variance, variance))
+    apart = 1 - np.eye(width)
+    correlation = (covariance / scale).clip(-1, 1) * apart
+    noise = ((1 - correlation**2) ** 2 * apart).sum() / max(rows, 1)
+    share = max(noise / max((correlation**2).sum(), 1e-300), 1 / max(rows, 1))
+    need = max(1 - rows / (_AMPLE * width), 0)
+    correlation = correlation * (1 - min(share, 1) * need) + np.eye(width)
+    spreads, axes = np.linalg.eigh(correlation)
+    # Estimates from different rows can contradict each other, by as much as a spread is negative.
+    floor = max(_FLATTEST, -spreads.min(initial=0))
+    usable: Array = (axes * np.maximum(spreads, floor)) @ axes.T * scale
+    return usable
+
+
+def fill_gaps(distance: Array, precision: Array) -> Array:
+    """Give each NaN in rows x columns its expected value, in place.
+
+    The quadratic form of a filled row is then that of its present cells alone. Returns what each
+    row must add to ln det(covariance) for the same to hold of it.
+    """
+    gaps = np.isnan(distance)
+    counts, correction = gaps.sum(axis=1), np.zeros(len(distance))
+    distance[gaps] = 0
+    for count in np.unique(counts[counts > 0]).tolist():
+        alike = np.flatnonzero(counts == count)
+        for rows in (alike[part] for part in blocks(len(alike), 2**20 // count**2)):
+            at = np.nonzero(gaps[rows])[1].reshape(-1, count)
+            pull = np.take_along_axis(distance[rows] @ precision, at, axis=1)
+            among = precision[at[:, :, None], at[:, None, :]]
+            distance[rows[:, None], at] = -np.linalg.solve(among, pull[:, :, None])[:, :, 0]
+            correction[rows] = np.linalg.slogdet(among)[1]
+    return correction
+
+
+@kernel
+def standardize(values: Array, centre: Array, scale: Array, reach: float) -> tuple[Array, Array]:
+    """(values - centre) * scale within +-reach, then a column of ones; and which rows have NaN."""
+    width = values.shape[1]
+    scores, gaps = np.empty((len(values), width + 1)), np.empty(len(values), np.bool_)
+    for i in range(len(values)):
+        gap = False
+        for j in range(width):
+            z = (values[i, j] - centre[j]) * scale[j]
+            scores[i, j] = -reach if z < -reach else reach if z > reach else z
+            gap |= z != z
+        scores[i, width], gaps[i] = 1, gap
+    return scores, gaps
+
+
+def whitening(means: Array, covariances: Array) -> Array:
+    """For each class, the matrix that takes a `standardize`d row to independent unit distances."""
+    inverse = np.linalg.inv(np.linalg.cholesky(covariances))
+    return np.concatenate([inverse, -inverse @ means[:, :, None]], axis=2)
+
+
+def squared_distances(scores: Array, whiten: Array) -> Array:
+    """The squared Mahalanobis distance of each row from each class: classes x rows."""
+    classes, width, _ = whiten.shape
+    stacked = whiten.reshape(classes * width, width + 1)
+    squares = np.zeros((classes, len(scores)), scores.dtype)
+    for rows in blocks(len(scores), max(2**16 // (len(stacked) + 1), 64)):
+        _add_squares(stacked @ scores[rows].T, squares, rows.start)
+    return squares
+
+
+@kernel
+def _add_squares(white: Array, squares: Array, start: int) -> None:
+    width = len(white) // len(squares)
+    for k in range(len(white)):
+        total = squares[k // width, start:]
+        for i in range(white.shape[1]):
+            total[i] += white[k, i] * white[k, i]

@@ -1,0 +1,81 @@
+"""Text as words and pairs of words, in English and in Chinese, with no dictionary."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from bayesrule.base.types import Array
+from bayesrule.stats.levels import spelled
+from bayesrule.stats.value import Value
+from bayesrule.table.batch import Coded, Sparse
+from bayesrule.table.frames import as_codes, column_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+WORDS = rf"[\w--[{_UNSPACED}]]+|[{_UNSPACED}]"
+WORDS_AND_MARKS = rf"[\w--[{_UNSPACED}]]+|\S"
+
+
+class Tokenizer(Value, frozen=True):
+    """pattern: what a word is. pairs: which neighbouring words also count as a pair."""
+
+    pattern: str = WORDS
+    lowercase: bool = True
+    pairs: Literal["unspaced", "all"] = "unspaced"
+
+    def tokens(self, texts: Coded) -> tuple[Array, pl.Series]:
+        """Every word and pair in the rows, in row order, and the row of each."""
+        import polars as pl
+
+        texts = spelled(texts.compact())
+        cells = pl.Series("word", ["", *texts.levels], pl.String).gather(texts.codes)
+        cells = cells.str.to_lowercase() if self.lowercase else cells
+        lists = cells.str.extract_all(self.pattern)
+        rows = np.repeat(np.arange(len(texts), dtype=np.int32), lists.list.len().to_numpy())
+        words = lists.explode().drop_nulls()
+        paired = rows[1:] == rows[:-1]
+        if self.pairs == "unspaced":
+            unspaced = (words >= "\u0e00").to_numpy()
+            paired &= unspaced[1:] & unspaced[:-1]
+        if not (first := np.flatnonzero(paired)).size:
+            return rows, words
+        pairs = words.gather(first) + " " + words.gather(first + 1)
+        return np.concatenate([rows, rows[first]]), pl.concat([words, pairs])
+
+    def discover(self, texts: Coded) -> tuple[tuple[str, ...], Sparse]:
+        """The vocabulary of the rows, and the rows as counts. Column 0 is for unknown words."""
+        rows, tokens = self.tokens(texts)
+        coded = as_codes(column_of(tokens))
+        vocabulary = tuple(map(str, coded.levels))
+        return vocabulary, _bags(rows, coded.codes, len(texts), len(vocabulary) + 1)
+
+
+class Vocabulary:
+    """Known words and pairs, and rows of text as counts of them. Column 0 is for unknown ones."""
+
+    def __init__(self, tokenizer: Tokenizer, words: tuple[str, ...]) -> None:
+        import polars as pl
+
+        self.tokenizer, self.words = tokenizer, words
+        self._type = pl.Enum(pl.Series(words, dtype=pl.String))
+
+    def bags(self, texts: Coded) -> Sparse:
+        rows, tokens = self.tokenizer.tokens(texts)
+        codes = tokens.cast(self._type, strict=False).to_physical().cast(int)
+        return _bags(rows, (codes + 1).fill_null(0).to_numpy(), len(texts), len(self.words) + 1)
+
+
+def _bags(rows: Array, codes: Array, count: int, width: int) -> Sparse:
+    """A word that occurs twice in a row has two entries."""
+    starts = np.concatenate([[0], np.bincount(rows, minlength=count).cumsum()])
+    columns = codes[rows.argsort(kind="stable")].astype(np.int32)
+    return Sparse(np.ones(len(rows)), columns, starts.astype(np.int32), width)
+
+
+def readable(token: str) -> str:
+    """A pair of Chinese characters without the space that joins it."""
+    return token.replace(" ", "") if len(token) == 3 and min(token[::2]) >= "\u0e00" else token

@@ -1,0 +1,91 @@
+"""Files of hypotheses: a row for each, with its probability and its prediction."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.names import listing, loosely
+from bayesrule.base.types import Array
+from bayesrule.table.source import Form, Selection, Source
+
+_ROLES = {
+    "posterior": r"posteriors?|probability|prob|weight|p|p\(h\w*\|d\w*\)|后验(概率)?|概率|权重",
+    "prior": r"priors?|p\(h\w*\)|先验(概率)?",
+    "likelihood": r"likelihoods?|p\(d\w*\|h\w*\)|似然(度)?",
+    "prediction": r"predict(ions?|s|ed)?|votes?|class|label|decision|says|预测(结果)?|类别|分类|结果",
+    "name": r"hypothes[ie]s|name|id|h|model|假设|名称|编号",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Hypotheses:
+    """`weights` are posteriors, or priors if there are `likelihoods`.
+
+    `predictions` are labels, or rows of probabilities if there are `classes`.
+    """
+
+    names: list[str]
+    weights: Array
+    likelihoods: Array | None
+    predictions: Any
+    classes: list[str] | None
+
+
+def _roles(source: Source) -> tuple[dict[str, int], list[int]]:
+    """The column of each role, by its name or else by what it holds; and the other numeric ones."""
+    roles: dict[str, int] = {}
+    for j, name in enumerate(source.names):
+        for role in (role for role, words in _ROLES.items() if re.fullmatch(words, loosely(name))):
+            roles.setdefault(role, j)
+    free = [(j, held) for j, held in enumerate(source.contents()) if j not in roles.values()]
+    numbers = [j for j, held in free if held == "number"]
+    strings = [j for j, held in free if held == "string"]
+    if not roles.keys() & {"posterior", "prior", "likelihood"} and len(numbers) == 1:
+        roles["posterior"] = numbers.pop()
+    if "prediction" not in roles and len(numbers) < 2 and strings:
+        roles["prediction"] = strings.pop()
+    if strings:
+        roles.setdefault("name", strings[0])
+    weighed = "posterior" in roles or "likelihood" in roles or "prior" in roles
+    if not weighed or ("prediction" not in roles and len(numbers) < 2):
+        raise InputError(
+            f"{source.name} has the columns {listing(source.names)}. A table of hypotheses needs "
+            "'posterior' (or 'prior' and 'likelihood'), and 'prediction' (or a column of "
+            "probabilities for each class)."
+        )
+    return roles, [] if "prediction" in roles else numbers
+
+
+def read_hypotheses(source: Source) -> Hypotheses:
+    roles, classes = _roles(source)
+    used = [*roles.values(), *classes]
+    words = (roles.get("name"), roles.get("prediction"))
+    forms: tuple[Form, ...] = tuple("verbatim" if j in words else "number" for j in used)
+    batch, whole = source.sample(Selection(tuple(used), forms), 100_000)
+    if not whole:
+        raise InputError(f"{source.name} has over 100,000 hypotheses, which is the limit.")
+    cells = [[batch.value(row, k) for k in range(len(used))] for row in range(len(batch))]
+    filled = [row for row, own in enumerate(cells) if any(cell is not None for cell in own)]
+
+    def column(position: int) -> list[Any]:
+        values = [cells[row][used.index(position)] for row in filled]
+        if None in values:
+            place = f"{batch.where(filled[values.index(None)])}, {source.names[position]}"
+            raise InputError(f"{place} is empty or no number. Every hypothesis needs that value.")
+        return values
+
+    given = {role: column(j) for role, j in roles.items()}
+    even = [1 / max(len(filled), 1)] * len(filled)
+    return Hypotheses(
+        given.get("name", [f"h{k + 1}" for k in range(len(filled))]),
+        np.array(given.get("posterior", given.get("prior", even))),
+        None
+        if "posterior" in given or "likelihood" not in given
+        else np.array(given["likelihood"]),
+        np.transpose([column(j) for j in classes]) if classes else given["prediction"],
+        [re.sub(r"^[pP]_|^[pP]\((.*?)(\|.*)?\)$", r"\1", source.names[j]).strip() for j in classes]
+        or None,
+    )
