@@ -11,16 +11,30 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
-_FAST_MATH = {"reassoc", "contract", "nsz"}
+
+def _compiled(function: Function, *liberties: str, **options: bool) -> Function:
+    """NaN and infinity keep their meaning under every one of the `liberties`."""
+    flags = {"contract", "nsz", *liberties}
+    settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    return cast(Function, numba.njit(fastmath=flags, **settings)(function))
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *liberties: str) -> Function:
     """Compile on first use, free of the GIL, and keep the result on disk where that is possible."""
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    compiled = _compiled(function, *liberties)
     with contextlib.suppress(RuntimeError):  # No cache folder is writable.
-        compiled.enable_caching()
-    return cast(Function, compiled)
+        cast(Any, compiled).enable_caching()
+    return compiled
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that they vectorise."""
+    return kernel(function, "reassoc")
+
+
+def inner(function: Function) -> Function:
+    """A part of kernels in the same file. It compiles faster, and Python cannot call it."""
+    return _compiled(function, no_cpython_wrapper=True)
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from bayesrule.base.types import Array, Label
 from bayesrule.display.canvas import GREY, INK, caption, colour, legend
@@ -25,7 +25,7 @@ def _label(axes: Axes, x: str, y: str, percents: str = "xy") -> None:
     for name in percents:
         axis = getattr(axes, f"{name}axis")
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
 
 
 def _mark(axes: Axes, x: float, y: float) -> None:

@@ -47,20 +47,20 @@ def floor_in_words(evaluation: Evaluation) -> str:
     reached = f"How low could the error go? This model reaches {evaluation.error:.1%}."
     if evaluation.floor is None:
         return f"{reached} There is no estimate of the floor for these columns."
+    found = "find no room below that"
+    if evaluation.floor < evaluation.error:
+        found = f"put the floor near {evaluation.floor:.1%}"
     return (
-        f"{reached} Nearest neighbours put the floor near {evaluation.floor:.1%}. "
-        "That is an estimate, not a bound: the true floor may be lower."
+        f"{reached} Nearest neighbours {found}. That is an estimate: the true floor may be lower."
     )
 
 
 def cost_in_words(outcome: Outcome) -> str:
-    rule = outcome.rule
-    prior = _some(
-        [f"{spell(c)} = {percent(p)}" for c, p in zip(rule.classes, rule.prior, strict=True)]
-    )
+    shares = zip(outcome.rule.classes, outcome.rule.prior, strict=True)
+    prior = ", ".join(f"{spell(label)} = {percent(share)}" for label, share in shares)
     return (
-        f"Per 1,000 rows at the prior {prior}, the decisions really cost {outcome.real_cost:,.1f}. "
-        f"The model claims {outcome.claimed_cost:,.1f}."
+        f"Per 1,000 rows at {f'the prior {prior}' if len(outcome.rule.classes) <= 6 else 'the chosen prior'}, "
+        f"the decisions really cost {outcome.real_cost:,.1f}. The model claims {outcome.claimed_cost:,.1f}."
     )
 
 

@@ -94,7 +94,7 @@ class Crossing:
             others = study.sampled.take(np.flatnonzero(~own))
             scored = scored or settings.model == "auto"
             lessons.append(lesson_for(plan(settings, study, others), study, others, scored))
-        tallies = study.total(partial(_learn, folds, lessons), split=False).results
+        tallies = study.total(partial(_learn, folds, lessons)).results
         pairs = zip(lessons, tallies, strict=True)
         models = [Model(concluded(settings.model, study, *pair)) for pair in pairs]
         classes = in_order(label for model in models for label in model.classes)

@@ -51,12 +51,19 @@ class Curves:
         return wrong
 
     def calibration(self) -> tuple[Array, Array, Array]:
-        """For bins of claimed chances, over all the classes if there are many: claimed, seen, rows."""
-        classes = [self.focus] if len(self.rule.classes) == 2 else np.arange(len(self.rule.classes))
-        claimed, true = self.posterior[:, classes], self.truth[:, None] == classes
-        bins, mass = np.minimum(claimed * _BINS, _BINS - 1).astype(int).ravel(), self.mass[:, None]
+        """For bins of claimed chances: the claim, how often it came true, and the rows.
+
+        Rows keep their own class shares here, since a rare prior would leave few that count.
+        """
+        count = len(self.rule.classes)
+        classes = np.array([self.focus]) if count == 2 else np.arange(count)
+        shares = np.bincount(self.truth, self.weights, count)
+        claimed = posterior(self.log_likelihood, shares)[:, classes]
+        width = _BINS if len(claimed) > 1500 else _BINS // 2
+        bins = np.minimum(claimed * width, width - 1).astype(int).ravel()
+        values = claimed >= 0, claimed, self.truth[:, None] == classes
         total, claim, seen = (
-            np.bincount(bins, (mass * v).ravel()) for v in (claimed >= 0, claimed, true)
+            np.bincount(bins, (self.weights[:, None] * v).ravel()) for v in values
         )
         used = total > 0
         return claim[used] / total[used], seen[used] / total[used], np.bincount(bins)[used]

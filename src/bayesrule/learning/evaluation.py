@@ -202,7 +202,7 @@ class Evaluation:
     def floor(self) -> float | None:
         """An estimate, never a bound, of the least error that these columns allow."""
         sample, schema = self.study.sampled, self.study.schema
-        some = sample.take(np.flatnonzero(uniform(sample.ids, SHOWING) < 4000 / len(sample)))
+        some = sample.take(np.flatnonzero(uniform(sample.ids, SHOWING) < 20_000 / len(sample)))
         weights = np.array([self.importance[name] for name in schema.used_names])
         estimate = floor_estimate(some, schema, self.truth(some), weights)
         return None if estimate is None else min(estimate, self.error)
@@ -257,7 +257,7 @@ def _evaluated(settings: Settings, study: Study, folds: Folds, policy: Policy) -
     crossing = Crossing.of(settings, study, folds, scored=bool(policy.recall or policy.minimax))
     policies = [Policy(), policy][: 1 + (policy != Policy())]
     rule_sets = [crossing.rules(each, study.sampled) for each in policies]
-    totals = study.total(partial(crossing.counts, rule_sets), split=False)
+    totals = study.total(partial(crossing.counts, rule_sets))
     outcomes = [
         Outcome(replace(rules[0], prior=np.mean([rule.prior for rule in rules], axis=0)), total)
         for rules, total in zip(rule_sets, totals, strict=True)

@@ -16,7 +16,7 @@ from bayesrule.learning.labels import label_notes
 from bayesrule.learning.record import Record
 from bayesrule.learning.study import Study, no_rows, observed
 from bayesrule.learning.tally import Learner, Lesson, Tally, added
-from bayesrule.models.auto.blend import Blend, plan_blend
+from bayesrule.models.auto.blend import plan_blend
 from bayesrule.models.families.pairs import Pairs
 from bayesrule.models.product import Product, plan_product
 from bayesrule.models.settings import ModelName, Settings
@@ -63,18 +63,14 @@ def fitted(settings: Settings, study: Study, scored: bool = True) -> Fitted:
     """With `scored`, some rows are held to be scored, as a promise of recall needs."""
     study = observed(study) if settings.model == "auto" else study
     lesson = lesson_for(plan(settings, study, study.sample), study, study.sample, scored)
-    return concluded(settings.model, study, lesson, _pass(study, lesson))
-
-
-def _pass(study: Study, lesson: Lesson) -> Tally:
-    return study.total(lesson, split=not isinstance(lesson.learner, Blend))
+    return concluded(settings.model, study, lesson, study.total(lesson))
 
 
 def updated(old: Record, study: Study, scored: bool = True) -> Fitted:
     """The old counts plus the new. The new rows' scores go before the old ones'."""
     study = observed(study) if old.model == "auto" else study
     lesson = lesson_for(old.learner, study, study.sample, scored)
-    tally = _pass(study, lesson)
+    tally = study.total(lesson)
     new = concluded(old.model, study, lesson, replace(tally, rest=added(old.summary, tally.rest)))
     classes = new.record.summary.classes
 

@@ -9,6 +9,7 @@ from bayesrule.table.batch import Batch
 
 _MOST_COLUMNS = 100
 _MOST_LEVELS = 20
+_ASKED = 3000
 
 
 def floor_estimate(batch: Batch, schema: Schema, truth: Array, importance: Array) -> float | None:
@@ -27,16 +28,17 @@ def floor_estimate(batch: Batch, schema: Schema, truth: Array, importance: Array
         for j, kind in zip(leading.tolist(), kinds, strict=True)
         if kind != "text"
     ]
-    places, disagreement = np.hstack(axes), 0.0
-    squares = (places**2).sum(axis=1)
-    for rows in blocks(len(places), 500):
+    places = np.hstack(axes).astype(np.float32)
+    squares, asked = (places**2).sum(axis=1), np.arange(0, len(places), len(places) // _ASKED + 1)
+    disagreement = 0.0
+    for rows in (asked[part] for part in blocks(len(asked), 100)):
         distance = squares - 2 * places[rows] @ places.T
-        np.fill_diagonal(distance[:, rows], np.inf)
-        nearest = distance <= distance.min(axis=1, keepdims=True) + 1e-9
-        other = nearest & (truth[rows, None] != truth)
-        disagreement += batch.weight[rows] @ (other.sum(axis=1) / nearest.sum(axis=1))
+        distance[np.arange(len(rows)), rows] = np.inf
+        row, nearest = np.nonzero(distance <= distance.min(axis=1, keepdims=True) + 1e-5)
+        other = np.bincount(row, truth[rows[row]] != truth[nearest]) / np.bincount(row)
+        disagreement += batch.weight[rows] @ other / batch.weight[asked].sum()
     most = (classes - 1) / classes
-    return float(most * (1 - np.sqrt(max(1 - disagreement / batch.weight.sum() / most, 0))))
+    return float(most * (1 - np.sqrt(max(1 - disagreement / most, 0))))
 
 
 def _axes(batch: Batch, column: int, categorical: bool) -> Array:

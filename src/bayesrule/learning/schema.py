@@ -16,14 +16,8 @@ _STRINGS = ("categorical", "text")
 
 
 @cache
-def first(count: int) -> tuple[int, ...]:
+def _first(count: int) -> tuple[int, ...]:
     return tuple(range(count))
-
-
-def forms_of(kinds: Sequence[Kind]) -> tuple[Form, ...]:
-    if len(kinds) > 1 and kinds.count(kinds[0]) == len(kinds):
-        return forms_of(kinds[:1]) * len(kinds)
-    return tuple("string" if kind in _STRINGS else "number" for kind in kinds)
 
 
 class Schema(Value, frozen=True):
@@ -52,7 +46,7 @@ class Schema(Value, frozen=True):
     @cached_property
     def used(self) -> tuple[int, ...]:
         if "ignore" not in self._distinct:
-            return first(len(self.kinds))
+            return _first(len(self.kinds))
         return tuple(j for j, kind in enumerate(self.kinds) if kind != "ignore")
 
     @cached_property
@@ -68,7 +62,7 @@ class Schema(Value, frozen=True):
         """The positions in a batch of the columns of each kind."""
         kinds = sorted(self._distinct - {"ignore"})
         if len(kinds) == 1:
-            return {kinds[0]: first(len(self.used))}
+            return {kinds[0]: _first(len(self.used))}
         return {k: tuple(j for j, own in enumerate(self.used_kinds) if own == k) for k in kinds}
 
     @property
@@ -77,15 +71,20 @@ class Schema(Value, frozen=True):
         return self.names if self.named else ()
 
     @cached_property
-    def _own_selection(self) -> Selection:
+    def own_selection(self) -> Selection:
+        """How to read a table with exactly these columns."""
         sparse = self.by_kind.keys() <= {"counts", "binary"}
-        return Selection(self.used, forms_of(self.used_kinds), sparse=sparse)
+        kinds = self.used_kinds if len(self.by_kind) > 1 else self.used_kinds[:1]
+        forms: tuple[Form, ...] = tuple("string" if k in _STRINGS else "number" for k in kinds)
+        return Selection(
+            self.used, forms if len(kinds) > 1 else forms * len(self.used), sparse=sparse
+        )
 
     def selection(
         self, source: Source, labelled: bool = False, keep: Sequence[str] = ()
     ) -> Selection:
         """How to read this schema's columns from `source`, and with `labelled` the target too."""
-        own = self._own_selection
+        own = self.own_selection
         same = source.names is self.names or source.names == self.names
         if same and not (keep or (labelled and not source.labelled) or self.weight):
             return own

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,10 +11,9 @@ import numpy as np
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import listing
-from bayesrule.base.threads import blocks, in_parallel, thread_count
 from bayesrule.learning.columns import counters, default_kinds, stated_kinds, strings_are
 from bayesrule.learning.labels import unlabelled_notes, usable
-from bayesrule.learning.schema import Schema, first, forms_of
+from bayesrule.learning.schema import Schema
 from bayesrule.models.auto.observations import as_observations
 from bayesrule.models.family import CellError
 from bayesrule.models.settings import Kind, Settings
@@ -46,14 +43,10 @@ class Study:
         assert self.sample is not None
         return self.sample
 
-    def total(self, work: Callable[[Batch], Result], split: bool = True) -> Result:
-        """The sum of `work` over all the rows. With `split`, even few rows use every thread."""
+    def total(self, work: Callable[[Batch], Result]) -> Result:
+        """The sum of `work` over all the rows."""
         try:
-            if not (self.whole and self.sample):
-                return self.source.total(work, self.selection)
-            rows = len(self.sample)
-            parts = blocks(rows, max(-(-rows // thread_count()), 1000) if split else rows)
-            return reduce(operator.add, in_parallel(work, [self.sample.take(p) for p in parts]))
+            return work(self.sampled) if self.whole else self.source.total(work, self.selection)
         except CellError as error:
             raise self.schema.worded(error) from None
 
@@ -114,20 +107,25 @@ def begun(
         stated | {j: "ignore" for j in (weight_at, target_at) if j is not None}
     ).items():
         kinds[position] = kind
-    if kinds.count("ignore") == len(kinds):
-        raise InputError(f"There is no column to learn from in {source.name}, besides the target.")
 
-    def choose() -> Selection:
-        used = first(len(kinds))
-        if "ignore" in kinds:
-            used = tuple(j for j in used if kinds[j] != "ignore")
-        chosen = [kinds[j] for j in used] if len(used) < len(kinds) else kinds
-        sparse = chosen.count("counts") + chosen.count("binary") == len(chosen)
-        return Selection(used, forms_of(chosen), target_at, weight_at, sparse=sparse)
+    def choose() -> tuple[Schema, Selection]:
+        schema = _schema(source, kinds, target_at, weight_at, settings)
+        if not schema.used:
+            raise InputError(f"{source.name} has no column to learn from, besides the target.")
+        used = (
+            schema.used if target_at is None else tuple(j + (j >= target_at) for j in schema.used)
+        )
+        return schema, replace(
+            schema.own_selection, columns=used, target=target_at, weight=weight_at
+        )
 
-    selection, guessed = choose(), not isinstance(settings.kinds, str)
+    (schema, selection), guessed = choose(), not isinstance(settings.kinds, str)
     sample, whole, notes = None, False, list[str]()
-    if not literal or (guessed and "categorical" in kinds) or settings.model in ("tan", "aode"):
+    if (
+        not literal
+        or (guessed and "categorical" in schema.by_kind)
+        or settings.model in ("tan", "aode")
+    ):
         sample, whole, notes = _sample(source, selection)
     if sample and guessed and not selection.sparse:
         free = [k for k, j in enumerate(selection.columns) if j not in stated]
@@ -141,8 +139,7 @@ def begun(
             names = listing(source.names[selection.columns[k]] for k in left_out)
             notes.append(f"Left out as an id or a row counter: {names}. To use one, give its kind.")
             sample = sample.only([k for k in range(len(selection.columns)) if k not in left_out])
-            selection = choose()
-    schema = _schema(source, kinds, selection, settings)
+        schema, selection = choose()
     return Study(source, schema, selection, sample, whole, tuple(notes))
 
 
@@ -161,21 +158,17 @@ def _recognised(
     return found
 
 
-def _schema(source: Source, kinds: list[Kind], selection: Selection, settings: Settings) -> Schema:
+def _schema(
+    source: Source,
+    kinds: list[Kind],
+    target_at: int | None,
+    weight_at: int | None,
+    settings: Settings,
+) -> Schema:
     def without_target(values: Sequence[Any]) -> tuple[Any, ...]:
-        at = selection.target
+        at = target_at
         return tuple(values) if at is None else (*values[:at], *values[at + 1 :])
 
-    target, weight = (
-        None if j is None else source.names[j] for j in (selection.target, selection.weight)
-    )
-    names = without_target(source.names)
-    return Schema(
-        names,
-        without_target(kinds),
-        source.named,
-        target,
-        selection.target,
-        weight,
-        settings.exact_labels,
-    )
+    target, weight = (None if j is None else source.names[j] for j in (target_at, weight_at))
+    columns = without_target(source.names), without_target(kinds)
+    return Schema(*columns, source.named, target, target_at, weight, settings.exact_labels)

@@ -63,16 +63,19 @@ class Lookup:
 @kernel
 def _add(codes: Array, offsets: Array, scores: Array, total: Array) -> None:
     flat, width = scores.reshape(-1), scores.shape[1]
-    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # Unsigned indices need no check.
+    places = np.empty(codes.shape[1], np.uint64)  # Unsigned indices need no check.
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
     for i in range(len(codes)):
+        for t in range(len(places)):
+            places[t] = (offsets[t] + codes[i, t]) * width
         for first in range(0, width, _LANES):
             a = b = c = d = 0.0
-            for t in range(codes.shape[1]):
-                at = np.uint64((offsets[t] + codes[i, t]) * width + first)
-                a += flat[at]
-                b += flat[at + one]
-                c += flat[at + two]
-                d += flat[at + three]
+            lanes = flat[first:]
+            for at in places:
+                a += lanes[at]
+                b += lanes[at + one]
+                c += lanes[at + two]
+                d += lanes[at + three]
             for lane, value in enumerate((a, b, c, d)):
                 if first + lane < len(total):
                     total[first + lane, i] += value

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bayesrule.base.kernel import kernel
+from bayesrule.base.kernel import inner, kernel
 from bayesrule.base.types import Array
 from bayesrule.stats.cells import offsets_of
 
@@ -73,7 +73,7 @@ def mdl_boundaries(counts: Array) -> Array:
     return np.nonzero(chosen)[0]
 
 
-@kernel
+@inner
 def _entropy(running: Array, start: int, stop: int) -> tuple[float, float, int]:
     """The weight of some values, the bits that their classes take, and how many classes occur."""
     total, bits, present = 0.0, 0.0, 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesrule.base.kernel import kernel
+from bayesrule.base.kernel import inner, kernel
 from bayesrule.base.types import Array
 
 
@@ -26,7 +26,7 @@ def information(table: Array) -> tuple[float, float]:
     return total, freedom
 
 
-@kernel
+@inner
 def _n_log_n(counts: Array) -> tuple[float, int]:
     total, used = 0.0, 0
     for n in counts:

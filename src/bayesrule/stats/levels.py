@@ -70,8 +70,11 @@ class Coder:
 
     def __init__(self, levels: Levels) -> None:
         self.levels = levels
-        self._exact = [{name: k + 1 for k, name in enumerate(names)} for names in levels]
         self._loose: dict[int, dict[str, int]] = {}
+
+    @cached_property
+    def _exact(self) -> list[dict[str, int]]:
+        return [{name: k + 1 for k, name in enumerate(names)} for names in self.levels]
 
     def codes(self, batch: Batch, columns: Positions, unseen: int = 0) -> Array:
         """Rows x columns, int32: 0 for missing, and `unseen` for a level that is not known."""

@@ -5,11 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from bayesrule.base.kernel import kernel
+from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.stats.value import Value, pick, ratio, require
 
 HUGE = 1e150
 """A value past this size has no finite square. Moments treat it as missing."""
+
+_STRIP = 512
+"""So many columns at a time keep their sums in the cache."""
 
 
 class Moments(Value, tag="moments", frozen=True):
@@ -25,7 +29,9 @@ class Moments(Value, tag="moments", frozen=True):
 
     @classmethod
     def of(cls, values: Array, truth: Array, weights: Array, classes: int) -> Moments:
-        weight, origin, first, second = _sums(np.ascontiguousarray(values), truth, weights, classes)
+        values, strips = np.ascontiguousarray(values), blocks(values.shape[1], _STRIP)
+        sums = [_sums(values, s.start, s.stop, truth, weights, classes) for s in strips]
+        weight, origin, first, second = np.concatenate(sums, axis=2)
         shift = ratio(first, weight)
         return cls(weight, origin + shift, np.maximum(second - first * shift, 0))
 
@@ -59,25 +65,41 @@ class Moments(Value, tag="moments", frozen=True):
 
 
 @kernel
-def _sums(values: Array, truth: Array, weights: Array, classes: int) -> Array:
+def _sums(
+    values: Array, start: int, stop: int, truth: Array, weights: Array, classes: int
+) -> tuple[Array, ...]:
     """Sums of w, w d and w d^2, where d is measured from the class's first value in the column."""
-    width = values.shape[1]
-    sums = np.zeros((4, classes, width))
-    waiting = np.full(classes, width)
+    shape = classes, stop - start
+    weight, origin, first, second = (
+        np.zeros(shape),
+        np.zeros(shape),
+        np.zeros(shape),
+        np.zeros(shape),
+    )
+    whole, started = np.zeros(classes), np.zeros(classes, np.bool_)
     for i in range(len(values)):
-        c, w = truth[i], weights[i]
+        row, c, w, gaps = values[i, start:stop], np.uint32(truth[i]), weights[i], 0
         if w == 0:
             continue
-        if waiting[c]:
-            for j in range(width):
-                if sums[0, c, j] == 0 and abs(values[i, j]) < HUGE:
-                    sums[1, c, j] = values[i, j]
-                    waiting[c] -= 1
-        for j in range(width):
-            x = np.float64(values[i, j])
-            known = abs(x) < HUGE
-            d = x - sums[1, c, j] if known else 0.0
-            sums[0, c, j] += w if known else 0.0
-            sums[2, c, j] += w * d
-            sums[3, c, j] += w * d * d
-    return sums
+        if not started[c]:
+            started[c] = True
+            for j in range(shape[1]):
+                if weight[c, j] == 0:
+                    known = abs(row[j]) < HUGE
+                    origin[c, j] = row[j] if known else 0.0
+                    started[c] &= known
+        for j in range(shape[1]):
+            x = np.float64(row[j])
+            d = x - origin[c, j] if abs(x) < HUGE else 0.0
+            gaps += not abs(x) < HUGE
+            first[c, j] += w * d
+            second[c, j] += w * d * d
+        if gaps:
+            for j in range(shape[1]):
+                weight[c, j] += w if abs(row[j]) < HUGE else 0.0
+        else:
+            whole[c] += w
+    for c in range(classes):
+        for j in range(shape[1]):
+            weight[c, j] += whole[c]
+    return weight, origin, first, second

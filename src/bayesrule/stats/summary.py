@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from bayesrule.base import limits
+from bayesrule.base.kernel import kernel
 from bayesrule.base.names import spell
 from bayesrule.base.types import Array, Label
 from bayesrule.stats.histogram import Histograms
@@ -55,8 +57,10 @@ class Labelled:
 
     @classmethod
     def of(cls, batch: Batch, labels: tuple[Label, ...] | None = None) -> Labelled:
-        target = batch.target if labels else batch.target.compact()
-        labels = labels or in_order(target.levels)
+        target = batch.target
+        if labels is None:
+            rows = _class_weights(target.codes, batch.weight, len(target.levels) + 1)[1][1:]
+            labels = in_order(compress(target.levels, rows.tolist()))
         return cls(batch, labels, target.recoded(positions(target.levels, labels)), batch.weight)
 
     @property
@@ -68,10 +72,18 @@ class Labelled:
         return replace(self, weights=self.weights * factor)
 
     def summary(self, parts: Iterable[Statistic]) -> Summary:
-        count = len(self.labels)
-        weight = np.bincount(self.truth, self.batch.weights, count).astype(float)
-        used = len(self.truth) if self.batch.weights is None else np.count_nonzero(self.weights)
-        return Summary(self.labels, weight, int(used), tuple(parts))
+        weight, rows = _class_weights(*self.by_class)
+        return Summary(self.labels, weight, int(rows.sum()), tuple(parts))
+
+
+@kernel
+def _class_weights(truth: Array, weights: Array, classes: int) -> tuple[Array, Array]:
+    """The weight of each class, and how many of its rows have any."""
+    weight, rows = np.zeros(classes), np.zeros(classes, np.int64)
+    for i in range(len(truth)):
+        weight[np.uint32(truth[i])] += weights[i]
+        rows[np.uint32(truth[i])] += weights[i] > 0
+    return weight, rows
 
 
 class Summary(Value, frozen=True):

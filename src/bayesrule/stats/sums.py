@@ -9,6 +9,8 @@ from bayesrule.base.types import Array
 from bayesrule.stats.value import Value, pick, require
 from bayesrule.table.batch import Batch, Positions, Sparse
 
+_GATHERED = 2048
+
 
 class Sums(Value, tag="sums", frozen=True):
     """Totals whose rows are fixed by their owner: things x classes."""
@@ -19,11 +21,11 @@ class Sums(Value, tag="sums", frozen=True):
         require(self.total.ndim == 2, "The sums")
 
     @classmethod
-    def of(cls, rows: Sparse, truth: Array, weights: Array, classes: int) -> tuple[Sums, float]:
-        """The weighted sum of each column, and the least value met. NaN adds nothing."""
+    def of(cls, rows: Sparse, truth: Array, weights: Array, classes: int) -> tuple[Sums, bool]:
+        """The weighted sum of each column, and whether any value is negative. NaN adds nothing."""
         total = np.zeros((classes, rows.width))
-        least = _sum(rows.values, rows.columns, rows.starts, truth, weights, total)
-        return cls(total.T), least
+        negative = _sum(rows.values, rows.columns, rows.starts, truth, weights, total)
+        return cls(total.T), negative
 
     @property
     def classes(self) -> int:
@@ -39,28 +41,41 @@ class Sums(Value, tag="sums", frozen=True):
 @kernel
 def _sum(
     values: Array, columns: Array, starts: Array, truth: Array, weights: Array, total: Array
-) -> float:
-    least = 0.0
+) -> bool:
+    """Places are gathered first and added to after, so that many cache misses overlap."""
+    flat, width, negative, used = total.reshape(-1), total.shape[1], False, 0
+    places, amounts = np.empty(_GATHERED, np.uint64), np.empty(_GATHERED)
     for i in range(len(truth)):
-        own, w = total[truth[i]], weights[i]
-        for k in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-            if 0 <= values[k] < np.inf:
-                own[np.uint32(columns[k])] += w * values[k]
-            elif values[k] < least:
-                least = values[k]
-    return least
+        for start in range(starts[i], starts[i + 1], _GATHERED // 2):
+            count = min(starts[i + 1] - start, _GATHERED // 2)
+            cells, where, at, amount = (
+                values[start:],
+                columns[start:],
+                places[used:],
+                amounts[used:],
+            )
+            for k in range(count):
+                at[k] = truth[i] * width + where[k]
+                amount[k] = weights[i] * cells[k] if (cells[k] > 0) & (cells[k] < np.inf) else 0.0
+                negative |= cells[k] < 0
+            used += count
+            if used >= _GATHERED // 2:
+                for k in range(used):
+                    flat[places[k]] += amounts[k]
+                used = 0
+    for k in range(used):
+        flat[places[k]] += amounts[k]
+    return negative
 
 
-def add_product(rows: Sparse, scores: Array, total: Array) -> float:
-    """total += rows @ scores over the positive cells. Returns the least value met."""
+def add_product(rows: Sparse, scores: Array, total: Array) -> bool:
+    """total += rows @ scores over the positive cells. Returns whether any is negative."""
     return _add_product(rows.values, rows.columns, rows.starts, scores, total.T)
 
 
 @kernel
-def _add_product(
-    values: Array, columns: Array, starts: Array, scores: Array, total: Array
-) -> float:
-    classes, least = len(total), 0.0
+def _add_product(values: Array, columns: Array, starts: Array, scores: Array, total: Array) -> bool:
+    classes, negative = len(total), False
     row = np.empty(classes)
     for i in range(total.shape[1]):
         row[:] = 0
@@ -69,11 +84,11 @@ def _add_product(
             if 0 < x < np.inf:
                 for c in range(classes):
                     row[c] += x * scores[j, c]
-            elif x < least:
-                least = x
+            else:
+                negative |= x < 0
         for c in range(classes):
             total[c, i] += row[c]
-    return least
+    return negative
 
 
 def sparse_rows(batch: Batch, columns: Positions) -> Sparse:

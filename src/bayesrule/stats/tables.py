@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,11 +23,13 @@ Groups: TypeAlias = tuple[tuple[int, ...], ...]
 
 def m_estimate(count: Any, total: Any, m: Any, p: Any) -> Array:
     """(count + m p) / (total + m); and p where there are no rows and m is 0."""
-    weight = np.where(total + m == 0, 1.0, m)
-    estimate: Array = (count + weight * p) / (total + weight)
+    weight = np.where(total + m == 0, 1.0, m) if np.min(m, initial=1) == 0 else m
+    estimate: Array = np.add(count, weight * p, order="C")
+    estimate /= total + weight
     return estimate
 
 
+@lru_cache(maxsize=16)
 def singles(variables: int) -> Groups:
     return tuple((v,) for v in range(variables))
 
@@ -118,6 +121,8 @@ class Tables(Value, tag="tables", frozen=True):
 
     def __add__(self, other: Tables) -> Tables:
         require(self.groups == other.groups, "The tables")
+        if self.levels == other.levels:
+            return Tables(self.levels, self.groups, self.counts + other.counts)
         levels = tuple(
             ours if ours == theirs else tuple(dict.fromkeys(ours + theirs))
             for ours, theirs in zip(self.levels, other.levels, strict=True)
@@ -142,16 +147,25 @@ class Tables(Value, tag="tables", frozen=True):
 
     def observed(self) -> Tables:
         """Without the levels that no row has. The first groups must be the single variables."""
-        seen, starts = self.counts.any(axis=1).tolist(), self.grid.offsets.tolist()
+        used, starts = self.counts.any(axis=1), self.grid.offsets[: len(self.levels) + 1].tolist()
+        used[starts[:-1]] = True
+        if used.all():
+            return self
+        seen = used.tolist()
         levels = tuple(
-            tuple(name for name, used in zip(names, seen[a + 1 : b], strict=True) if used)
+            tuple(compress(names, seen[a + 1 : b]))
             for names, a, b in zip(self.levels, starts, starts[1:], strict=False)
         )
         return self.over(levels)
 
 
 def grid_of(levels: Levels, groups: Groups) -> Grid:
-    sizes = [len(names) + 1 for names in levels]
+    return _grid(tuple(map(len, levels)), groups)
+
+
+@lru_cache(maxsize=16)
+def _grid(levels: tuple[int, ...], groups: Groups) -> Grid:
+    sizes = [count + 1 for count in levels]
     limits.require_within(
         max(sizes, default=1) - 1,
         limits.LEVELS,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from bayesrule.base.threads import blocks, in_parallel, thread_count
 from bayesrule.base.types import Array
 from bayesrule.stats.levels import spelled
 from bayesrule.stats.value import Value
@@ -28,15 +29,21 @@ class Tokenizer(Value, frozen=True):
     pairs: Literal["unspaced", "all"] = "unspaced"
 
     def tokens(self, texts: Coded) -> tuple[Array, pl.Series]:
-        """Every word and pair in the rows, in row order, and the row of each."""
+        """Every word and then every pair, and the row of each."""
         import polars as pl
 
         texts = spelled(texts.compact())
         cells = pl.Series("word", ["", *texts.levels], pl.String).gather(texts.codes)
-        cells = cells.str.to_lowercase() if self.lowercase else cells
-        lists = cells.str.extract_all(self.pattern)
+
+        def split(part: pl.Series) -> pl.Series:
+            return (part.str.to_lowercase() if self.lowercase else part).str.extract_all(
+                self.pattern
+            )
+
+        parts = blocks(len(cells), max(-(-len(cells) // thread_count()), 200)) or [slice(0, 0)]
+        lists = pl.concat(in_parallel(split, [cells[part] for part in parts]))
         rows = np.repeat(np.arange(len(texts), dtype=np.int32), lists.list.len().to_numpy())
-        words = lists.explode().drop_nulls()
+        words = lists.explode().drop_nulls().rechunk()
         paired = rows[1:] == rows[:-1]
         if self.pairs == "unspaced":
             unspaced = (words >= "\u0e00").to_numpy()
@@ -44,7 +51,7 @@ class Tokenizer(Value, frozen=True):
         if not (first := np.flatnonzero(paired)).size:
             return rows, words
         pairs = words.gather(first) + " " + words.gather(first + 1)
-        return np.concatenate([rows, rows[first]]), pl.concat([words, pairs])
+        return np.concatenate([rows, rows[first]]), pl.concat([words, pairs], rechunk=True)
 
     def discover(self, texts: Coded) -> tuple[tuple[str, ...], Sparse]:
         """The vocabulary of the rows, and the rows as counts. Column 0 is for unknown words."""

@@ -38,7 +38,7 @@ class Coded:
         """The column with `codes[k]` for level k, and 0 where it is missing."""
         table = np.zeros(len(self.levels) + 1, np.int32)
         table[1:] = codes
-        return table.take(self.codes)
+        return table.take(self.codes, mode="clip")
 
     def compact(self) -> Coded:
         """Without unused levels."""

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import spell
-from bayesrule.base.types import Array
+from bayesrule.base.types import Array, Label
 from bayesrule.table.batch import Coded, as_label, factorize
 from bayesrule.table.source import Content
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _FEW_LEVELS = 20
+_NUMERAL = re.compile(r".{0,4}\d.{0,40}$")
 
 
 def library_of(data: object) -> str:
@@ -61,10 +63,13 @@ def _polars_column(series: pl.Series) -> Array | Coded:
         return series.to_numpy()
     if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return factorize(np.fromiter(series.to_list(), object, len(series)))
-    own = pl.Categories.random()
-    coded = series.cast(pl.String).cast(pl.Categorical(own))
-    codes = (coded.to_physical() + 1).fill_null(0).to_numpy().astype(np.int32)
-    levels = own.to_series().to_list()
+    # Categories of its own, so that the codes run from 0 and nothing outlives the batch.
+    strings = series.cast(pl.String)
+    physical = strings.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    codes = (physical + 1).fill_null(0).to_numpy().astype(np.int32)
+    example = np.zeros(codes.max(initial=0) + 1, np.int64)
+    example[codes] = np.arange(len(codes))
+    levels = strings.gather(example[1:]).to_list()
     column = Coded(codes, levels)
     return column.renamed([level or None for level in levels]) if "" in levels else column
 
@@ -80,24 +85,24 @@ def content_of(values: Any) -> Content:
         return "date" if kind == "M" else "number"
     if kind == "b" or str(dtype).lower().startswith(("categor", "enum", "bool")):
         return "string"
-    step = len(values) // 2000 + 1
-    some = (values.array if library_of(values) == "pandas" else values)[::step]
-    levels = [as_label(v) for v in dict.fromkeys(map(_hashable, np.asarray(some, dtype=object)))]
-    words = [level for level in levels if isinstance(level, str | bool)]
-    if not words:
-        return "number" if any(level is not None for level in levels) else "string"
-    if len(levels) <= _FEW_LEVELS or sum(any(map(str.isdigit, spell(v)[:12])) for v in levels) < 15:
+    cells = values.array if library_of(values) == "pandas" else values
+    glance = _distinct(cells, 40)
+    if sum(not _NUMERAL.match(spell(level)) for level in glance) > len(glance) / 2:
+        return "string"
+    levels = _distinct(cells, 2000)
+    if not any(isinstance(level, str | bool) for level in levels):
+        return "number" if levels else "string"
+    if len(levels) <= _FEW_LEVELS:
         return "string"
     import polars as pl
 
     from bayesrule.table.numbers import holds_numbers
 
-    spelled = pl.Series([spell(level) for level in levels if level is not None])
-    return "number" if holds_numbers(spelled) else "string"
+    return "number" if holds_numbers(pl.Series([spell(level) for level in levels])) else "string"
 
 
-def _hashable(cell: Any) -> Any:
-    return str(cell) if isinstance(cell, Mapping | list | set | np.ndarray) else cell
+def _distinct(cells: Any, most: int) -> Sequence[Label]:
+    return factorize(np.asarray(cells[:: len(cells) // most + 1], dtype=object)).levels
 
 
 def as_numbers(column: Array | Coded) -> tuple[Array, int | None]:

@@ -37,7 +37,9 @@ class MemorySource(Source):
     def cells(self, selection: Selection, rows: Rows, notes: dict[str, str]) -> Cells: ...
 
     def batch_rows(self, selection: Selection) -> int:
-        return BATCH_CELLS // (len(selection.columns) + 4) + 64
+        """More cells in a batch of a wide table, where the work for each column would dominate."""
+        width = len(selection.columns) + 4
+        return max(BATCH_CELLS // width, min(4096, 3 * BATCH_CELLS // width)) + 64
 
     def batch(self, selection: Selection, rows: Rows) -> Batch:
         notes: dict[str, str] = {}

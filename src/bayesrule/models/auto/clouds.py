@@ -21,8 +21,8 @@ from bayesrule.stats.value import ratio, require
 
 FREEDOM = 10.0
 """The degrees of freedom of the tails."""
-RIDGE = 0.1
-TOWARD = 1.0
+_RIDGE, _TOWARD = 0.1, 1.0
+"""Imagined rows for each column: of uncorrelated columns, and of the shared covariance."""
 
 _CELLS = 3_000_000
 
@@ -102,7 +102,7 @@ class _Shapes:
     def of(cls, scatter: Scatter, weight: Array) -> _Shapes:
         means, within = scatter.mean[:, :, 0], scatter.products.sum(axis=0)
         width, rows = means.shape[1], weight.sum()
-        ridge, toward = RIDGE * width, TOWARD * width
+        ridge, toward = _RIDGE * width, _TOWARD * width
         overall = within.diagonal() + weight @ (means - weight @ means / rows) ** 2
         shared = (within + ridge * np.diag(overall / rows + 1e-9)) / (rows + ridge)
         whiten = whitening(
@@ -135,15 +135,27 @@ class _Weighed(Weighed):
             total += self.weights[1] * (logs - self.shapes.log_dets / 2)
 
     def share(self, rows: Rows, evidence: Array) -> None:
-        """Each column takes its part of the squared distance, and an even part of the volume."""
+        """Each column takes the square of its own whitened distance, and an even part of the volume.
+
+        The whitening is the one that stays closest to the columns (Kessy, Lewin and Strimmer's
+        ZCA-cor). Columns that say the same thing then share the credit, and do not cancel out.
+        """
         scores, width, shapes = self.clouds.read(rows), len(self.columns), self.shapes
+        shared = _closest(shapes.shared[:, :-1])
         for c, mean in enumerate(shapes.means):
-            distance = scores[:, :-1] - mean
-            for weight, whiten in zip(self.weights, (shapes.shared, shapes.whiten[c]), strict=True):
-                parts = distance * (distance @ whiten[:, :-1].T @ whiten[:, :-1])
+            whitenings = shared, _closest(shapes.whiten[c, :, :-1])
+            for weight, whiten in zip(self.weights, whitenings, strict=True):
+                parts = ((scores[:, :-1] - mean) @ whiten.T) ** 2
                 square = parts.sum(axis=1, keepdims=True)
                 evidence[:, self.columns, c] += weight * parts * ratio(_tail(square, width), square)
             evidence[:, self.columns, c] -= self.weights[1] * shapes.log_dets[c] / (2 * width)
+
+
+def _closest(whiten: Array) -> Array:
+    """`whiten`, rotated so that it is symmetric in units of each column's standard deviation."""
+    left, _, right = np.linalg.svd(whiten * np.linalg.norm(np.linalg.inv(whiten), axis=1))
+    rotated: Array = (left @ right).T @ whiten
+    return rotated
 
 
 @kernel

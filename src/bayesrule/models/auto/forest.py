@@ -12,8 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesrule.base.chance import BAGGING, scramble
-from bayesrule.base.kernel import kernel
+from bayesrule.base.chance import BAGGING, SAMPLING, scramble, uniform
+from bayesrule.base.kernel import inner, kernel
 from bayesrule.base.threads import blocks, each_block, in_parallel
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import by_class
@@ -26,26 +26,24 @@ from bayesrule.stats.summary import Labelled
 from bayesrule.stats.sums import Sums
 from bayesrule.stats.value import ratio, require
 
-TREES = 48
-SPARED = 4
+_TREES = 48
+_TURN = 4
 """Of every so many trees, one is grown without a given row."""
-FLOOR = 0.02
-IMAGINED = 0.01
-TRIES = 1.0
-CAREFUL = 0
-LEAVES = 256
+_FLOOR = 0.02
+"""The share of its prior that a class keeps where no leaf holds it."""
+_IMAGINED = 0.01
+"""The m of a leaf's m-estimate, whose p is the prior. The mean over trees does the smoothing."""
+_LEAVES_PER_CLASS = 256
+_ROWS_PER_LEAF = 16
 _LEAF_CELLS = 6_000_000
-_TILE = 64
 
 
 def _spared(ids: Array, trees: int) -> Array:
     """Trees x rows: whether the tree is grown without the row."""
-    turns = [
-        scramble(ids * 64 + k, BAGGING) % np.uint64(SPARED) for k in range(-(-trees // SPARED))
-    ]
-    return (
-        np.array(turns, np.uint8)[:, None] == np.arange(SPARED, dtype=np.uint8)[:, None]
-    ).reshape(-1, len(ids))[:trees]
+    bits, tree = scramble(ids, BAGGING), np.arange(trees, dtype=np.uint64)[:, None]
+    turns = (bits >> (2 * tree[: -(-trees // _TURN)] % 64) & 3).astype(np.uint8)
+    spared: Array = turns.repeat(_TURN, axis=0)[:trees] == (tree % _TURN).astype(np.uint8)
+    return spared
 
 
 class Forest(Terms, tag="forest", frozen=True):
@@ -105,21 +103,21 @@ class Forest(Terms, tag="forest", frozen=True):
         counts, shares = np.ascontiguousarray(statistic.total), weight / weight.sum()
         spared = _spared(rows.batch.ids, read.shape[1])
         means = _left_out(
-            read, spared, counts, counts.sum(axis=1), shares, rows.truth, rows.weights, IMAGINED
+            read, spared, counts, counts.sum(axis=1), shares, rows.truth, rows.weights
         )
         out[:] = _link(means, shares).transpose(0, 2, 1)
 
     def weigh(self, statistic: Sums, weight: Array, weights: Array, coding: Coding) -> Weighed:
         counts, shares = statistic.total, weight / weight.sum()
         require(len(counts) == self.offsets[-1], "Trees and counts")
-        chances = (counts + IMAGINED * shares) / (counts.sum(axis=1, keepdims=True) + IMAGINED)
+        chances = (counts + _IMAGINED * shares) / (counts.sum(axis=1, keepdims=True) + _IMAGINED)
         lookup = cells.Lookup(chances / (len(self.starts) - 1), self.offsets)
         return _Weighed(self, lookup, counts, shares, weights, coding.columns)
 
 
 def _link(means: Array, shares: Array) -> Array:
     """Two terms of the mean class shares, 0 where those are the prior: their log, and themselves."""
-    floor = FLOOR * shares
+    floor = _FLOOR * shares
     return np.array([np.log((means + floor) / (shares + floor)), 4 * (means - shares)])
 
 
@@ -145,14 +143,16 @@ class _Weighed(Weighed):
         """Each split moves the class shares, and its column is credited with that move."""
         forest, (means, scores) = self.forest, self._scores(rows)
         counts = _node_counts(forest.links, forest.leaf_of, np.ascontiguousarray(self.counts))
-        chances = (counts + IMAGINED * self.shares) / (counts.sum(axis=1, keepdims=True) + IMAGINED)
+        chances = (counts + _IMAGINED * self.shares) / (
+            counts.sum(axis=1, keepdims=True) + _IMAGINED
+        )
         moves = _moves(rows.codes, forest.links, forest.starts, chances) / (len(forest.starts) - 1)
         moved = means - self.shares
         slope = np.where(np.abs(moved) > 1e-13, ratio(scores, moved), 0)
         evidence[:, self.columns] += moves * slope[:, None]
 
 
-@kernel
+@inner
 def _step(links: Array, node: np.uint64, codes: Array, row: int) -> np.uint64:
     link = links[node, 0]
     code = codes[np.uint64(row), link & np.uint64(0xFFFFFFFF)]
@@ -189,17 +189,16 @@ def _left_out(
     shares: Array,
     truth: Array,
     weights: Array,
-    imagined: float,
 ) -> Array:
     means = np.zeros((len(leaves), len(shares)))
     for i in range(len(leaves)):
         for tree in range(leaves.shape[1]):
             if spared[tree, i]:
                 leaf = leaves[i, tree]
-                part = 1 / ((sizes[leaf] - weights[i] + imagined) * (len(spared) // SPARED))
+                part = 1 / ((sizes[leaf] - weights[i] + _IMAGINED) * (len(spared) // _TURN))
                 means[i, truth[i]] -= weights[i] * part
                 for c in range(len(shares)):
-                    means[i, c] += (counts[leaf, c] + imagined * shares[c]) * part
+                    means[i, c] += (counts[leaf, c] + _IMAGINED * shares[c]) * part
     return means
 
 
@@ -238,18 +237,20 @@ def plan_forest(survey: Survey) -> Forest:
         block = survey.rows.codes[part].T[survey.ranked]
         codes[:, part] = np.where(block < MOST_CODES, block, OTHER)
     ordered = survey.ranked < len(survey.coding.numeric)
-    tries = min(int(np.ceil(TRIES * len(codes) ** 0.5)), len(codes))
-    leaves = max(min(LEAVES * classes, _LEAF_CELLS // (TREES * classes), len(truth)), 2)
-    spared, seeds = _spared(survey.sample.batch.ids, TREES), scramble(np.arange(TREES), BAGGING)
-    truth = truth.astype(np.uint16)
+    tries = int(np.ceil(len(codes) ** 0.5))
+    leaves = max(min(_LEAVES_PER_CLASS * classes, _LEAF_CELLS // (_TREES * classes), len(truth)), 2)
+    spared, seeds = _spared(survey.sample.batch.ids, _TREES), scramble(np.arange(_TREES), BAGGING)
+    # A tree needs only so many rows. It takes more of the rare classes' than of the others'.
+    wanted = _ROWS_PER_LEAF * leaves / len(truth) / (1 - 1 / _TURN)
+    chance = wanted * np.maximum(len(truth) / classes / np.bincount(truth), 1)[truth]
+    start, labels = uniform(survey.sample.batch.ids, SAMPLING), truth.astype(np.uint16)
 
     def one(tree: int) -> Array:
-        rows = np.flatnonzero(~spared[tree]).astype(np.uint32)
-        state = seeds[tree : tree + 1]
-        careful = CAREFUL if CAREFUL >= 0 else (tree // SPARED % 2) * 10**9
-        return grow(codes, ordered, truth, weights, classes, rows, tries, leaves, careful, state)
+        turn = start + tree / _TREES
+        rows = np.flatnonzero(~spared[tree] & (turn - np.floor(turn) < chance)).astype(np.uint32)
+        return grow(codes, ordered, labels, weights, classes, rows, tries, leaves, seeds[[tree]])
 
-    runs = in_parallel(lambda part: [one(t) for t in range(TREES)[part]], blocks(TREES, 6))
+    runs = in_parallel(lambda part: [one(t) for t in range(_TREES)[part]], blocks(_TREES, 6))
     trees = [tree for run in runs for tree in run]
     nodes = np.concatenate(trees)
     nodes[:, 0] = survey.ranked[nodes[:, 0]]

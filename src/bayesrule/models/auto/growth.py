@@ -9,7 +9,7 @@ import heapq
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from bayesrule.base.kernel import kernel
+from bayesrule.base.kernel import inner, kernel
 from bayesrule.base.types import Array
 from bayesrule.models.auto.coding import MOST_CODES
 
@@ -17,7 +17,7 @@ _ONE = np.uint64(1)
 _DEEPEST = 40
 
 
-@kernel
+@inner
 def _draw(state: Array, below: int) -> int:
     """A whole number from 0 up to `below`, from Knuth's 64-bit linear congruential generator."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
@@ -34,7 +34,6 @@ def grow(
     rows: Array,
     tries: int,
     leaves: int,
-    careful: int,
     state: Array,
 ) -> Array:
     """Nodes x 3, grown on `rows` of codes (variables x rows), the most mixed leaf first.
@@ -79,8 +78,7 @@ def grow(
             if count > 1:
                 lead = labels[_draw(state, len(own))]
                 _arrange(table, present[:count], keys, kinds, lead, ordered[variables[k]], state)
-                only = _draw(state, count - 1) if len(own) < careful else -1
-                score, cut, heavier = _best_cut(table, present[:count], totals[:kinds], left, only)
+                score, cut, heavier = _best_cut(table, present[:count], totals[:kinds], left)
                 if score > best * (1 + 1e-9):
                     best, best_variable = score, variables[k]
                     best_mask = _mask(present[:count], cut, heavier, ordered[best_variable])
@@ -108,7 +106,7 @@ def grow(
     return nodes[:used]
 
 
-@kernel
+@inner
 def _impurity(rows: Array, truth: Array, weights: Array, totals: Array) -> float:
     for row in rows:
         totals[truth[row]] = 0
@@ -120,7 +118,7 @@ def _impurity(rows: Array, truth: Array, weights: Array, totals: Array) -> float
     return whole - squares / whole
 
 
-@kernel
+@inner
 def _arrange(
     table: Array, present: Array, keys: Array, kinds: int, lead: int, ordered: bool, state: Array
 ) -> None:
@@ -140,20 +138,16 @@ def _arrange(
         keys[k], present[k] = key, code
 
 
-@kernel
-def _best_cut(
-    table: Array, present: Array, totals: Array, left: Array, only: int
-) -> tuple[float, int, bool]:
+@inner
+def _best_cut(table: Array, present: Array, totals: Array, left: Array) -> tuple[float, int, bool]:
     """The best Gini score, how many codes go left for it, and whether the right side is heavier."""
     whole = 0.0
     for c in range(len(totals)):
         left[c], whole = 0.0, whole + totals[c]
     best, cut, heavier = -1.0, 0, False
-    for k in range(len(present) - 1 if only < 0 else only + 1):
+    for k in range(len(present) - 1):
         for c in range(len(totals)):
             left[c] += table[present[k], c]
-        if k < only:
-            continue
         mass = near = far = 0.0
         for c in range(len(totals)):
             mass, near, far = mass + left[c], near + left[c] ** 2, far + (totals[c] - left[c]) ** 2
@@ -163,7 +157,7 @@ def _best_cut(
     return best, cut, heavier
 
 
-@kernel
+@inner
 def _mask(present: Array, cut: int, heavier: bool, ordered: bool) -> np.uint64:
     """The codes that go right. One that these rows lack joins its neighbours, or the heavier side."""
     mask = ~np.uint64(0) if heavier else np.uint64(0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrule.base.kernel import kernel
+from bayesrule.base.kernel import summing_kernel
 from bayesrule.base.threads import blocks, in_parallel
 from bayesrule.base.types import Array
 
@@ -67,7 +67,7 @@ class Trial:
         return np.append(gradient, mass - np.bincount(self.truth, self.weights, classes)), hessian
 
 
-@kernel
+@summing_kernel
 def _spread(
     terms: Array, chances: Array, truth: Array, weights: Array, start: int, stop: int
 ) -> tuple[Array, Array, Array]:

@@ -20,7 +20,7 @@ from bayesrule.table.batch import Batch, Positions, Sparse
 def multinomial_logs(total: Array, smoothing: Smoothing, guess: Array | float) -> Array:
     """ln of the m-estimate of each thing's share of its class's events: things x classes."""
     shares = m_estimate(total, total.sum(axis=0), smoothing.weight(len(total)), guess)
-    return np.ascontiguousarray(log(shares, out=shares))
+    return log(shares, out=shares)
 
 
 class Counts(Family, tag="counts", frozen=True):
@@ -29,8 +29,8 @@ class Counts(Family, tag="counts", frozen=True):
     smoothing: Smoothing
 
     def summarize(self, rows: Labelled) -> Sums:
-        sums, least = Sums.of(sparse_rows(rows.batch, self.columns), *rows.by_class)
-        if least < 0:
+        sums, negative = Sums.of(sparse_rows(rows.batch, self.columns), *rows.by_class)
+        if negative:
             refuse_negative(rows.batch, self.columns)
         return sums
 
@@ -48,7 +48,7 @@ class Linear(Likelihood):
         self.columns, self.scores = columns, np.ascontiguousarray(scores)
 
     def add(self, batch: Batch, total: Array) -> None:
-        if add_product(sparse_rows(batch, self.columns), self.scores, total) < 0:
+        if add_product(sparse_rows(batch, self.columns), self.scores, total):
             refuse_negative(batch, self.columns)
 
     def share(self, batch: Batch, evidence: Array) -> None:
@@ -160,7 +160,7 @@ class Text(Family, tag="text", frozen=True):
         tables = statistic.observed()
         (words,), (column,) = tables.levels, self.columns
         scores = np.zeros(tables.counts.shape)
-        guess = self.smoothing.guess(words)[:, None]
+        guess = self.smoothing.guess(words)[:, None] if self.smoothing.p else 1 / max(len(words), 1)
         scores[1:] = multinomial_logs(tables.counts[1:], self.smoothing, guess)
         return _Occurrences(column, Vocabulary(self.tokenizer, words), scores)
 

@@ -64,7 +64,10 @@ class Frequencies(Likelihood):
         pairs = list(zip(smoothing, tables.levels, strict=True))
         self.total = np.add.reduceat(present, offsets[:-1]).repeat(sizes, axis=0)
         self.m = np.repeat([s.weight(len(levels)) for s, levels in pairs], sizes)[:, None]
-        self.p = np.concatenate([a for s, levels in pairs for a in ([1], s.guess(levels))])[:, None]
+        self.p = (1 / np.maximum(sizes - 1, 1)).repeat(sizes)[:, None]
+        for (own, levels), start in zip(pairs, offsets[:-1].tolist(), strict=True):
+            if own.p is not None:
+                self.p[start + 1 : start + 1 + len(levels), 0] = own.guess(levels)
         self.probability = m_estimate(present, self.total, self.m, self.p)
         self.probability[offsets[:-1]] = 1
         self.probability[np.repeat(sizes <= 2, sizes)] = 1

@@ -13,7 +13,7 @@ from bayesrule.table.batch import Batch, Positions
 
 _FAR = 8
 _REACH = 1e7
-_TILE = 128
+_DOWN, _ACROSS = 264, 32
 
 
 class Gaussian(Family, tag="gaussian", frozen=True):
@@ -98,17 +98,28 @@ class Normals(Likelihood):
 
 @kernel
 def _add_normals(values: Array, shapes: Array, low: Array, high: Array, total: Array) -> None:
-    """One column of a tile of rows at a time, so that the innermost loop runs along the rows."""
-    tile = np.empty(_TILE)
-    for top in range(0, len(values), _TILE):
-        rows = min(_TILE, len(values) - top)
-        for j in range(values.shape[1]):
+    """Tiles are turned on their side, so that the innermost loop runs along the rows."""
+    tile = np.empty((_ACROSS, _DOWN))
+    for top in range(0, len(values), _DOWN):
+        rows = min(_DOWN, len(values) - top)
+        for left in range(0, values.shape[1], _ACROSS):
+            width = min(_ACROSS, values.shape[1] - left)
             for i in range(rows):
-                x = np.float64(values[top + i, j])
-                tile[i] = low[j] if x < low[j] else high[j] if x > high[j] else x
-            for c in range(len(total)):
-                mean, scale, peak = shapes[j, c, 0], shapes[j, c, 1], shapes[j, c, 2]
-                sums = total[c, top : top + rows]
+                row = values[top + i, left:]
+                for j in range(width):
+                    tile[j, i] = row[j]
+            for j in range(width):
+                least, most = low[left + j], high[left + j]
                 for i in range(rows):
-                    z = (tile[i] - mean) * scale
-                    sums[i] += peak - z * z if z == z else 0.0
+                    x = tile[j, i]
+                    tile[j, i] = least if x < least else most if x > most else x
+                for c in range(len(total)):
+                    mean, scale, peak = (
+                        shapes[left + j, c, 0],
+                        shapes[left + j, c, 1],
+                        shapes[left + j, c, 2],
+                    )
+                    sums = total[c, top:]
+                    for i in range(rows):
+                        z = (tile[j, i] - mean) * scale
+                        sums[i] += peak - z * z if z == z else 0.0
