@@ -43,10 +43,6 @@ class HeldOut:
         scores[:, positions] = self.log_likelihood
         return HeldOut(scores, positions[self.truth])
 
-    def __add__(self, other: HeldOut) -> HeldOut:
-        scores = np.concatenate([self.log_likelihood, other.log_likelihood])
-        return HeldOut.kept(scores, np.concatenate([self.truth, other.truth]))
-
     def rates(self, rule: Rule) -> Array:
         choice = rule.decide(self.log_likelihood).choice
         counts = np.zeros(rule.loss.shape)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import find, spell
+from bayesrule.base.names import find, listing, spell
 from bayesrule.base.types import Array
+from bayesrule.learning.schema import Schema
 from bayesrule.models.settings import KINDS, Kind, Settings
 from bayesrule.table.batch import Batch, Coded
 from bayesrule.table.memory import SparseSource
@@ -95,3 +97,20 @@ def counters(
     called = [bool(_ID_NAME.fullmatch(names[columns[j]])) for j in suspects]
     found = rising | restarting | crowded | (called & (distinct > 0.9 * rows))
     return [columns[j] for j in suspects[found]]
+
+
+def check_guesses(p: Mapping[Any, Any], schema: Schema, sample: Batch) -> None:
+    """Refuse a p for a column, or for a level of the sample, that does not exist."""
+    columns = schema.by_kind.get("categorical", ())
+    levels = {schema.used_names[j]: set(map(spell, sample.coded(j).levels)) for j in columns}
+    for key, value in p.items():
+        if not isinstance(value, Mapping):
+            named, known = [key], set[str]().union(*levels.values())
+        elif spell(key) in levels:
+            named, known = list(value), levels[spell(key)]
+        else:
+            raise InputError(f"p names {key!r}, which is no categorical column: {listing(levels)}.")
+        if unknown := [level for level in named if spell(level) not in known]:
+            raise InputError(
+                f"p names {listing(unknown)}. The levels are {listing(sorted(known))}."
+            )

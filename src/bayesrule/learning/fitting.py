@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -11,16 +11,16 @@ import msgspec
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import listing
-from bayesrule.decision.held_out import HeldOut
 from bayesrule.learning.labels import label_notes
+from bayesrule.learning.promise import Scores
 from bayesrule.learning.record import Record
 from bayesrule.learning.study import Study, no_rows, observed
-from bayesrule.learning.tally import Learner, Lesson, Tally, added
-from bayesrule.models.auto.blend import plan_blend
+from bayesrule.learning.tally import Learner, Lesson, Tally
+from bayesrule.models.auto.blend import Blend, plan_blend
 from bayesrule.models.families.pairs import Pairs
 from bayesrule.models.product import Product, plan_product
 from bayesrule.models.settings import ModelName, Settings
-from bayesrule.stats.summary import Labelled, positions
+from bayesrule.stats.summary import Labelled, Summary
 from bayesrule.table.batch import Batch
 
 
@@ -29,7 +29,7 @@ class Fitted:
     """A record whose held-out scores may be computed later, and notes on the data."""
 
     record: Record
-    scores: Callable[[], HeldOut | None] | None = None
+    scores: Scores | None = None
     notes: tuple[str, ...] = ()
 
 
@@ -43,18 +43,24 @@ def plan(settings: Settings, study: Study, sample: Batch | None) -> Learner:
     return plan_product(settings, study.schema.used_names, study.schema.by_kind, labelled)
 
 
+def _rows_like(study: Study, sample: Batch) -> int:
+    """How many of the study's rows a part of its sample stands for."""
+    return len(sample) if study.whole else study.source.rows * len(sample) // len(study.sampled)
+
+
 def lesson_for(learner: Learner, study: Study, sample: Batch | None, scored: bool) -> Lesson:
-    if not (scored and sample and study.sample):
+    if not (scored and sample):
         return Lesson(learner)
-    rows = len(sample) if study.whole else study.source.rows * len(sample) // len(study.sample)
     width = 1 if study.selection.sparse else len(study.schema.used)
-    return Lesson.holding(learner, sample, rows, width)
+    return Lesson.holding(learner, sample, _rows_like(study, sample), width)
 
 
-def concluded(model: ModelName, study: Study, lesson: Lesson, tally: Tally) -> Fitted:
-    if not (tally.rest or any(tally.held)):
+def concluded(
+    model: ModelName, study: Study, lesson: Lesson, tally: Tally, old: Summary | None = None
+) -> Fitted:
+    if not (old or tally.rest or any(tally.held)):
         raise no_rows(study.source)
-    learner, summary, scores = lesson.conclude(tally)
+    learner, summary, scores = lesson.conclude(tally, old)
     notes = [*study.notes, *tally.notes, *label_notes(summary.classes, study.schema.exact_labels)]
     return Fitted(Record(model, study.schema, learner, summary), scores, tuple(notes))
 
@@ -67,23 +73,18 @@ def fitted(settings: Settings, study: Study, scored: bool = True) -> Fitted:
 
 
 def updated(old: Record, study: Study, scored: bool = True) -> Fitted:
-    """The old counts plus the new. The new rows' scores go before the old ones'."""
-    study = observed(study) if old.model == "auto" else study
-    lesson = lesson_for(old.learner, study, study.sample, scored)
-    tally = study.total(lesson)
-    new = concluded(old.model, study, lesson, replace(tally, rest=added(old.summary, tally.rest)))
-    classes = new.record.summary.classes
-
-    def scores() -> HeldOut | None:
-        fresh = new.scores() if new.scores else None
-        if not old.held_out or len(classes) > len(old.summary.classes):
-            return fresh  # The old rows were never scored against a new class.
-        both: HeldOut = added(
-            fresh, old.held_out.over(positions(old.summary.classes, classes), len(classes))
-        )
-        return both
-
-    return replace(new, scores=scores)
+    """The old counts plus the new."""
+    learner, summary = old.learner, old.summary
+    if isinstance(learner, Blend):
+        study = observed(study)
+        sample, rows = Labelled.of(study.sampled), _rows_like(study, study.sampled)
+        learner, summary = learner.grown(summary, study.schema.by_kind, sample, rows)
+    lesson = lesson_for(learner, study, study.sample, scored)
+    new = concluded(old.model, study, lesson, study.total(lesson), summary)
+    if new.scores and old.held_out and new.record.summary.classes == old.summary.classes:
+        earlier = old.held_out, old.learner.estimate(old.summary)
+        return replace(new, scores=replace(new.scores, earlier=earlier))
+    return new
 
 
 def refuse_repeats(seen: Sequence[str], what: str) -> None:

@@ -51,8 +51,11 @@ class Model:
     @cached_property
     def record(self) -> Record:
         """All that the model's file holds."""
-        fit, self._fit = self._fit, Fitted(self._fit.record)
-        return replace(fit.record, held_out=fit.scores()) if fit.scores else fit.record
+        record, scores = self._fit.record, self._fit.scores
+        if scores:
+            record = replace(record, held_out=scores.held_out(self.scorer.classifier))
+        self._fit = Fitted(record)
+        return record
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (Fitted(self.record, None, self.notes),)

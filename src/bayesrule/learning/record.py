@@ -118,9 +118,6 @@ def _check(record: Record) -> None:
         require(inside, "The model's columns")
         strings = {record.schema.used_kinds[j] in ("categorical", "text") for j in columns}
         require(strings <= {not numeric}, "Columns and kinds")
-    if isinstance(learner, Blend):
-        for terms in learner.terms:
-            terms.check(learner.coding)
     if held := record.held_out:
         require(held.log_likelihood.shape == (*held.truth.shape, count), "The held-out scores")
         require(held.truth.dtype.kind == "i" and np.isin(held.truth, range(count)).all(), "Scores")

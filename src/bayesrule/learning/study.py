@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +11,17 @@ import numpy as np
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import listing
-from bayesrule.learning.columns import counters, default_kinds, stated_kinds, strings_are
+from bayesrule.learning.columns import (
+    check_guesses,
+    counters,
+    default_kinds,
+    stated_kinds,
+    strings_are,
+)
 from bayesrule.learning.labels import unlabelled_notes, usable
 from bayesrule.learning.schema import Schema
 from bayesrule.models.auto.observations import as_observations
+from bayesrule.models.auto.stage import numeric_columns
 from bayesrule.models.family import CellError
 from bayesrule.models.settings import Kind, Settings
 from bayesrule.table.batch import Batch
@@ -73,8 +80,7 @@ def observed(study: Study) -> Study:
     """The study with its rows as separate observations, if they are all at hand."""
     if not (study.whole and study.sample):
         return study
-    kinds = study.schema.by_kind
-    numeric = sorted(j for k in kinds.keys() - {"categorical", "text", "counts"} for j in kinds[k])
+    numeric = numeric_columns(study.schema.by_kind)
     sample = as_observations(study.sample, len(study.schema.used), numeric, SAMPLE_ROWS // 4)
     return replace(study, sample=sample)
 
@@ -140,6 +146,8 @@ def begun(
             notes.append(f"Left out as an id or a row counter: {names}. To use one, give its kind.")
             sample = sample.only([k for k in range(len(selection.columns)) if k not in left_out])
         schema, selection = choose()
+    if sample and isinstance(settings.p, Mapping):
+        check_guesses(settings.p, schema, sample)
     return Study(source, schema, selection, sample, whole, tuple(notes))
 
 

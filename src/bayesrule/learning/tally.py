@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -12,8 +11,8 @@ import numpy as np
 from bayesrule.base.chance import HOLDING, uniform
 from bayesrule.base.names import spell
 from bayesrule.base.types import Array
-from bayesrule.decision.held_out import HeldOut
 from bayesrule.learning.labels import unlabelled_notes, usable
+from bayesrule.learning.promise import Scores
 from bayesrule.models.auto.blend import Blend
 from bayesrule.models.product import Product
 from bayesrule.stats.summary import Labelled, Summary, in_order
@@ -22,7 +21,7 @@ from bayesrule.table.batch import Batch, Coded, joined
 Learner: TypeAlias = Product | Blend
 
 MOST_NOTES = 10
-_HELD_CELLS = 50_000_000
+_HELD_CELLS = 20_000_000
 
 
 def added(ours: Any, theirs: Any) -> Any:
@@ -95,21 +94,20 @@ class Lesson:
         rest = self.learner.summarize(Labelled.of(rows)) if len(rows) else None
         return Tally(rest, held, rows.notes, unlabelled)
 
-    def conclude(self, tally: Tally) -> tuple[Learner, Summary, Callable[[], HeldOut] | None]:
-        """The learner, the summary of all the rows, and a way to get the held rows' scores."""
-        learner, rest = self.learner, tally.rest
+    def conclude(self, tally: Tally, old: Summary | None) -> tuple[Learner, Summary, Scores | None]:
+        """The learner, the summary of the `old` rows and the new, and the held rows' scores."""
+        learner, rest = self.learner, added(old, tally.rest)
         if not any(tally.held):
-            assert rest is not None
             return learner, rest, None
         batch = joined(tally.held)
         labels = in_order([*(rest.classes if rest else ()), *batch.target.compact().levels])
         held = Labelled.of(batch, labels)
         if isinstance(learner, Blend):
-            learner, summary, scores = learner.tuned(rest, held, 1 / self.rate(batch.target))
-            return learner, summary, partial(HeldOut.kept, scores, held.truth)
+            learner, summary, scores = learner.tuned(rest, held, 1 / self.rate(batch.target), old)
+            return learner, summary, Scores(held, lambda: scores)
         summary = added(rest, learner.summarize(held))
-        return learner, summary, partial(_cross_validated, learner, rest, held)
-
-
-def _cross_validated(learner: Product, rest: Summary | None, held: Labelled) -> HeldOut:
-    return HeldOut.kept(learner.held_out(rest and rest.observed(), held), held.truth)
+        return (
+            learner,
+            summary,
+            Scores(held, partial(learner.held_out, rest and rest.observed(), held)),
+        )

@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from bayesrule.base.kernel import kernel
+from bayesrule.base.kernel import inner, kernel, summing_kernel
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
+
+REACH = 1e7
+"""Standard deviations at which a value is clipped: squares stay finite, and classes stay apart."""
 
 _AMPLE = 10
 """Rows for each column, from which a sample covariance needs no help."""
@@ -51,19 +54,35 @@ def fill_gaps(distance: Array, precision: Array) -> Array:
     return correction
 
 
+@inner
+def _standard(value: float, centre: float, scale: float) -> float:
+    z = (value - centre) * scale
+    return -REACH if z < -REACH else REACH if z > REACH else z
+
+
 @kernel
-def standardize(values: Array, centre: Array, scale: Array, reach: float) -> tuple[Array, Array]:
-    """(values - centre) * scale within +-reach, then a column of ones; and which rows have NaN."""
-    width = values.shape[1]
-    scores, gaps = np.empty((len(values), width + 1)), np.empty(len(values), np.bool_)
+def standardize(values: Array, centre: Array, scale: Array) -> Array:
+    """(values - centre) * scale within +-REACH, then a column of ones. NaN stays NaN."""
+    scores = np.ones((len(values), len(centre) + 1))
     for i in range(len(values)):
-        gap = False
-        for j in range(width):
-            z = (values[i, j] - centre[j]) * scale[j]
-            scores[i, j] = -reach if z < -reach else reach if z > reach else z
-            gap |= z != z
-        scores[i, width], gaps[i] = 1, gap
-    return scores, gaps
+        for j in range(len(centre)):
+            scores[i, j] = _standard(values[i, j], centre[j], scale[j])
+    return scores
+
+
+@summing_kernel
+def linear_scores(values: Array, centre: Array, scale: Array, form: Array) -> Array:
+    """form @ standardize(...).T, in one pass over the values."""
+    row, scores = np.empty(len(centre)), np.empty((len(form), len(values)))
+    for i in range(len(values)):
+        for j in range(len(row)):
+            row[j] = _standard(values[i, j], centre[j], scale[j])
+        for c in range(len(form)):
+            total = form[c, len(row)]
+            for j in range(len(row)):
+                total += form[c, j] * row[j]
+            scores[c, i] = total
+    return scores
 
 
 def whitening(means: Array, covariances: Array) -> Array:

@@ -36,7 +36,9 @@ class Scatter(Value, tag="scatter", frozen=True):
         if gaps:
             weight, mean = weight + products, mean + products
         order = truth.astype(np.int16).argsort(kind="stable")
-        for c, rows in enumerate(np.split(order, np.bincount(truth).cumsum()[:-1])):
+        for c, rows in enumerate(
+            np.split(order, np.bincount(truth, minlength=classes).cumsum()[:-1])
+        ):
             own, root = values[rows], np.sqrt(weights[rows])[:, None]
             known = np.abs(own) < HUGE if gaps else True
             distance = np.where(known, own - moments.mean[c], 0) * root

@@ -6,7 +6,7 @@ import numpy as np
 from bayesrule.base.types import Array
 
 
-class Value(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
+class Value(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """Immutable, and checked by its `__post_init__` whether it was computed or loaded."""
 
 

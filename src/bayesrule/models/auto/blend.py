@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -14,167 +15,183 @@ from bayesrule.base.names import spell
 from bayesrule.base.threads import in_parallel
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import log
-from bayesrule.models.auto.clouds import Clouds, plan_clouds
-from bayesrule.models.auto.coding import Coding
-from bayesrule.models.auto.forest import Forest, plan_forest
-from bayesrule.models.auto.ratios import Ratios, plan_ratios
-from bayesrule.models.auto.survey import survey
-from bayesrule.models.auto.terms import Weighed
+from bayesrule.models.auto.stage import AnyTerms, Stage, Sum, plan_stage
 from bayesrule.models.auto.weights import Trial, refine, tune
-from bayesrule.models.auto.words import Words, plan_counts, plan_text
-from bayesrule.models.family import Classifier, Likelihood
-from bayesrule.stats.summary import Labelled, Summary
+from bayesrule.models.auto.words import Words
+from bayesrule.models.family import Classifier
+from bayesrule.stats.summary import Labelled, Summary, positions
 from bayesrule.stats.value import Value, require
-from bayesrule.table.batch import Batch
-
-AnyTerms: TypeAlias = Ratios | Clouds | Forest | Words
 
 _TRIAL_ROWS = 10_000
 _TRIAL_CELLS = 60_000_000
+_MOST_STAGES = 4
+_NEW_STAGE_SHARE, _NEW_STAGE_ROWS = 0.2, 50
+_MEMORY_ROWS = 300
+"""The most rows that old weights count for, against new rows with the same mix of classes."""
+
+
+class _Member(NamedTuple):
+    """Some terms with their statistic, their stage's class weights, and their place in `weights`."""
+
+    stage: int
+    terms: AnyTerms
+    statistic: Any
+    weight: Array
+    place: slice
 
 
 class Blend(Value, tag="blend", frozen=True):
     """ln p(x | c) = the offset of c + the sum of weight x term.
 
     unit: the weight of an average row, which the terms count as 1.
-    tuned_on: how many rows the weights stand for.
     """
 
-    coding: Coding
-    terms: tuple[AnyTerms, ...]
+    stages: tuple[Stage, ...]
     unit: float
     weights: Array
     offsets: dict[str, float]
-    tuned_on: float
 
     def __post_init__(self) -> None:
-        require(self.weights.shape == (self._edges[-1],) and self.unit > 0, "Terms and weights")
-
-    @property
-    def _edges(self) -> Array:
-        return np.cumsum([0, *(len(terms.families) for terms in self.terms)])
+        require(self.weights.shape == (sum(map(_size, self.stages)),) and self.unit > 0, "Weights")
 
     @property
     def _has_words(self) -> bool:
-        return any(isinstance(terms, Words) for terms in self.terms)
+        return any(isinstance(terms, Words) for stage in self.stages for terms in stage.terms)
 
     def reads(self) -> Iterator[tuple[tuple[int, ...], bool]]:
         """Each group of columns that is read, and whether as numbers."""
-        yield from ((self.coding.numeric, True), (self.coding.nominal, False))
-        yield from ((t.columns, not t.tokenizer) for t in self.terms if isinstance(t, Words))
+        return (group for stage in self.stages for group in stage.reads())
 
     def rows_to_hold(self, classes: int) -> int:
         cells = classes * (len(self.weights) + 1)
         return min(_TRIAL_ROWS * (1 + self._has_words), _TRIAL_CELLS // cells)
 
-    def _read(self, rows: Labelled) -> list[Any]:
-        coded = self.coding.encode(rows.batch)
-        return [terms.read(coded) for terms in self.terms]
+    def _by_stage(self, summary: Summary) -> list[list[Any]]:
+        parts = iter(summary.parts)
+        return [list(islice(parts, len(stage.terms) + 1)) for stage in self.stages]
 
-    def _summary(self, reads: list[Any], rows: Labelled) -> Summary:
-        scaled = rows.scaled(1 / self.unit)
-        pairs = zip(self.terms, reads, strict=True)
-        return rows.summary(terms.summarize(read, scaled) for terms, read in pairs)
+    def _members(self, summary: Summary) -> Iterator[_Member]:
+        start = 0
+        for k, (*parts, classes) in enumerate(self._by_stage(summary)):
+            for terms, statistic in zip(self.stages[k].terms, parts, strict=True):
+                stop = start + len(terms.families)
+                yield _Member(k, terms, statistic, classes.total[0], slice(start, stop))
+                start = stop
+
+    def _summary(self, reads: list[list[Any]], rows: Labelled) -> Summary:
+        scaled, pairs = rows.scaled(1 / self.unit), zip(self.stages, reads, strict=True)
+        return rows.summary(part for stage, own in pairs for part in stage.summarize(own, scaled))
 
     def summarize(self, rows: Labelled) -> Summary:
         with serial_blas():
-            return self._summary(self._read(rows), rows)
+            return self._summary([stage.read(rows.batch) for stage in self.stages], rows)
 
     def tuned(
-        self, rest: Summary | None, held: Labelled, stands_for: Array
+        self, rest: Summary | None, held: Labelled, stands_for: Array, old: Summary | None
     ) -> tuple[Blend, Summary, Array]:
         """This learner with new weights, the summary of all rows, and held-out log-likelihoods.
 
-        Each held row `stands_for` so many rows. Weights that were tuned before move toward those
-        that suit the held rows, by the share of all rows that these stand for.
+        Each held row `stands_for` so many new rows. `old` is the part of `rest` that the present
+        weights were tuned on.
         """
         with serial_blas():
-            reads = self._read(held)
-            summary, trial, solution = self._solve(rest, held, stands_for, reads)
-            if self._has_words:
-                doubt = 1 - trial.loss(solution)[1][held.truth, np.arange(len(held.truth))]
-                held = replace(held, doubt=doubt)
-                summary, trial, solution = self._solve(rest, held, stands_for, reads)
+            reads = [stage.read(held.batch) for stage in self.stages]
+            for _ in range(1 + self._has_words):  # Words are counted again, by the doubt left.
+                summary = self._summary(reads, held)
+                summary = summary if rest is None else rest + summary
+                trial = self._trial(summary, held, stands_for, [r for own in reads for r in own])
+                solution = self._solution(trial, summary, old)
+                if self._has_words:
+                    chances = trial.loss(solution)[1]
+                    held = replace(held, doubt=1 - chances[held.truth, np.arange(len(held.truth))])
             weights, offsets = np.split(solution, [len(self.weights)])
             named = dict(zip(map(spell, summary.classes), offsets.tolist(), strict=True))
-            learned = structs.replace(self, weights=weights, offsets=named, tuned_on=summary.rows)
-            return learned, summary, trial.scores(solution).T
+            return (
+                structs.replace(self, weights=weights, offsets=named),
+                summary,
+                trial.scores(solution).T,
+            )
 
-    def _solve(
-        self, rest: Summary | None, held: Labelled, stands_for: Array, reads: list[Any]
-    ) -> tuple[Summary, Trial, Array]:
-        summary = self._summary(reads, held)
-        summary = summary if rest is None else rest + summary
-        rows, edges, weight = held.scaled(1 / self.unit), self._edges, summary.weight / self.unit
-        values = np.empty((edges[-1], len(weight), len(rows.truth)), np.float32)
+    def _trial(
+        self, summary: Summary, held: Labelled, stands_for: Array, reads: list[Any]
+    ) -> Trial:
+        rows, weight = held.scaled(1 / self.unit), summary.weight / self.unit
+        values = np.empty((len(self.weights), len(weight), len(rows.truth)), np.float32)
 
-        def leave_out(k: int) -> None:
-            out = values[edges[k] : edges[k + 1]]
-            self.terms[k].leave_out(summary.parts[k], weight, reads[k], rows, out)
+        def leave_out(job: tuple[_Member, Any]) -> None:
+            member, read = job
+            member.terms.leave_out(
+                member.statistic, member.weight, read, rows, values[member.place]
+            )
 
-        list(in_parallel(leave_out, list(range(len(self.terms)))))
+        list(in_parallel(leave_out, list(zip(self._members(summary), reads, strict=True))))
         importance = rows.weights * stands_for
         shares = np.bincount(rows.truth, importance, len(weight))
         # The only row of a class says nothing about the weights: without it there is no class.
         importance = importance / importance.mean() * (weight[rows.truth] > rows.weights * 1.000001)
-        trial = Trial(values, rows.truth, importance, log(shares / shares.sum()))
-        if not self.tuned_on:
-            families = [100 * k + f for k, terms in enumerate(self.terms) for f in terms.families]
-            return summary, trial, tune(trial, np.array(families))
-        before = np.append(self.weights, self._offsets(summary))
-        return (
-            summary,
-            trial,
-            before + (refine(trial, before) - before) * (1 - self.tuned_on / summary.rows),
-        )
+        return Trial(values, rows.truth, importance, log(shares / shares.sum()))
+
+    def _solution(self, trial: Trial, summary: Summary, old: Summary | None) -> Array:
+        """Old weights move toward those that suit the new rows, as far as these can be trusted."""
+        members = list(self._members(summary))
+        families = np.array([100 * k + f for k, m in enumerate(members) for f in m.terms.families])
+        if old is None:
+            return tune(trial, families)
+        before, new = np.append(self.weights, self._offsets(summary)), summary.rows - old.rows
+        if not _alike(np.exp(trial.log_prior), summary.shares):
+            return before + (refine(trial, before) - before) * new / summary.rows
+        return before + (tune(trial, families) - before) * new / (new + min(old.rows, _MEMORY_ROWS))
 
     def _offsets(self, summary: Summary) -> Array:
         return np.array([self.offsets.get(spell(label), 0.0) for label in summary.classes])
 
     def estimate(self, summary: Summary) -> Classifier:
-        weights = np.split(self.weights, self._edges[1:])[:-1]
+        sums = [Sum(stage.coding, [], oldest=k == 0) for k, stage in enumerate(self.stages)]
         with serial_blas():
-            parts = [
-                terms.weigh(statistic, summary.weight / self.unit, own, self.coding)
-                for terms, statistic, own in zip(self.terms, summary.parts, weights, strict=True)
-                if own.any()
-            ]
-        return Classifier([_Sum(self.coding, parts)], self._offsets(summary))
+            for k, terms, statistic, weight, place in self._members(summary):
+                if self.weights[place].any():
+                    sums[k].parts.append(
+                        terms.weigh(statistic, weight, self.weights[place], sums[k].coding)
+                    )
+        return Classifier([s for s in sums if s.parts or s.oldest], self._offsets(summary))
+
+    def grown(
+        self, old: Summary, kinds: Mapping[str, tuple[int, ...]], sample: Labelled, rows: int
+    ) -> tuple[Blend, Summary]:
+        """This learner and its summary, made ready for `rows` more rows that are like `sample`."""
+        sample, edges = sample.scaled(1 / self.unit), np.cumsum([*map(_size, self.stages)])
+        pairs = zip(self.stages, self._by_stage(old), np.split(self.weights, edges), strict=False)
+        kept = [(*stage.with_new_levels(parts, sample), own) for stage, parts, own in pairs]
+        mix, many = (
+            sample.summary(()),
+            rows >= max(_NEW_STAGE_SHARE * (rows + old.rows), _NEW_STAGE_ROWS),
+        )
+        known = positions(mix.classes, old.classes)
+        if many and _alike(mix.shares, np.where(known < 0, 0, old.shares[known])):
+            if len(kept) == _MOST_STAGES:
+                del kept[min(range(1, len(kept)), key=lambda k: kept[k][2].sum())]
+            stage, nothing = (
+                plan_stage(kinds, sample),
+                Labelled.of(sample.batch.take(np.arange(0)), old.classes),
+            )
+            empty = list(stage.summarize(stage.read(nothing.batch), nothing))
+            kept.append((stage, empty, np.zeros(_size(stage))))
+        stages, parts, weights = zip(*kept, strict=True)
+        summary = structs.replace(old, parts=tuple(part for own in parts for part in own))
+        return structs.replace(self, stages=stages, weights=np.concatenate(weights)), summary
 
 
-class _Sum(Likelihood):
-    def __init__(self, coding: Coding, parts: list[Weighed]) -> None:
-        self.coding, self.parts = coding, parts
+def _size(stage: Stage) -> int:
+    return sum(len(terms.families) for terms in stage.terms)
 
-    def add(self, batch: Batch, total: Array) -> None:
-        rows = self.coding.encode(batch)
-        with serial_blas():
-            for part in self.parts:
-                part.add(rows, total)
 
-    def share(self, batch: Batch, evidence: Array) -> None:
-        rows = self.coding.encode(batch)
-        for part in self.parts:
-            part.share(rows, evidence)
-
-    def flag(self, batch: Batch, flags: Array) -> None:
-        self.coding.flag(self.coding.encode(batch), flags)
-
-    def words(self, row: Batch) -> dict[int, dict[str, Array]]:
-        rows = self.coding.encode(row)
-        return {column: words for part in self.parts for column, words in part.words(rows).items()}
+def _alike(shares: Array, others: Array) -> bool:
+    """Whether two mixes of classes overlap by three quarters or more."""
+    return bool(np.minimum(shares, others).sum() >= 0.75)
 
 
 def plan_blend(kinds: Mapping[str, tuple[int, ...]], sample: Labelled) -> Blend:
-    """The terms that suit a sample, with no weights yet. Every kind of number is treated alike."""
-    others = ("categorical", "text", "counts")
-    numeric = tuple(sorted(j for kind in kinds if kind not in others for j in kinds[kind]))
+    """The terms that suit a sample, with no weights yet."""
     unit = float(sample.weights.mean())
-    found = survey(sample.scaled(1 / unit), numeric, kinds.get("categorical", ()))
-    plans = (plan_ratios, plan_clouds, plan_forest) if len(found.ranked) else ()
-    terms: list[AnyTerms] = [made for plan in plans if (made := plan(found))]
-    terms += [plan_text(sample, column) for column in kinds.get("text", ())]
-    if "counts" in kinds:
-        terms.append(plan_counts(sample, kinds["counts"]))
-    weights = np.zeros(sum(len(some.families) for some in terms))
-    return Blend(found.coding, tuple(terms), unit, weights, {}, 0)
+    stage = plan_stage(kinds, sample.scaled(1 / unit))
+    return Blend((stage,), unit, np.zeros(_size(stage)), {})

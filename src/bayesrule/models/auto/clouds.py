@@ -103,6 +103,7 @@ class _Shapes:
         means, within = scatter.mean[:, :, 0], scatter.products.sum(axis=0)
         width, rows = means.shape[1], weight.sum()
         ridge, toward = _RIDGE * width, _TOWARD * width
+        means = np.where(weight[:, None] > 0, means, weight @ means / rows)
         overall = within.diagonal() + weight @ (means - weight @ means / rows) ** 2
         shared = (within + ridge * np.diag(overall / rows + 1e-9)) / (rows + ridge)
         whiten = whitening(

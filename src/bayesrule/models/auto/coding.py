@@ -66,14 +66,14 @@ class Coding(Value, frozen=True):
         return Binner(self.cuts)
 
     @cached_property
-    def _coder(self) -> Coder:
+    def coder(self) -> Coder:
         return Coder(tuple(("", *levels) for levels in self.levels))
 
     def encode(self, batch: Batch) -> Rows:
         numbers = np.ascontiguousarray(batch.numbers(self.numeric), float)
         codes = self._binner.codes(numbers)
         if self.nominal:
-            codes = np.hstack([codes, self._coder.codes(batch, self.nominal, OTHER)])
+            codes = np.hstack([codes, self.coder.codes(batch, self.nominal, OTHER)])
         return Rows(batch, codes, numbers)
 
     def flag(self, rows: Rows, flags: Array) -> None:

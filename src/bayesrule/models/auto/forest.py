@@ -89,7 +89,9 @@ class Forest(Terms, tag="forest", frozen=True):
     def read(self, rows: Rows) -> Array:
         leaves = np.empty((len(rows), len(self.starts) - 1), np.int32)
         tables = self.links, self.starts, self.leaf_of
-        each_block(lambda part: _descend(rows.codes[part], *tables, leaves[part]), len(rows), 1024)
+        each_block(
+            lambda part: _descend(_small(rows.codes[part]), *tables, leaves[part]), len(rows), 1024
+        )
         return leaves
 
     def summarize(self, read: Array, rows: Labelled) -> Sums:
@@ -117,7 +119,7 @@ class Forest(Terms, tag="forest", frozen=True):
 
 def _link(means: Array, shares: Array) -> Array:
     """Two terms of the mean class shares, 0 where those are the prior: their log, and themselves."""
-    floor = _FLOOR * shares
+    floor = _FLOOR * shares + (shares == 0)  # A class with no rows here gets no evidence.
     return np.array([np.log((means + floor) / (shares + floor)), 4 * (means - shares)])
 
 
@@ -146,38 +148,47 @@ class _Weighed(Weighed):
         chances = (counts + _IMAGINED * self.shares) / (
             counts.sum(axis=1, keepdims=True) + _IMAGINED
         )
-        moves = _moves(rows.codes, forest.links, forest.starts, chances) / (len(forest.starts) - 1)
+        moves = _moves(_small(rows.codes), forest.links, forest.starts, chances) / (
+            len(forest.starts) - 1
+        )
         moved = means - self.shares
         slope = np.where(np.abs(moved) > 1e-13, ratio(scores, moved), 0)
         evidence[:, self.columns] += moves * slope[:, None]
 
 
+def _small(codes: Array) -> Array:
+    """Codes as the trees read them: one byte each, with the rare levels pooled."""
+    return np.where(codes < MOST_CODES, codes, OTHER).astype(np.uint8)
+
+
 @inner
-def _step(links: Array, node: np.uint64, codes: Array, row: int) -> np.uint64:
+def _step(links: Array, node: np.uint64, codes: Array, row: np.uint32) -> np.uint64:
     link = links[node, 0]
-    code = codes[np.uint64(row), link & np.uint64(0xFFFFFFFF)]
-    bit = np.uint64(code if code < MOST_CODES else OTHER)
-    return (link >> np.uint64(32)) + (links[node, 1] >> bit & np.uint64(1))
+    code = np.uint64(codes[row, link & np.uint64(0xFFFFFFFF)])
+    return (link >> np.uint64(32)) + (links[node, 1] >> code & np.uint64(1))
 
 
 @kernel
 def _descend(codes: Array, links: Array, starts: Array, leaf_of: Array, leaves: Array) -> None:
-    """All rows go down a tree in step, so that none waits for another; those that arrive drop out."""
-    at, moving = np.empty(len(codes), np.uint64), np.empty(len(codes), np.uint64)
+    """All rows go down a tree in step, so that none waits for another. Arrivals drop out."""
+    at, moving = np.empty(len(codes), np.uint32), np.empty(len(codes), np.uint32)
+    ends = np.empty(len(codes), np.uint32)
     for tree in range(len(starts) - 1):
-        count = len(codes)
-        for i in range(count):
+        count = np.uint64(len(codes))
+        for i in range(len(codes)):
             at[i], moving[i] = starts[tree], i
         while count:
+            for _ in range(4):
+                for k in range(count):
+                    at[k] = _step(links, np.uint64(at[k]), codes, moving[k])
             still = np.uint64(0)
             for k in range(count):
-                i = moving[k]
-                node = _step(links, _step(links, at[i], codes, i), codes, i)
-                at[i], moving[still] = node, i
+                row, node = moving[k], at[k]
+                ends[row], moving[still], at[still] = node, row, node
                 still += np.uint64(links[node, 1] != 0)
-            count = np.int64(still)
+            count = still
         for i in range(len(codes)):
-            leaves[i, tree] = leaf_of[at[i]]
+            leaves[i, tree] = leaf_of[ends[i]]
 
 
 @kernel
@@ -222,7 +233,7 @@ def _moves(codes: Array, links: Array, starts: Array, chances: Array) -> Array:
         for tree in range(len(starts) - 1):
             node = np.uint64(starts[tree])
             while links[node, 1]:
-                child = _step(links, node, codes, i)
+                child = _step(links, node, codes, np.uint32(i))
                 variable = links[node, 0] & np.uint64(0xFFFFFFFF)
                 for c in range(chances.shape[1]):
                     moves[i, variable, c] += chances[child, c] - chances[node, c]
@@ -234,8 +245,7 @@ def plan_forest(survey: Survey) -> Forest:
     truth, weights, classes = survey.sample.by_class
     codes = np.empty((len(survey.ranked), len(truth)), np.uint8)
     for part in blocks(len(truth), 2**16 // len(codes) + 64):
-        block = survey.rows.codes[part].T[survey.ranked]
-        codes[:, part] = np.where(block < MOST_CODES, block, OTHER)
+        codes[:, part] = _small(survey.rows.codes[part]).T[survey.ranked]
     ordered = survey.ranked < len(survey.coding.numeric)
     tries = int(np.ceil(len(codes) ** 0.5))
     leaves = max(min(_LEAVES_PER_CLASS * classes, _LEAF_CELLS // (_TREES * classes), len(truth)), 2)

@@ -85,6 +85,19 @@ class Ratios(Terms, tag="ratios", frozen=True):
         cells.count(read, self.offsets, rows.truth, rows.weights, counts)
         return Sums(counts)
 
+    def widened(self, coding: Coding, statistic: Sums) -> tuple[Ratios, Sums]:
+        """With an empty cell for each new level in its column's own table. Pairs pool them."""
+        alone, maps = set(self.tables[self.tables[:, 1] < 0, 0].tolist()), []
+        for view, (old, size) in enumerate(zip(self.maps, coding.sizes[self.sources], strict=True)):
+            maps.append(
+                np.append(
+                    old, np.arange(len(old), size) if view in alone else [OTHER] * (size - len(old))
+                ).astype(int)
+            )
+        wider = Ratios(self.sources, tuple(maps), self.tables, self.terms, self.family)
+        places = self.offsets[1:].repeat(np.diff(wider.offsets) - np.diff(self.offsets))
+        return wider, Sums(np.insert(statistic.total, places, 0, axis=0))
+
     def _parts(self, statistic: Sums) -> tuple[Array, Array]:
         """For each cell and class, the count and the three margins; for each table, `a`."""
         require(len(statistic.total) == self.offsets[-1], "Tables and counts")
@@ -213,7 +226,7 @@ def plan_ratios(survey: Survey) -> Ratios:
         if variable.telling is None or variable.even is None:
             every = np.arange(survey.coding.sizes[v], dtype=np.int32)
             tables.append((view(v, every), -1, _LEVELS if own else _MINOR))
-            if own and len(every) > _PAIR_LEVELS:
+            if own:
                 view(v, np.where(every < _PAIR_LEVELS, every, OTHER))
         else:
             tables.append((view(v, variable.even), -1, _EVEN if own else _MINOR))

@@ -55,7 +55,7 @@ def survey(sample: Labelled, numeric: tuple[int, ...], nominal: tuple[int, ...])
     batch, classes = sample.batch, len(sample.labels)
     groups = [numeric[part] for part in blocks(len(numeric), 2**17 // len(batch))]
     numbers = [v for found in in_parallel(lambda g: _numbers(sample, g), groups) for v in found]
-    most = max(_LEVEL_CELLS // (classes * len(nominal) + 1), MOST_CODES)
+    most = _most_levels(classes, len(nominal))
     words = [_levels(sample, spelled(batch.coded(column)), most) for column in nominal]
     low, middle, high = np.array([v.inner for v in numbers]).reshape(-1, 3).T
     margin = (high - low) / 10
@@ -152,7 +152,23 @@ def _coarsen(counts: Array) -> tuple[Array, Array, Array, Array]:
     return kept, telling, even, coarse
 
 
-def frequent_levels(column: Coded, most: int) -> Array:
+def _most_levels(classes: int, columns: int) -> int:
+    return max(_LEVEL_CELLS // (classes * columns + 1), MOST_CODES)
+
+
+def extended(coding: Coding, sample: Labelled) -> Coding:
+    """The coding with the sample's new levels after the known ones."""
+    most, levels = _most_levels(len(sample.labels), len(coding.nominal)), []
+    for v, column in enumerate(coding.nominal):
+        cells = spelled(sample.batch.coded(column))
+        frequent = [str(cells.levels[code - 1]) for code in _frequent_levels(cells, most).tolist()]
+        found = zip(frequent, coding.coder.find(v, frequent, unseen=0), strict=True)
+        new = tuple(level for level, code in found if not code)
+        levels.append(coding.levels[v] + new[: max(most - len(coding.levels[v]), 0)])
+    return Coding(coding.numeric, coding.cuts, coding.usual, coding.nominal, tuple(levels))
+
+
+def _frequent_levels(column: Coded, most: int) -> Array:
     """The codes worth keeping, by frequency and then by first appearance, whatever their names."""
     rows = np.bincount(column.codes, minlength=len(column.levels) + 1)
     first = np.zeros(len(rows), int)
@@ -163,7 +179,7 @@ def frequent_levels(column: Coded, most: int) -> Array:
 
 
 def _levels(sample: Labelled, column: Coded, most: int) -> Variable:
-    kept, classes = frequent_levels(column, most), len(sample.labels)
+    kept, classes = _frequent_levels(column, most), len(sample.labels)
     codes = np.full(len(column.levels) + 1, OTHER)
     codes[0], codes[kept] = 0, np.arange(len(kept)) + 2
     cells = codes[column.codes] * classes + sample.truth

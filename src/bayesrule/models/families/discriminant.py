@@ -7,13 +7,18 @@ from bayesrule.base.blas import serial_blas
 from bayesrule.base.types import Array
 from bayesrule.models.families.gaussian import Spread
 from bayesrule.models.family import Family, Likelihood, settle
-from bayesrule.stats.normal import fill_gaps, shrunk, squared_distances, standardize, whitening
+from bayesrule.stats.normal import (
+    fill_gaps,
+    linear_scores,
+    shrunk,
+    squared_distances,
+    standardize,
+    whitening,
+)
 from bayesrule.stats.scatter import Scatter
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.value import ratio, require
 from bayesrule.table.batch import Batch, Positions
-
-_REACH = 1e7
 
 
 class Discriminant(Family, tag="discriminant", frozen=True):
@@ -66,18 +71,19 @@ class Ellipsoids(Likelihood):
         else:
             self.form = whitening(self.means, covariances)
 
-    def _scores(self, batch: Batch) -> tuple[Array, Array]:
-        return standardize(batch.numbers(self.columns), self.spread.centre, self.scale, _REACH)
+    def _scores(self, values: Array) -> Array:
+        return standardize(values, self.spread.centre, self.scale)
 
     def add(self, batch: Batch, total: Array) -> None:
-        scores, gaps = self._scores(batch)
+        values, spread = np.ascontiguousarray(batch.numbers(self.columns)), self.spread
         with serial_blas():
             if self.shared:
-                logs = (scores @ self.form.T).T
+                logs = linear_scores(values, spread.centre, self.scale, self.form)
             else:
-                logs = (squared_distances(scores, self.form) + self.log_dets[:, None]) / -2
-            if gaps.any():
-                logs[:, gaps] = self._by_column(scores[gaps, :-1]).sum(axis=1).T
+                logs = squared_distances(self._scores(values), self.form) + self.log_dets[:, None]
+                logs /= -2
+            if (gaps := np.isnan(logs[0])).any():
+                logs[:, gaps] = self._by_column(self._scores(values[gaps])[:, :-1]).sum(axis=1).T
         total += logs.T
 
     def _by_column(self, scores: Array) -> Array:
@@ -96,7 +102,7 @@ class Ellipsoids(Likelihood):
         return parts
 
     def share(self, batch: Batch, evidence: Array) -> None:
-        scores = self._scores(batch)[0][:, :-1]
+        scores = self._scores(batch.numbers(self.columns))[:, :-1]
         present = ~np.isnan(scores) & self.spread.useful
         evidence[:, list(self.columns)] += settle(self, batch, self._by_column(scores), present)
 

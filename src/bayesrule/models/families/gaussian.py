@@ -7,12 +7,12 @@ from bayesrule.base.types import Array
 from bayesrule.decision.rule import Note
 from bayesrule.models.family import Family, Likelihood, Step
 from bayesrule.stats.moments import Moments
+from bayesrule.stats.normal import REACH
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.value import require
 from bayesrule.table.batch import Batch, Positions
 
 _FAR = 8
-_REACH = 1e7
 _DOWN, _ACROSS = 264, 32
 
 
@@ -40,9 +40,8 @@ class Spread:
         self.mean = np.where(moments.weight > 0, moments.mean, column.mean)
         self.variance = np.where(variance > 0, variance, overall / (moments.weight + 1))
         self.centre, self.deviation = column.mean[0], np.sqrt(overall[0])
-        # Values are clipped to this range, in which squares stay finite and classes stay apart.
-        self.low = self.centre - _REACH * self.deviation
-        self.high = self.centre + _REACH * self.deviation
+        self.low = self.centre - REACH * self.deviation
+        self.high = self.centre + REACH * self.deviation
 
     def flag(self, values: Array, flags: Array) -> None:
         """Note the rows with a value more than eight standard deviations from every class."""

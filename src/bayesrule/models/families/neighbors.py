@@ -1,13 +1,17 @@
-"""Likelihoods by counting each class's training points near a row, on a k-d tree."""
+"""Likelihoods by counting each class's training points near a row."""
+
+from typing import Any, cast
 
 import numpy as np
 
+from bayesrule.base.blas import serial_blas
 from bayesrule.base.threads import each_block
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import log
 from bayesrule.models.families.gaussian import Spread
 from bayesrule.models.family import Family, Likelihood, Step, settle
 from bayesrule.stats.moments import HUGE, Moments
+from bayesrule.stats.nearest import Exhaustive
 from bayesrule.stats.normal import fill_gaps, shrunk, standardize
 from bayesrule.stats.points import Points
 from bayesrule.stats.summary import Labelled
@@ -26,7 +30,7 @@ class Neighbors(Family, tag="neighbors", frozen=True):
     def summarize(self, rows: Labelled) -> Points:
         kept = rows.weights > 0
         values = rows.batch.numbers(self.columns)[kept].astype(float)
-        values[~(np.abs(values) < HUGE)] = np.nan
+        values[~(np.abs(values) < HUGE)] = HUGE  # JSON has no NaN.
         return Points(values, rows.truth[kept], rows.weights[kept], len(rows.labels))
 
     def estimate(self, statistic: Points, weight: Array) -> Likelihood:
@@ -45,33 +49,44 @@ class Neighborhoods(Likelihood):
         from scipy.spatial import KDTree
 
         self.family, self.points, self.weight = family, points, weight
+        values = np.where(points.values < HUGE, points.values, np.nan)
         everyone = np.zeros(len(points.truth), np.int32)
-        self.spread = spread = Spread(Moments.of(points.values, everyone, points.weights, 1))
+        self.spread = spread = Spread(Moments.of(values, everyone, points.weights, 1))
         self.scale = spread.useful / spread.deviation
-        known = np.nan_to_num(self._scores(points.values)) * np.sqrt(points.weights)[:, None]
+        known = np.nan_to_num(self._scores(values)) * np.sqrt(points.weights)[:, None]
         covariance = known.T @ known / weight.sum()
         self.precision = np.linalg.inv(shrunk(covariance, np.ones(len(covariance)), weight.sum()))
-        self.axes = np.linalg.eigh(covariance)[1]  # A tree cuts best along the principal axes.
-        self.tree = KDTree(self._places(self._scores(points.values)), 32, balanced_tree=False)
+        spreads, self.axes = np.linalg.eigh(covariance)  # A tree cuts best along these axes.
+        places = self._places(self._scores(values))
+        # A tree prunes only while the points far outnumber the corners of the space that they fill.
+        dimensions = spreads.sum() ** 2 / max((spreads**2).sum(), 1e-300)
+        prunes = family.radius or dimensions < max(np.log2(len(places)) - 9, 5)
+        self.search = KDTree(places, 32, balanced_tree=False) if prunes else Exhaustive(places)
 
     def _scores(self, values: Array) -> Array:
-        return standardize(values, self.spread.centre, self.scale, 1e7)[0][:, :-1]
+        return standardize(values, self.spread.centre, self.scale)[:, :-1]
 
     def _places(self, scores: Array) -> Array:
         fill_gaps(scores, self.precision)
         places: Array = scores * self.spread.deviation if self.family.radius else scores @ self.axes
         return places
 
+    def _nearest(self, places: Array, k: int) -> Array:
+        if isinstance(self.search, Exhaustive):
+            return self.search.nearest(places, k)
+        found: Array = self.search.query(places, range(1, k + 1))[1]
+        return found
+
     def _counts(self, places: Array) -> Array:
         """The weight of each class's points near each place: rows x classes."""
         points, k, classes = self.points, self.family.k, len(self.weight)
         if self.family.radius:
-            lists = self.tree.query_ball_point(places, self.family.radius * (1 + 1e-9))
+            lists = cast(Any, self.search).query_ball_point(places, self.family.radius * (1 + 1e-9))
             found = np.concatenate([*lists, []]).astype(int)
             rows = np.repeat(np.arange(len(places)), [len(near) for near in lists])
             taken = points.weights[found]
         else:
-            found = self.tree.query(places, range(1, min(k, self.tree.n) + 1))[1]
+            found = self._nearest(places, min(k, len(points.truth)))
             rows, weights = np.arange(len(places))[:, None], points.weights[found]
             taken = (k - (weights.cumsum(axis=1) - weights)).clip(0, weights)
         cells = (rows * classes + points.truth[found]).ravel()
@@ -86,7 +101,8 @@ class Neighborhoods(Likelihood):
         def work(rows: slice) -> None:
             counts[order[rows]] = self._counts(places[order[rows]])
 
-        each_block(work, len(places), 1024)
+        with serial_blas():
+            each_block(work, len(places), 1024)
         point = min(self.points.weights.min(), 1)
         counts = np.where(counts > 0, counts, _BORROWED * point * self.weight / self.weight.sum())
         return np.where(informed, log(counts / self.weight), 0)
