@@ -43,14 +43,14 @@ def side_by_side(ours, theirs, make, shapes, one_row=False, asked=None):
         jobs = {
             "fit": lambda model: model.fit(X, y),
             "predict_proba": lambda model: model.predict_proba(rows),
-        }  # noqa: B023
+        }
         if one_row and shape == shapes[0]:
             row = X[:1]
             jobs["predict_proba of one row"] = lambda model: model.predict_proba(row)  # noqa: B023
         for job, run in jobs.items():
             compare(
                 f"{name}: {job}", peer, lambda: run(theirs), lambda: run(ours), seconds=0.5, least=2
-            )  # noqa: B023
+            )
 
 
 def gaussian():

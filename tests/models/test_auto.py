@@ -139,7 +139,7 @@ def reviews(rows, seed, good, bad, plain, joint):
         (
             ["great", "tasty"],
             ["awful", "cold"],
-            "the food was here today we ate soup rice".split(),
+            ["the", "food", "was", "here", "today", "we", "ate", "soup", "rice"],
             " ",
         ),
         (["好吃", "很快"], ["难吃", "太慢"], list("今天的米饭面条送到了我们"), ""),

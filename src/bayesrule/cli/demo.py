@@ -42,19 +42,14 @@ def demo(
         1000 * _PREVALENCE,
     )
     show(
-        plain(
-            f"1. Learn from {evaluation.rows} breast-cell samples (Wolberg, Street and Mangasarian)",
-            "bold",
-        ),
-        f"{evaluation.headline} Plain naive Bayes is wrong on {evaluation.naive_error:.1%}.",
+        plain(f"1. Learn from {evaluation.rows} samples of breast cells (Wisconsin)", "bold"),
+        f"On samples that it has not seen, the model is wrong {evaluation.error:.1%} of the time.",
+        f"Naive Bayes is wrong {evaluation.naive_error:.1%}, and guessing {evaluation.baseline:.1%}.",
         "",
-        plain(
-            f"2. Screen where {_PREVALENCE:.0%} are malignant and a miss costs {_MISS} false alarms",
-            "bold",
-        ),
-        f"Of 1,000 samples {ill:.0f} are malignant. The rule catches {caught:.1f} of them, with "
-        f"{false_alarms:.1f} false alarms. That costs {outcome.real_cost:.0f}, where the model "
-        f"expected {outcome.claimed_cost:.0f}, and flagging no sample would cost {ill * _MISS:.0f}.",
+        plain(f"2. Screen where {_PREVALENCE:.0%} are malignant, and a miss costs {_MISS}", "bold"),
+        f"Of {ill:.0f} malignant in 1,000 it catches {caught:.1f}, with {false_alarms:.1f} false alarms.",
+        f"That costs {outcome.real_cost:.0f}, and the model expected {outcome.claimed_cost:.0f}. "
+        f"Flagging none would cost {ill * _MISS:.0f}.",
         "",
     )
     # A sample that is worth flagging although it is probably benign, and that the model has not seen.

@@ -14,6 +14,7 @@ from bayesrule.decision.bayes import log
 from bayesrule.decision.rule import Rule, log_odds
 
 _DIGITS = 4
+_ROUNDING = 2 * 10.0**-_DIGITS
 _FLOOR = -1e9
 _MOST_ROWS = 5000
 _MOST_CELLS = 1_000_000
@@ -58,8 +59,9 @@ class HeldOut:
         """
         from scipy.special import bdtr
 
-        own = self.log_likelihood[self.truth == caught] + log(rule.prior)
-        scores, n = np.sort(log_odds(own, caught)), len(own)
+        odds = log_odds(self.log_likelihood + log(rule.prior), caught)
+        scores, others = np.sort(odds[self.truth == caught]), odds[self.truth != caught]
+        n = len(scores)
         k = int(np.count_nonzero(bdtr(np.arange(n), n, 1 - recall) <= 1 - confidence))
         if k == 0:
             possible = math.floor(1000 * (1 - confidence) ** (1 / n)) / 10 if n else 0
@@ -69,5 +71,9 @@ class HeldOut:
                 f"{spell(rule.classes[caught])!r}, and the model has scores for {n:,}. "
                 f"With these it can promise {possible:g}%."
             )
+        if scores[k - 1] < _FLOOR / 2:
+            return -np.inf
         # Below the rounding, so that rows whose score equals the threshold are caught.
-        return float(scores[k - 1]) - 2 * 10.0**-_DIGITS if scores[k - 1] > _FLOOR / 2 else -np.inf
+        threshold = scores[k - 1] - _ROUNDING
+        # Down to even odds, more can be caught for as long as that flags no other row.
+        return float(min(threshold, others[others < threshold].max(initial=0) + _ROUNDING))

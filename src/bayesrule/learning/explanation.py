@@ -55,7 +55,8 @@ class Story:
 
     @property
     def header(self) -> tuple[str, ...]:
-        return ("evidence", "value", "effect", f"chance of {self.leader} against {self.rival}")
+        """The last column is the chance so far, between these two classes."""
+        return ("evidence", "value", "favours", f"P({self.leader})")
 
     def lines(self) -> list[tuple[str, ...]]:
         return [(r.name, r.value, r.effect, percent(chance(r.log_odds))) for r in self.reasons]
@@ -170,7 +171,7 @@ class Explanation:
         items = [
             (
                 "prior",
-                f"{percent(self.prior[a])} against {percent(self.prior[b])}",
+                f"{percent(self.prior[a])} to {percent(self.prior[b])}",
                 start[a] - start[b],
             )
         ]
@@ -180,13 +181,14 @@ class Explanation:
         if others := order[most:]:
             items.append((plural(len(others), "other column"), "", factors[others].sum()))
         if self.baseline.any():
-            items.append(("the model's calibration", "", self.baseline[a] - self.baseline[b]))
+            items.append(("calibration", "", self.baseline[a] - self.baseline[b]))
         totals = np.cumsum([factor for *_, factor in items])
         reasons = [
             Reason(name, value, float(factor), float(total), _effect(factor, *names))
             for (name, value, factor), total in zip(items, totals, strict=True)
         ]
-        return Story(*names, self._verdict(row, ranked[0]), reasons)
+        between = f" The steps weigh {names[0]} against {names[1]} alone." * (len(ranked) > 2)
+        return Story(*names, self._verdict(row, ranked[0]) + between, reasons)
 
     def _verdict(self, row: int, likeliest: int) -> str:
         choice, note = self.decisions.choice[row], self.decisions.note[row]
@@ -239,7 +241,9 @@ class Explanation:
         for row, story in enumerate(self._shown()):
             lines.append(f"Row {row}. {story.verdict}")
             for name, value, effect, so_far in story.lines():
-                lines.append(f"  {name}{value and ': '}{value}; {effect}; {story.leader} {so_far}")
+                lines.append(
+                    f"  {name}{value and ': '}{value}; favours {effect}; {story.leader} {so_far}"
+                )
         more = len(self) - 3
         return "\n".join(
             lines + [f"... and {plural(more, 'more row')}: see story(row)."] * (more > 0)
@@ -250,15 +254,16 @@ class Explanation:
 
 
 def _effect(log_factor: float, leader: Label, rival: Label) -> str:
+    """Which class a step favours, and by how many times."""
     side, other = (leader, rival) if log_factor > 0 else (rival, leader)
     if abs(log_factor) > 1e200:
-        return f"rules out {other}"
+        return f"{side}: rules out {other}"
     if abs(log_factor) < 0.005:
-        return "favours neither"
+        return "neither"
     if abs(log_factor) > np.log(1e6):
-        return f"favours {side} over a million times"
+        return f"{side}, over a million to 1"
     times = np.exp(abs(log_factor))
-    return f"favours {side} {times:,.{2 if times < 10 else 0}f} times"
+    return f"{side}, {times:,.{2 if times < 10 else 0}f} to 1"
 
 
 def _strongest(words: dict[str, Array], a: int, b: int, names: tuple[Label, Label]) -> str:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 
-from bayesrule.base.errors import InputError
+from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import find, listing
 from bayesrule.models.family import CellError
 from bayesrule.models.settings import Kind
@@ -35,6 +36,7 @@ class Schema(Value, frozen=True):
     target_at: int | None = None
     weight: str | None = None
     exact_labels: bool = False
+    dates: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         require(len(self.names) == len(self.kinds), "Columns and kinds")
@@ -72,41 +74,48 @@ class Schema(Value, frozen=True):
 
     @cached_property
     def own_selection(self) -> Selection:
-        """How to read a table with exactly these columns."""
+        """How to read cases to decide from a table with exactly these columns."""
         sparse = self.by_kind.keys() <= {"counts", "binary"}
         kinds = self.used_kinds if len(self.by_kind) > 1 else self.used_kinds[:1]
         forms: tuple[Form, ...] = tuple("string" if k in _STRINGS else "number" for k in kinds)
-        return Selection(
-            self.used, forms if len(kinds) > 1 else forms * len(self.used), sparse=sparse
-        )
+        forms = forms if len(kinds) > 1 else forms * len(self.used)
+        return Selection(self.used, forms, sparse=sparse, empty_rows=True)
 
-    def selection(
-        self, source: Source, labelled: bool = False, keep: Sequence[str] = ()
-    ) -> Selection:
-        """How to read this schema's columns from `source`, and with `labelled` the target too."""
-        own = self.own_selection
-        same = source.names is self.names or source.names == self.names
-        if same and not (keep or (labelled and not source.labelled) or self.weight):
-            return own
-        target = weight = None
-        if source.named and (self.named or set(self.used_names) <= set(source.names)):
-            exact = {name: j for j, name in enumerate(source.names)}
-            columns = [exact[n] if n in exact else self._find(n, source) for n in self.used_names]
-            if labelled and self.target is not None and not source.labelled:
-                target = self._find(self.target, source)
-            if labelled and self.weight is not None:
-                weight = self._find(self.weight, source)
-        else:
-            places, target = self._places(source)
-            columns = [places[j] for j in self.used]
-            if labelled and self.weight is not None:
-                weight = places[self.names.index(self.weight)]
-        if labelled and target is None and not source.labelled:
-            raise InputError(f"{source.name} has no column for the classes.")
+    def selection(self, source: Source, keep: Sequence[str] = ()) -> Selection:
+        """How to read cases to decide from `source`."""
+        if (source.names is self.names or source.names == self.names) and not (keep or self.dates):
+            return self.own_selection
+        columns = self._locate(source, self.used)
+        source.check_dates(self.dates, self.used_names, columns)
         kept = tuple(dict.fromkeys(map(source.position, keep)))
-        return Selection(
-            tuple(columns), own.forms, target if labelled else None, weight, kept, own.sparse
+        return replace(self.own_selection, columns=columns, keep=kept)
+
+    def labelled_selection(self, source: Source) -> Selection:
+        """How to read more training rows from `source`."""
+        target = weight = None
+        if self.weight is not None:
+            (weight,) = self._locate(source, [self.names.index(self.weight)])
+        if not source.labelled:
+            by_name = self._by_name(source) and self.target is not None
+            target = self._find(str(self.target), source) if by_name else self._places(source)[1]
+            if target is None:
+                raise InputError(
+                    f"There is no column of classes in {source.name}. Give the labels."
+                )
+        return replace(self.selection(source), target=target, weight=weight, empty_rows=False)
+
+    def _by_name(self, source: Source) -> bool:
+        return source.named and (self.named or set(self.used_names) <= set(source.names))
+
+    def _locate(self, source: Source, positions: Sequence[int]) -> tuple[int, ...]:
+        if not self._by_name(source):
+            places = self._places(source)[0]
+            return tuple(places[j] for j in positions)
+        exact, names = (
+            {name: j for j, name in enumerate(source.names)},
+            [self.names[j] for j in positions],
         )
+        return tuple(exact[name] if name in exact else self._find(name, source) for name in names)
 
     def _find(self, name: str, source: Source) -> int:
         return find(name, source.names, "column", f" in {source.name}, which the model needs")
@@ -119,9 +128,8 @@ class Schema(Value, frozen=True):
         if width == len(self.names) + 1 and self.target_at is not None:
             return [j for j in range(width) if j != self.target_at], self.target_at
         raise InputError(
-            f"{source.name.capitalize() if source.name == Source.name else source.name} has {width} "
-            f"columns, and they cannot be matched by name to the model's {len(self.names)}: "
-            f"{listing(self.names)}."
+            f"The {plural(width, 'column')} of {source.name} cannot be matched by name, and the "
+            f"model has {len(self.names):,}: {listing(self.names)}. Give the table that header."
         )
 
     def filled(self, cells: Mapping[str, str]) -> dict[str, str | None]:

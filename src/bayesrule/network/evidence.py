@@ -95,7 +95,7 @@ class Cases:
         columns = self._columns(ignored, {*kept, *ignored})
         self.variables = list(columns)
         forms: tuple[Form, ...] = tuple("verbatim" for _ in columns)
-        self._selection = Selection(tuple(columns.values()), forms, keep=kept)
+        self._selection = Selection(tuple(columns.values()), forms, keep=kept, empty_rows=True)
         self.notes = source.notes
 
     def __iter__(self) -> Iterator[Array]:

@@ -16,6 +16,8 @@ from bayesrule.table.records import Dialect
 from bayesrule.table.stretches import Cells, Stretch, row_ids
 from bayesrule.table.text import Bytes
 
+_EMPTY = "a row of empty cells"
+
 
 @dataclass(frozen=True)
 class Delimited:
@@ -107,17 +109,33 @@ class Delimited:
                     "table's columns. Name its column in the header, or remove it."
                 )
         frame = pl.DataFrame(dict(zip(self.names, columns[first : last + 1], strict=True)))
-        unwanted = {"a repeat of the header": self.layout.header}
-        if frame.width > 1 and not empty_rows:
-            unwanted["a row of empty cells"] = ("",) * frame.width
-        notes = []
+        unwanted, notes = {"a repeat of the header": self.layout.header}, []
+        if frame.width > 1:
+            unwanted[_EMPTY] = ("",) * frame.width
         for what, cells in unwanted.items():
-            if cells and len(rows := _rows_like(frame, cells)):
-                more = f", and {len(rows) - 1:,} more" if len(rows) > 1 else ""
-                notes.append(f"Left out {what} at {self.place(ids[rows[0]])}{more}.")
+            rows = _rows_like(frame, cells) if cells else ids[:0]
+            if what == _EMPTY and empty_rows:
+                cases, rows = np.split(rows, [len(rows) - self._padding(ids[rows])])
+                notes += self._about("Kept {} as a case", what, ids[cases])
+            notes += self._about("Left out {}", what, ids[rows])
+            if len(rows):
                 kept = np.delete(np.arange(len(ids)), rows)
                 frame, ids = frame[kept], ids[kept]
         return Cells(frame, ids, tuple(notes))
+
+    def _padding(self, empty: Array) -> int:
+        """How many of these empty rows end the file, as a spreadsheet's unused ones do."""
+        if len(empty) < 2:
+            return 0
+        last = self.stretches[-1]
+        run = int(
+            np.count_nonzero(empty[::-1] == last.first + last.rows - 1 - np.arange(len(empty)))
+        )
+        return run if run > 1 else 0
+
+    def _about(self, done: str, what: str, ids: Array) -> list[str]:
+        more = f", and {len(ids) - 1:,} more" if len(ids) > 1 else ""
+        return [f"{done.format(what)} at {self.place(key)}{more}." for key in ids[:1].tolist()]
 
     def _ragged(self, key: int, found: int) -> InputError:
         remedy = "Put quotes around a cell that holds the separator"

@@ -67,20 +67,18 @@ def read_hypotheses(source: Source) -> Hypotheses:
     batch, whole = source.sample(Selection(tuple(used), forms), 100_000)
     if not whole:
         raise InputError(f"{source.name} has over 100,000 hypotheses, which is the limit.")
-    cells = [[batch.value(row, k) for k in range(len(used))] for row in range(len(batch))]
-    filled = [row for row, own in enumerate(cells) if any(cell is not None for cell in own)]
 
     def column(position: int) -> list[Any]:
-        values = [cells[row][used.index(position)] for row in filled]
-        if None in values:
-            place = f"{batch.where(filled[values.index(None)])}, {source.names[position]}"
+        cells = batch.coded(used.index(position))
+        if not cells.codes.all():
+            place = f"{batch.where(int(cells.codes.argmin()))}, {source.names[position]}"
             raise InputError(f"{place} is empty or no number. Every hypothesis needs that value.")
-        return values
+        return [cells.levels[code - 1] for code in cells.codes.tolist()]
 
     given = {role: column(j) for role, j in roles.items()}
-    even = [1 / max(len(filled), 1)] * len(filled)
+    even = [1 / max(len(batch), 1)] * len(batch)
     return Hypotheses(
-        given.get("name", [f"h{k + 1}" for k in range(len(filled))]),
+        given.get("name", [f"h{k + 1}" for k in range(len(batch))]),
         np.array(given.get("posterior", given.get("prior", even))),
         None
         if "posterior" in given or "likelihood" not in given

@@ -45,8 +45,7 @@ class LikelihoodTable:
     def _by_line(self, named: Sequence[str], labelled: bool) -> tuple[list[str], Array]:
         """Each line may begin with the name of its class."""
         batch, whole = self.source.sample(self._selection(0 if labelled else None), 10_000)
-        filled = ~np.isnan(batch.numbers(range(len(self.columns)))).all(axis=1)
-        batch, classes = batch.take(np.flatnonzero(filled)), list(named)
+        classes = list(named)
         if labelled and whole:
             labels = [str(("", *batch.target.levels)[code]) for code in batch.target.codes]
             classes = classes if len(classes) >= len(labels) else labels

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from bayesrule.base.errors import InputError
+from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import find, matches
 from bayesrule.base.threads import in_parallel
 from bayesrule.base.types import Array
@@ -30,6 +30,7 @@ class Selection:
     """What a batch holds, by the positions of the source's columns.
 
     `sparse` says that sparse rows will stay sparse, so that a batch may hold many.
+    `empty_rows` says that a file's row of bare separators is a case with every cell missing.
     """
 
     columns: tuple[int, ...]
@@ -38,6 +39,7 @@ class Selection:
     weight: int | None = None
     keep: tuple[int, ...] = ()
     sparse: bool = False
+    empty_rows: bool = False
 
 
 class Source(ABC):
@@ -67,6 +69,15 @@ class Source(ABC):
     def fingerprints(self) -> list[str]:
         """Digests that tell when the same data comes again."""
 
+    def dates(self) -> tuple[str, ...]:
+        """The columns of a file that are written as dates."""
+        return ()
+
+    def check_dates(
+        self, dates: Sequence[str], used: Sequence[str], columns: Sequence[int]
+    ) -> None:  # noqa: B027
+        """Refuse a column of `used`, found at `columns`, that has turned from dates into numbers."""
+
     def map(self, work: Callable[[Batch], Result], selection: Selection) -> Iterator[Result]:
         """`work` on every batch, on several threads, in order."""
         return in_parallel(lambda read: work(read()), self.parts(selection))
@@ -79,7 +90,9 @@ class Source(ABC):
         """A column by its name, or else by its number from 1."""
         if not matches(column, self.names) and str(column).isdecimal():
             if not 1 <= int(column) <= len(self.names):
-                raise InputError(f"{self.name} has {len(self.names)} columns, not {column}.")
+                raise InputError(
+                    f"There is no column {column}: {self.name} has {plural(len(self.names), 'column')}."
+                )
             return int(column) - 1
         return find(column, self.names, "column", f" in {self.name}")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bayesrule.base.errors import InputError
 from bayesrule.base.types import FilePath
 from bayesrule.table.batch import Batch
 from bayesrule.table.files import Chunk, Request, open_table
@@ -38,7 +39,7 @@ class Conversion:
             tuple(dict.fromkeys(self.names[j] for j, f in wanted if f == form and j is not None))
             for form in ("number", "string", "verbatim")
         )
-        return Request(numbers, strings, verbatim, empty_rows=chosen.target is None)
+        return Request(numbers, strings, verbatim, chosen.empty_rows)
 
     def __call__(self, chunk: Chunk) -> Batch:
         chosen, names = self.selection, self.names
@@ -74,6 +75,20 @@ class FileSource(Source):
         return [
             "date" if n in dates else "number" if n in numeric else "string" for n in self.names
         ]
+
+    def dates(self) -> tuple[str, ...]:
+        return tuple(name for name in self.names if name in self.table.dates)
+
+    def check_dates(
+        self, dates: Sequence[str], used: Sequence[str], columns: Sequence[int]
+    ) -> None:
+        contents = self.contents()
+        for name, position in zip(used, columns, strict=True) if dates else ():
+            if name in dates and contents[position] == "number":
+                raise InputError(
+                    f"The model learned {name!r} as dates, but {self.name} has plain numbers there, "
+                    "as a spreadsheet's serial dates are. Format the column as dates."
+                )
 
     def sample(self, selection: Selection, rows: int) -> tuple[Batch, bool]:
         conversion = Conversion(self.names, selection)

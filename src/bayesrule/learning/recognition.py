@@ -1,21 +1,16 @@
-"""Choosing the kind of each column: as the user says, or else from what it holds."""
+"""Recognising prose, ids and row counters from a sample."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from bayesrule.base.errors import InputError
-from bayesrule.base.names import find, listing, spell
+from bayesrule.base.names import spell
 from bayesrule.base.types import Array
-from bayesrule.learning.schema import Schema
-from bayesrule.models.settings import KINDS, Kind, Settings
+from bayesrule.models.settings import Kind
 from bayesrule.table.batch import Batch, Coded
-from bayesrule.table.memory import SparseSource
-from bayesrule.table.source import Source
 
 _WORD = re.compile(
     r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\S*?[^\W\d_][^\s\u3040-\u9fff]*"
@@ -24,34 +19,7 @@ _ID_NAME = re.compile(
     r"(?i:^|.*[\W_])(?i:id|no\.?|index|key)|.*[a-z]I[dD]|.*(编号|序号|学号|工号|单号)"
 )
 _LEAST_ROWS = 15
-_NARROW = 2000
 _GLANCE = 5000
-
-
-def stated_kinds(
-    settings: Settings, source: Source, ignore: Sequence[str | int]
-) -> dict[int, Kind]:
-    """The kinds that the user gave by column, keyed by position in the source."""
-    if not isinstance(settings.kinds, Mapping | str | None):
-        raise InputError("Give kinds as one kind for all columns, or as a dict by column.")
-    by_column = settings.kinds if isinstance(settings.kinds, Mapping) else {}
-    stated = {source.position(column): kind_named(kind) for column, kind in by_column.items()}
-    return stated | {source.position(column): "ignore" for column in ignore}
-
-
-def kind_named(name: str) -> Kind:
-    return name if name in KINDS else KINDS[find(name, KINDS, "kind")]
-
-
-def default_kinds(settings: Settings, source: Source) -> list[Kind]:
-    """A kind for every column of the source, before any look at its values."""
-    width = len(source.names)
-    if isinstance(settings.kinds, str):
-        return [kind_named(settings.kinds)] * width
-    if isinstance(source, SparseSource) and (settings.model == "naive" or width > _NARROW):
-        return ["counts"] * width
-    number: Kind = "binned" if settings.model in ("auto", "tan", "aode") else "gaussian"
-    return ["categorical" if content == "string" else number for content in source.contents()]
 
 
 def strings_are(column: Coded, share: float) -> Kind:
@@ -97,20 +65,3 @@ def counters(
     called = [bool(_ID_NAME.fullmatch(names[columns[j]])) for j in suspects]
     found = rising | restarting | crowded | (called & (distinct > 0.9 * rows))
     return [columns[j] for j in suspects[found]]
-
-
-def check_guesses(p: Mapping[Any, Any], schema: Schema, sample: Batch) -> None:
-    """Refuse a p for a column, or for a level of the sample, that does not exist."""
-    columns = schema.by_kind.get("categorical", ())
-    levels = {schema.used_names[j]: set(map(spell, sample.coded(j).levels)) for j in columns}
-    for key, value in p.items():
-        if not isinstance(value, Mapping):
-            named, known = [key], set[str]().union(*levels.values())
-        elif spell(key) in levels:
-            named, known = list(value), levels[spell(key)]
-        else:
-            raise InputError(f"p names {key!r}, which is no categorical column: {listing(levels)}.")
-        if unknown := [level for level in named if spell(level) not in known]:
-            raise InputError(
-                f"p names {listing(unknown)}. The levels are {listing(sorted(known))}."
-            )
