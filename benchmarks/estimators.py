@@ -1,6 +1,7 @@
 """The estimators beside scikit-learn's, validation included: python benchmarks/estimators.py"""
 
 import argparse
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -39,18 +40,12 @@ def side_by_side(ours, theirs, make, shapes, one_row=False, asked=None):
     for shape in shapes:
         X, y = make(*shape)
         name = "{:,} x {:,}, {} classes".format(*shape)
-        rows = X[:asked] if asked else X
-        jobs = {
-            "fit": lambda model: model.fit(X, y),
-            "predict_proba": lambda model: model.predict_proba(rows),
-        }
+        jobs = {"fit": ("fit", X, y), "predict_proba": ("predict_proba", X[:asked] if asked else X)}
         if one_row and shape == shapes[0]:
-            row = X[:1]
-            jobs["predict_proba of one row"] = lambda model: model.predict_proba(row)  # noqa: B023
-        for job, run in jobs.items():
-            compare(
-                f"{name}: {job}", peer, lambda: run(theirs), lambda: run(ours), seconds=0.5, least=2
-            )
+            jobs["predict_proba of one row"] = ("predict_proba", X[:1])
+        for job, (method, *data) in jobs.items():
+            both = (partial(getattr(model, method), *data) for model in (theirs, ours))
+            compare(f"{name}: {job}", peer, *both, seconds=0.5, least=2)
 
 
 def gaussian():

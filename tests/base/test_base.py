@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bayesrule as br
-from bayesrule.base.files import whole_file
+from bayesrule.base.saving import whole_file
 from bayesrule.base.threads import in_parallel, thread_count
 
 

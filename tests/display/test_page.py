@@ -74,11 +74,12 @@ def test_it_fits_a_phone_and_prints(page, tmp_path):
             command, capture_output=True, text=True, timeout=120, check=True
         ).stdout
 
-    (tmp_path / "phone.html").write_text(
-        f'<iframe src="{page.as_uri()}" width="360" height="640" onload="const page = this.contentDocument;'
-        "const widths = [...page.querySelectorAll('figure > svg')].map(s => s.getBoundingClientRect().width);"
-        'document.title = [page.documentElement.scrollWidth, Math.min(...widths), widths.length]"></iframe>'
-    )
+    (tmp_path / "phone.html").write_text(f"""
+        <iframe src="{page.as_uri()}" width="360" height="640" onload="
+          const page = this.contentDocument, figures = [...page.querySelectorAll('figure > svg')];
+          const narrowest = Math.min(...figures.map(svg => svg.getBoundingClientRect().width));
+          document.title = [page.documentElement.scrollWidth, narrowest, figures.length];
+        "></iframe>""")
     title = re.search(
         "<title>(.*)</title>", browse("--dump-dom", (tmp_path / "phone.html").as_uri())
     )

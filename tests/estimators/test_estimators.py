@@ -76,7 +76,8 @@ def test_pandas_frames_need_no_pyarrow():
         "import sys; sys.modules['pyarrow'] = None\n"
         "import pandas as pd, bayesrule as br\n"
         "frame = pd.DataFrame({'c': ['r', 'r', 'g', 'g', 'b']})\n"
-        "print(round(br.NaiveBayes().fit(frame, pd.Series(list('AABBB'))).predict_proba(frame)[0, 0] * 17, 9))"
+        "model = br.NaiveBayes().fit(frame, pd.Series(list('AABBB')))\n"
+        "print(round(model.predict_proba(frame)[0, 0] * 17, 9))"
     )
     # A: 2/5 x 3/5. B: 3/5 x 1/6.
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "12.0\n"

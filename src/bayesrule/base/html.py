@@ -21,4 +21,5 @@ def html_table(
         lines[-1] = line("td", "…")
     title = f"<caption>{escape(caption)}</caption>" if caption else ""
     # The class keeps a notebook from reading $ in a label as mathematics.
-    return f'<table class="mathjax_ignore tex2jax_ignore">{title}{line("th", header)}{"".join(lines)}</table>'
+    body = title + line("th", header) + "".join(lines)
+    return f'<table class="mathjax_ignore tex2jax_ignore">{body}</table>'

@@ -34,7 +34,7 @@ def decide(
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            help="One line of likelihoods for each class, or a table whose header names the classes.",
+            help="A line of likelihoods for each class, or a table with a column for each.",
             metavar="[FILE]...",
             show_default=False,
         ),

@@ -44,17 +44,19 @@ def demo(
     show(
         plain(f"1. Learn from {evaluation.rows} samples of breast cells (Wisconsin)", "bold"),
         f"On samples that it has not seen, the model is wrong {evaluation.error:.1%} of the time.",
-        f"Naive Bayes is wrong {evaluation.naive_error:.1%}, and guessing {evaluation.baseline:.1%}.",
+        f"Naive Bayes is wrong {evaluation.naive_error:.1%} of the time, "
+        f"and always saying benign {evaluation.baseline:.1%}.",
         "",
         plain(f"2. Screen where {_PREVALENCE:.0%} are malignant, and a miss costs {_MISS}", "bold"),
-        f"Of {ill:.0f} malignant in 1,000 it catches {caught:.1f}, with {false_alarms:.1f} false alarms.",
+        f"Of {ill:.0f} malignant in 1,000 it catches {caught:.1f}, "
+        f"with {false_alarms:.1f} false alarms.",
         f"That costs {outcome.real_cost:.0f}, and the model expected {outcome.claimed_cost:.0f}. "
         f"Flagging none would cost {ill * _MISS:.0f}.",
         "",
     )
-    # A sample that is worth flagging although it is probably benign, and that the model has not seen.
+    # A sample near the threshold, explained by a model that has not seen it.
     odds = evaluation.curves.log_likelihood @ [-1, 1]
-    row = int(np.abs(odds + np.log(_PREVALENCE / (1 - _PREVALENCE)) + 1).argmin())
+    row = int(np.abs(odds + np.log(_PREVALENCE / (1 - _PREVALENCE)) + 2).argmin())
     model = fit(cells.filter(np.arange(len(cells)) != row), "diagnosis")
     story = model.explain(cells[row], **screening).story(most=3)
     show(
@@ -63,4 +65,4 @@ def demo(
         "",
     )
     write_report(evaluation, report, title="Screening breast-cell samples")
-    show(f"Wrote {report}. For your own table: bayesrule evaluate FILE --target COLUMN")
+    show(f"Wrote {report}. Next: bayesrule evaluate YOUR_FILE --target COLUMN")

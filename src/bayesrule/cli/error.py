@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.files import protect_inputs
+from bayesrule.base.saving import protect_inputs
 from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.options import AsJson, DecisionFlags, items, option
 

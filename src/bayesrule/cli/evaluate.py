@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from bayesrule.base.files import protect_inputs
+from bayesrule.base.saving import protect_inputs
 from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.options import (
     AsJson,
@@ -30,7 +30,7 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Cross-validate a model on a table: its error, its confusions, and the cost of its decisions."""
+    """Cross-validate a model: its error, its confusions, and the cost of its decisions."""
     from bayesrule.cli.inputs import opened
     from bayesrule.display.model_text import evaluation_text
     from bayesrule.learning.evaluation import evaluate as cross_validate

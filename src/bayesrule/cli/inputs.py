@@ -20,7 +20,7 @@ def opened(
     scheduler: str | None = None,
     passes: int = 1,
 ) -> Iterator[FileSource]:
-    """`expected` are the column names that the user gave. The command reads all rows `passes` times."""
+    """`expected`: column names that the user gave. `passes`: how often all rows are read."""
     with ExitStack() as stack:
         if scheduler:
             from bayesrule.table.cluster import ClusterFiles, connected

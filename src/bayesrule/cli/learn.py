@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
-from bayesrule.base.files import protect_inputs
+from bayesrule.base.saving import protect_inputs
 from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.options import (
     AsJson,

@@ -15,8 +15,8 @@ from bayesrule.base.names import matches
 
 if TYPE_CHECKING:
     from bayesrule.decision.policy import Options
+    from bayesrule.files.reading import Reading
     from bayesrule.learning.inputs import FitOptions
-    from bayesrule.table.reading import Reading
 
 
 def option(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
@@ -237,10 +237,11 @@ class ReadingFlags:
     sheet: Annotated[str | None, _reading("The sheet of a workbook.", metavar="NAME")] = None
 
     def settings(self) -> "Reading":
-        from bayesrule.table.reading import Reading
+        from bayesrule.files.reading import Reading
 
         missing = None if self.missing is None else tuple(items(self.missing))
-        return Reading(**dataclasses.asdict(self) | {"missing": missing})
+        given: dict[str, Any] = dataclasses.asdict(self) | {"missing": missing}
+        return Reading(**given)
 
 
 @dataclasses.dataclass(frozen=True)

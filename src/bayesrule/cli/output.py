@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from bayesrule.base.errors import InputError, plural
-from bayesrule.base.files import protect_inputs
 from bayesrule.base.names import listing
+from bayesrule.base.saving import protect_inputs
 from bayesrule.base.types import FilePath
 from bayesrule.cli.console import note, show
 from bayesrule.cli.options import OutputFlags, items
 from bayesrule.display.terminal import grid
-from bayesrule.table.write import as_text, write_table
+from bayesrule.files.write import as_text, write_table
 
 _SHOWN_ROWS = 50
 

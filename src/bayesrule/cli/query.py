@@ -99,7 +99,7 @@ def query(
 
 def _case(given: list[str], net: "Network") -> dict[str, str]:
     """The case that --given states. Names may hold '=' and ',', as in CO2Report=>=7.5."""
-    pairs = []
+    pairs: list[str] = []
     for text in given:
         ((name, state),) = cells([text], net.variables).items()
         whole = matches(name, net.variables) and matches(state, net.states(name))

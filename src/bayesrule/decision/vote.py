@@ -73,7 +73,7 @@ def vote(
     given = np.ones(len(weights)) if likelihoods is None else _amounts(likelihoods, "likelihood")
     if not len(weights) == len(chances) == len(given):
         raise InputError(
-            f"Each of the {len(weights)} hypotheses needs one prediction, and one likelihood if any has."
+            f"Each of the {len(weights)} hypotheses needs one prediction and any likelihood."
         )
     weights = hypothesis_posterior(weights, log(given))
     favourite = int(least(-weights[None])[0][0])

@@ -20,8 +20,8 @@ from matplotlib.legend import Legend
 from matplotlib.rcsetup import cycler
 
 from bayesrule.base.errors import InputError, warn
-from bayesrule.base.files import whole_file
 from bayesrule.base.names import listing, spell
+from bayesrule.base.saving import whole_file
 from bayesrule.base.types import FilePath
 from bayesrule.display.terminal import plain
 

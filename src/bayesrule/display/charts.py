@@ -88,7 +88,7 @@ def review(axes: Axes, curves: Curves, outcome: Outcome) -> None:
     _label(axes, "rows sent to review", "error on the other rows")
     decided = outcome.rule.prior[:, None] * outcome.rates[:, : len(outcome.rule.classes)]
     if len(outcome.rule.actions) > len(decided):
-        _mark(axes, 1 - decided.sum(), 1 - ratio(decided.trace(), decided.sum()))
+        _mark(axes, 1 - decided.sum(), 1 - decided.trace() / (decided.sum() or 1))
     axes.set(xlim=(0, 1), ylim=(0, None))
 
 

@@ -58,16 +58,17 @@ def floor_in_words(evaluation: Evaluation) -> str:
 def cost_in_words(outcome: Outcome) -> str:
     shares = zip(outcome.rule.classes, outcome.rule.prior, strict=True)
     prior = ", ".join(f"{spell(label)} = {percent(share)}" for label, share in shares)
+    where = f"the prior {prior}" if len(outcome.rule.classes) <= 6 else "the chosen prior"
     return (
-        f"Per 1,000 rows at {f'the prior {prior}' if len(outcome.rule.classes) <= 6 else 'the chosen prior'}, "
-        f"the decisions really cost {outcome.real_cost:,.1f}. The model claims {outcome.claimed_cost:,.1f}."
+        f"Per 1,000 rows at {where}, the decisions really cost {outcome.real_cost:,.1f}. "
+        f"The model claims {outcome.claimed_cost:,.1f}."
     )
 
 
 def evaluation_text(evaluation: Evaluation) -> Iterator[RenderableType]:
     yield evaluation.headline
-    folds = len(evaluation.crossing.models)
-    yield f"Log loss: {evaluation.log_loss:.4f}. Tested on {plural(evaluation.rows, 'row')} in {folds} folds."
+    tested = f"{plural(evaluation.rows, 'row')} in {len(evaluation.crossing.models)} folds"
+    yield f"Log loss: {evaluation.log_loss:.4f}. Tested on {tested}."
     yield ""
     names = [spell(label) for label in evaluation.classes]
     lines = list(zip(names, evaluation.confusion, evaluation.recall.values(), strict=True))

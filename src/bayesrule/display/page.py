@@ -12,9 +12,9 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from bayesrule.base.errors import BayesruleWarning, InputError
-from bayesrule.base.files import protect_inputs, whole_file
 from bayesrule.base.names import spell
 from bayesrule.base.numerals import percent, tally
+from bayesrule.base.saving import protect_inputs, whole_file
 from bayesrule.base.types import FilePath
 from bayesrule.display import charts
 from bayesrule.display.canvas import inline_svg, new_figure, style

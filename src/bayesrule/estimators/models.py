@@ -68,7 +68,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             declared,
         )
         self.n_features_in_ = len(source.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if source.named and all(isinstance(name, str) for name in getattr(X, "columns", [0])):
             self.feature_names_in_ = np.array(source.names, dtype=object)
 
@@ -86,7 +86,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.model_ = Model(fit)
         labels = in_order([*self.model_.classes, *np.asarray(declared, dtype=object).tolist()])
         dtype = np.asarray(source.labels[:0]).dtype
-        inferred = dtype.kind in "US" or (dtype == object and not isinstance(labels[-1], str))
+        inferred = dtype.kind in "US" or (dtype.kind == "O" and not isinstance(labels[-1], str))
         self.classes_ = np.array(labels, dtype=None if inferred else dtype)
 
     def _rows(self, X: Any) -> MemorySource:
@@ -144,7 +144,7 @@ def vars_of(estimator: _Estimator) -> dict[str, Any]:
 def most_probable(posterior: Array, classes: Array) -> Array:
     choice, negated, _ = least(-posterior, ties_to_first=True)
     labels: Array = classes.take(choice)
-    return labels if negated.all() else np.where(negated == 0, None, labels)  # type: ignore[call-overload,no-any-return]
+    return labels if negated.all() else np.where(negated == 0, None, labels)  # type: ignore[call-overload]
 
 
 class _Counting(_Estimator):

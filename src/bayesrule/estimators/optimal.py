@@ -85,7 +85,7 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return self
 
     def _splits(self, X: Any, y: Array) -> Any:
-        """Stratified folds that, unlike scikit-learn's, allow classes with fewer rows than folds."""
+        """Stratified folds that allow classes with fewer rows than folds."""
         if not isinstance(self.cv, int):
             return check_cv(self.cv, y, classifier=True).split(X, y)
         if min(self.cv, len(self.classes_)) < 2:

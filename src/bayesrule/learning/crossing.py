@@ -61,12 +61,10 @@ class Folds:
 
     def members(self, batch: Batch) -> list[Array]:
         """For each fold, whether each row is in it."""
-        by_id = self.dealt is None
-        fold = (
-            scramble(batch.ids, FOLDING) % np.uint64(self.count)
-            if by_id
-            else np.take(self.dealt, batch.ids)
-        )  # type: ignore[arg-type]
+        if self.dealt is None:
+            fold = scramble(batch.ids, FOLDING) % np.uint64(self.count)
+        else:
+            fold = self.dealt[batch.ids]
         return [fold == f for f in range(self.count)]
 
 
@@ -137,7 +135,7 @@ class Crossing:
         return rules
 
     def counts(self, rule_sets: list[list[Rule]], batch: Batch) -> Array:
-        """For each set of rules: classes x (weight by action and undecided, risk, log loss, rows)."""
+        """Sets of rules x classes x (weight by action and undecided, risk, log loss, rows)."""
         batch, classes = usable(batch)[0], len(self.classes)
         truth = batch.target.recoded(positions(batch.target.levels, self.classes))
         scores, weight = self.log_likelihood(batch), batch.weight

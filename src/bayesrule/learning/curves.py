@@ -69,7 +69,7 @@ class Curves:
         return claim[used] / total[used], seen[used] / total[used], np.bincount(bins)[used]
 
     def sweep(self) -> tuple[Array, Array, Array, Array]:
-        """As the threshold on the focus falls: its log odds, false alarms, recall, cost per 1,000."""
+        """As the threshold falls: its log odds, false alarms, recall, and the cost per 1,000."""
         focus, loss = self.focus, self.rule.loss[:, : len(self.rule.classes)]
         odds = log_odds(self.log_likelihood + log(self.rule.prior), focus).clip(-1e6, 1e6)
         risks = self.posterior @ loss
@@ -102,4 +102,4 @@ class Curves:
 def _thinned(ordered: Array) -> Array:
     """The last positions of runs of equal values, or an even choice among them."""
     ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
-    return ends[np.unique(np.linspace(0, len(ends) - 1, _POINTS).round().astype(int))]
+    return ends.take(np.unique(np.linspace(0, len(ends) - 1, _POINTS).round().astype(int)))

@@ -237,11 +237,11 @@ class Evaluation:
 
     @property
     def headline(self) -> str:
-        low, high = self.interval
+        (low, high), usual = self.interval, self.classes[self.plain.weight.argmax()]
         return (
             f"The {self.settings.model} model is wrong on {self.error:.1%} of the rows that it has "
             f"not seen (95% interval: {low:.1%} to {high:.1%}). Always answering "
-            f"{spell(self.classes[self.plain.weight.argmax()])} would be wrong on {self.baseline:.1%}."
+            f"{spell(usual)} would be wrong on {self.baseline:.1%}."
         )
 
     def __repr__(self) -> str:

@@ -120,7 +120,7 @@ class Explanation:
         return centred
 
     def importance(self) -> dict[str, float]:
-        """Each column's share of how much the evidence varies over these rows, the largest first."""
+        """Each column's share of how much the evidence varies over the rows, largest first."""
         sizes = np.abs(self.centred - self.centred.mean(axis=0) * (len(self) > 1)).sum(axis=(0, 2))
         shares = sizes / (sizes.sum() or 1)
         return {self.columns[j]: float(shares[j]) for j in np.argsort(-shares, kind="stable")}
@@ -209,7 +209,7 @@ class Explanation:
         return f"{verdict} Note: {note}." if note else verdict
 
     def to_frame(self) -> pl.DataFrame:
-        """For each row, the prior, the baseline and each column: terms of the log joint by class."""
+        """Each row's terms of the log joint by class: the prior, the baseline, each column."""
         import polars as pl
 
         fixed = np.broadcast_to([log(self.prior), self.baseline], (len(self), 2, len(self.classes)))

@@ -10,9 +10,9 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import find
+from bayesrule.files.reading import Reading
 from bayesrule.learning.study import Study, begun
 from bayesrule.models.settings import Settings
-from bayesrule.table.reading import Reading
 from bayesrule.table.sources import in_memory, open_source
 
 
@@ -55,7 +55,7 @@ def study_of(data: Any, target: Any, options: FitOptions) -> tuple[Settings, Stu
         options.get("weight"),
         options.get("ignore", ()),
     )
-    labels, weights = (value if np.ndim(value) else None for value in (target, weight))
+    labels, weights = (value if np.ndim(value) else None for value in list[Any]([target, weight]))
     if labels is None and weights is None:
         expected = [target] if isinstance(target, str) and not target.isdecimal() else []
         source = open_source(data, _those_of(Reading, options), expected)

@@ -29,8 +29,8 @@ from bayesrule.table.source import Source
 from bayesrule.table.sources import in_memory, open_source
 
 if TYPE_CHECKING:
+    from bayesrule.files.reading import Reading
     from bayesrule.network.network import Network
-    from bayesrule.table.reading import Reading
 
 _ESTIMATE_CELLS = 2_000_000
 
@@ -94,7 +94,7 @@ class Model:
         return open_source(data, reading, self.schema.expected)
 
     def predict_proba(self, data: Any) -> Array:
-        """P(class | row) under the training prior, rows x classes. A Dask frame gives a Dask array."""
+        """P(class | row) under the training prior. A Dask frame gives a Dask array."""
         if type(data) is not np.ndarray and library_of(data) == "dask":
             like = np.empty((0, len(self.classes)))
             return data.map_partitions(self.predict_proba, meta=like)  # type: ignore[no-any-return]
@@ -147,7 +147,7 @@ class Model:
         keep: Sequence[str] = (),
         details: bool = True,
     ) -> Iterator[tuple[Batch, Decisions]]:
-        """Each batch with its decisions, in order. Without `details`, no value is called unusual."""
+        """Each batch with its decisions, in order. Only `details` notes unusual values."""
         undecided, decide = 0, partial(self.scorer.decide, rule=rule, details=details)
         for batch, decisions in self.scorer.each(source, decide, keep):
             undecided += decisions.undecided

@@ -62,6 +62,6 @@ def counters(
         restarting = (steps == step).mean(axis=1) > 0.9
         # So many different values in so short a range would have met by chance.
         crowded = (distinct == rows) & (rows**2 > 20 * span) & ~dates[suspects]
-    called = [bool(_ID_NAME.fullmatch(names[columns[j]])) for j in suspects]
+    called = [bool(_ID_NAME.fullmatch(names[columns[j]])) for j in suspects.tolist()]
     found = rising | restarting | crowded | (called & (distinct > 0.9 * rows))
     return [columns[j] for j in suspects[found]]

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError
-from bayesrule.base.files import whole_file
+from bayesrule.base.saving import whole_file
 from bayesrule.base.types import FilePath
 from bayesrule.decision.held_out import HeldOut
 from bayesrule.learning.schema import Schema
@@ -58,7 +58,7 @@ def _to_array(_: type, stored: Any) -> Any:
     key = "integers" if whole else "numbers"
     require(isinstance(stored, dict) and stored.keys() == {"shape", key}, "An array's keys")
     shape = msgspec.convert(stored["shape"], list[int])
-    values = msgspec.convert(stored[key], list[int] if whole else list[float])
+    values: Any = msgspec.convert(stored[key], list[int] if whole else list[float])
     require(min(shape, default=0) >= 0 and math.prod(shape) == len(values), "Shape and values")
     return np.array(values, np.int64 if whole else float).reshape(shape)
 

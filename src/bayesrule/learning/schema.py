@@ -86,7 +86,13 @@ class Schema(Value, frozen=True):
         if (source.names is self.names or source.names == self.names) and not (keep or self.dates):
             return self.own_selection
         columns = self._locate(source, self.used)
-        source.check_dates(self.dates, self.used_names, columns)
+        contents = source.contents() if self.dates and source.named else []
+        for name, position in zip(self.used_names, columns, strict=True) if contents else ():
+            if name in self.dates and contents[position] == "number":
+                raise InputError(
+                    f"The model learned {name!r} as dates, but {source.name} has plain numbers "
+                    "there, as a spreadsheet's serial dates are. Format the column as dates."
+                )
         kept = tuple(dict.fromkeys(map(source.position, keep)))
         return replace(self.own_selection, columns=columns, keep=kept)
 

@@ -55,7 +55,7 @@ class Scorer:
     def each(
         self, source: Source, work: Callable[[Batch], Result], keep: Sequence[str] = ()
     ) -> Iterator[tuple[Batch, Result]]:
-        """Each batch, without its cells, and the result of `work`. What the reader met is said once."""
+        """Each batch, without its cells, and the result of `work`. Notes are warned of once."""
         said: set[str] = set()
         selection = self.schema.selection(source, keep=keep)
         for batch, result in source.map(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from operator import add
 from typing import TypeAlias
@@ -18,12 +18,12 @@ from bayesrule.models.families.kernel_density import KernelDensity
 from bayesrule.models.families.neighbors import Neighbors
 from bayesrule.models.families.pairs import Pairs
 from bayesrule.models.families.smoothing import Smoothing
-from bayesrule.models.family import Classifier
+from bayesrule.models.family import Classifier, Family
 from bayesrule.models.settings import NEIGHBORS, Settings
 from bayesrule.stats.cuts import cuts_at, even_boundaries, mdl_boundaries
 from bayesrule.stats.dependence import information
 from bayesrule.stats.histogram import Histogram
-from bayesrule.stats.summary import Labelled, Summary
+from bayesrule.stats.summary import Labelled, Statistic, Summary
 from bayesrule.stats.tables import Tables
 from bayesrule.stats.value import Value
 from bayesrule.stats.words import Tokenizer
@@ -54,7 +54,7 @@ class Product(Value, tag="product", frozen=True):
         return rows.summary(family.summarize(rows) for family in self.families)
 
     def estimate(self, summary: Summary) -> Classifier:
-        pairs = zip(self.families, summary.parts, strict=True)
+        pairs: Iterable[tuple[Family, Statistic]] = zip(self.families, summary.parts, strict=True)
         parts = [family.estimate(statistic, summary.weight) for family, statistic in pairs]
         return Classifier(parts, np.zeros(len(summary.classes)))
 
@@ -157,7 +157,7 @@ def _choose_pairs(
         counted: Tables = Categorical((j,), ()).summarize(sample)
         tables[j] = counted.observed()[0]
     told = {j: information(table[:, :, None].copy()) for j, table in tables.items()}
-    chosen, levels, cells = [], 0, 0
+    chosen, levels, cells = list[int](), 0, 0
     for j in sorted(told, key=lambda j: told[j][1] - told[j][0]):
         more = levels * len(tables[j]) * len(sample.labels)
         if len(chosen) < _PAIRED_COLUMNS and len(tables[j]) < 1000 and cells + more < _PAIRED_CELLS:

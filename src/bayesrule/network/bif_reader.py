@@ -13,6 +13,7 @@ from bayesrule.base.errors import InputError, plural
 from bayesrule.base.limits import MODEL_BYTES, require_within
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array, FilePath
+from bayesrule.files.text import as_utf8, open_bytes
 from bayesrule.network.bif_writer import TRUE_NAME, TRUE_STATES
 from bayesrule.network.nodes import (
     Names,
@@ -22,7 +23,6 @@ from bayesrule.network.nodes import (
     row_fault,
     state_names,
 )
-from bayesrule.table.text import as_utf8, open_bytes
 
 Definition: TypeAlias = tuple[dict[str, tuple[str, ...]], dict[str, list[str]], dict[str, Array]]
 """The states, the parents and the table of each variable."""

@@ -12,11 +12,11 @@ from bayesrule.base.errors import InputError, plural, warn
 from bayesrule.base.names import listing, loosely, matches, spell
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
+from bayesrule.files.reading import Reading
 from bayesrule.network.inference import UNOBSERVED
 from bayesrule.network.nodes import Names, Node, state_names
 from bayesrule.table.batch import Batch, as_label
 from bayesrule.table.frames import library_of
-from bayesrule.table.reading import Reading
 from bayesrule.table.source import Form, Selection
 from bayesrule.table.sources import open_source
 
@@ -42,7 +42,7 @@ class Vocabulary:
         if (exact := states.exact.get(spell(label))) is not None:
             return exact
         if not matches(label, states.all):
-            from bayesrule.table.cells import MISSING
+            from bayesrule.files.cells import MISSING
 
             if spell(label).strip() in ("", *(MISSING if markers is None else ())):
                 return UNOBSERVED

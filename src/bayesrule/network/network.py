@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from bayesrule.base.errors import plural, warn
-from bayesrule.base.files import whole_file
 from bayesrule.base.html import html_table
 from bayesrule.base.names import listing
+from bayesrule.base.saving import whole_file
 from bayesrule.base.types import Array, FilePath
 from bayesrule.decision.bayes import log_total, normalise
 from bayesrule.decision.policy import Options, Policy

@@ -44,7 +44,7 @@ def even_boundaries(weights: Array, bins: int) -> Array:
 
 @kernel
 def mdl_boundaries(counts: Array) -> Array:
-    """Fayyad and Irani's rule on values x classes: split while the gain pays for its description."""
+    """Fayyad and Irani's rule on values x classes: split while the gain pays its cost."""
     running = np.zeros((len(counts) + 1, counts.shape[1]))
     for k in range(len(counts)):
         for c in range(counts.shape[1]):

@@ -28,7 +28,9 @@ def discover(batch: Batch, columns: Positions) -> tuple[Levels, Array]:
         codes, tops = small
         return tuple(_SMALL_NAMES[:top] for top in tops.tolist()), codes
     coded = [spelled(batch.coded(column)).in_order() for column in columns]
-    return tuple(tuple(c.levels) for c in coded), side_by_side([c.codes for c in coded], len(batch))
+    return tuple(tuple(map(str, c.levels)) for c in coded), side_by_side(
+        [c.codes for c in coded], len(batch)
+    )
 
 
 def side_by_side(columns: Sequence[Array], rows: int) -> Array:

@@ -99,7 +99,7 @@ def _sums(
                 weight[c, j] += w if abs(row[j]) < HUGE else 0.0
         else:
             whole[c] += w
-    for c in range(classes):
+    for k in range(classes):
         for j in range(shape[1]):
-            weight[c, j] += whole[c]
+            weight[k, j] += whole[k]
     return weight, origin, first, second

@@ -147,7 +147,8 @@ class Tables(Value, tag="tables", frozen=True):
 
     def observed(self) -> Tables:
         """Without the levels that no row has. The first groups must be the single variables."""
-        used, starts = self.counts.any(axis=1), self.grid.offsets[: len(self.levels) + 1].tolist()
+        used: Array = np.asarray(self.counts.any(axis=1))
+        starts = self.grid.offsets[: len(self.levels) + 1].tolist()
         used[starts[:-1]] = True
         if used.all():
             return self

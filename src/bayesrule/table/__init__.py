@@ -1,1 +1,1 @@
-"""Files, frames and arrays as batches of rows, and results as files."""
+"""Files, frames and arrays as batches of rows."""

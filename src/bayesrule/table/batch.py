@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Rows: TypeAlias = slice | Array
-Positions: TypeAlias = Sequence[int]
+Positions: TypeAlias = Sequence[int] | Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Coded:
         used = self.counts() > 0
         if used.all():
             return self
-        return Coded(self.recoded(used.cumsum()), [self.levels[i] for i in np.flatnonzero(used)])
+        return Coded(self.recoded(used.cumsum()), list(compress(self.levels, used)))
 
     def in_order(self) -> Coded:
         order = sorted(range(len(self.levels)), key=self.levels.__getitem__)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from bayesrule.base.errors import InputError
+from bayesrule.files.opening import Chunk
 from bayesrule.table.batch import Batch, joined
-from bayesrule.table.files import Chunk
 from bayesrule.table.memory import FrameSource
 from bayesrule.table.source import Content, Result, Selection, Source
 from bayesrule.table.stored import Conversion, FileSource

@@ -55,7 +55,7 @@ def column_of(values: Any) -> Array | Coded:
 def _polars_column(series: pl.Series) -> Array | Coded:
     import polars as pl
 
-    from bayesrule.table.numbers import to_numbers
+    from bayesrule.files.numbers import to_numbers
 
     if series.dtype.is_temporal() or series.dtype.is_decimal():
         return to_numbers(series)[0].to_numpy()
@@ -76,7 +76,7 @@ def _polars_column(series: pl.Series) -> Array | Coded:
 
 def content_of(values: Any) -> Content:
     """What a column holds. Strings count as numbers only if they spell many different ones."""
-    dtype = getattr(values, "dtype", np.dtype(object))
+    dtype = values.dtype
     if library_of(values) == "polars":
         kind = "M" if dtype.is_temporal() else "f" if dtype.is_numeric() else "O"
     else:
@@ -96,7 +96,7 @@ def content_of(values: Any) -> Content:
         return "string"
     import polars as pl
 
-    from bayesrule.table.numbers import holds_numbers
+    from bayesrule.files.numbers import holds_numbers
 
     return "number" if holds_numbers(pl.Series([spell(level) for level in levels])) else "string"
 
@@ -114,7 +114,7 @@ def as_numbers(column: Array | Coded) -> tuple[Array, int | None]:
     if words := [k for k, level in enumerate(column.levels) if isinstance(level, str)]:
         import polars as pl
 
-        from bayesrule.table.numbers import to_numbers
+        from bayesrule.files.numbers import to_numbers
 
         parsed, failed = to_numbers(pl.Series([column.levels[k] for k in words]))
         numbers[1:][words], stray[words] = parsed.to_numpy(), failed.fill_null(False).to_numpy()

@@ -15,7 +15,8 @@ _ROLES = {
     "posterior": r"posteriors?|probability|prob|weight|p|p\(h\w*\|d\w*\)|后验(概率)?|概率|权重",
     "prior": r"priors?|p\(h\w*\)|先验(概率)?",
     "likelihood": r"likelihoods?|p\(d\w*\|h\w*\)|似然(度)?",
-    "prediction": r"predict(ions?|s|ed)?|votes?|class|label|decision|says|预测(结果)?|类别|分类|结果",
+    "prediction": r"predict(ions?|s|ed)?|votes?|class|label|decision|says|"
+    r"预测(结果)?|类别|分类|结果",
     "name": r"hypothes[ie]s|name|id|h|model|假设|名称|编号",
 }
 

@@ -39,7 +39,7 @@ class LikelihoodTable:
             self.classes, self.lines = self._by_line(named, labelled)
 
     def _selection(self, target: int | None = None) -> Selection:
-        forms: tuple[Form, ...] = ("number",) * len(self.columns)
+        forms: tuple[Form, ...] = tuple("number" for _ in self.columns)
         return Selection(tuple(self.columns), forms, target, keep=self.keep)
 
     def _by_line(self, named: Sequence[str], labelled: bool) -> tuple[list[str], Array]:
@@ -54,9 +54,10 @@ class LikelihoodTable:
             )
         if len(batch) != len(classes) or not whole or self.keep:
             raise InputError(
-                f"{self.source.name} has {plural(self.source.rows, 'line')} of numbers, and --prior names "
-                f"{plural(len(named), 'class')} ({listing(named)}). Give one line for each class, in "
-                "that order, or a table whose header names the classes. --keep needs such a table."
+                f"{self.source.name} has {plural(self.source.rows, 'line')} of numbers, and "
+                f"--prior names {plural(len(named), 'class')} ({listing(named)}). Give one line "
+                "for each class, in that order, or a table whose header names the classes. "
+                "--keep needs such a table."
             )
         return classes, self._checked(batch).T
 

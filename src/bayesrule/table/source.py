@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -20,7 +20,7 @@ from bayesrule.table.batch import Batch
 Result = TypeVar("Result")
 
 Form: TypeAlias = Literal["number", "string", "verbatim"]
-"""How to read a column. In a file, `verbatim` keeps words such as NA that `string` calls missing."""
+"""How to read a column. In a file, `verbatim` keeps words such as NA that mean 'missing'."""
 
 Content: TypeAlias = Literal["number", "date", "string"]
 
@@ -70,13 +70,8 @@ class Source(ABC):
         """Digests that tell when the same data comes again."""
 
     def dates(self) -> tuple[str, ...]:
-        """The columns of a file that are written as dates."""
-        return ()
-
-    def check_dates(
-        self, dates: Sequence[str], used: Sequence[str], columns: Sequence[int]
-    ) -> None:  # noqa: B027
-        """Refuse a column of `used`, found at `columns`, that has turned from dates into numbers."""
+        held = zip(self.names, self.contents(), strict=True) if self.named else ()
+        return tuple(name for name, content in held if content == "date")
 
     def map(self, work: Callable[[Batch], Result], selection: Selection) -> Iterator[Result]:
         """`work` on every batch, on several threads, in order."""
@@ -90,9 +85,8 @@ class Source(ABC):
         """A column by its name, or else by its number from 1."""
         if not matches(column, self.names) and str(column).isdecimal():
             if not 1 <= int(column) <= len(self.names):
-                raise InputError(
-                    f"There is no column {column}: {self.name} has {plural(len(self.names), 'column')}."
-                )
+                width = plural(len(self.names), "column")
+                raise InputError(f"There is no column {column}: {self.name} has {width}.")
             return int(column) - 1
         return find(column, self.names, "column", f" in {self.name}")
 

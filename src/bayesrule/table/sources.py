@@ -15,7 +15,7 @@ from bayesrule.table.memory import FrameSource, MatrixSource, MemorySource, Spar
 from bayesrule.table.source import Source
 
 if TYPE_CHECKING:
-    from bayesrule.table.reading import Reading
+    from bayesrule.files.reading import Reading
 
 _PATH = re.compile(r"(?i).*\.(csv|tsv|txt|data?|gz|xlsx|parquet)|-|[./~]\S*/\S*")
 
@@ -84,7 +84,7 @@ def _table(data: Any) -> MemorySource:
 
 def _array(data: Any) -> Any:
     if isinstance(data, np.ma.MaskedArray):
-        return data.astype(float).filled(np.nan)
+        return np.ma.filled(data.astype(float), np.nan)
     if not isinstance(data, list | tuple):
         return np.asarray(data)
     cells = np.array(data, dtype=object)  # NumPy would turn numbers beside strings into strings.

@@ -10,12 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bayesrule.base.errors import InputError
 from bayesrule.base.types import FilePath
+from bayesrule.files.opening import Chunk, Request, open_table
+from bayesrule.files.reading import Reading
 from bayesrule.table.batch import Batch
-from bayesrule.table.files import Chunk, Request, open_table
 from bayesrule.table.frames import as_codes, column_of
-from bayesrule.table.reading import Reading
 from bayesrule.table.source import Content, Form, Selection, Source
 
 _DIGESTED = 2**18
@@ -75,20 +74,6 @@ class FileSource(Source):
         return [
             "date" if n in dates else "number" if n in numeric else "string" for n in self.names
         ]
-
-    def dates(self) -> tuple[str, ...]:
-        return tuple(name for name in self.names if name in self.table.dates)
-
-    def check_dates(
-        self, dates: Sequence[str], used: Sequence[str], columns: Sequence[int]
-    ) -> None:
-        contents = self.contents()
-        for name, position in zip(used, columns, strict=True) if dates else ():
-            if name in dates and contents[position] == "number":
-                raise InputError(
-                    f"The model learned {name!r} as dates, but {self.name} has plain numbers there, "
-                    "as a spreadsheet's serial dates are. Format the column as dates."
-                )
 
     def sample(self, selection: Selection, rows: int) -> tuple[Batch, bool]:
         conversion = Conversion(self.names, selection)

@@ -31,7 +31,7 @@ _MEMORY_ROWS = 300
 
 
 class _Member(NamedTuple):
-    """Some terms with their statistic, their stage's class weights, and their place in `weights`."""
+    """Some terms with their statistic, their stage's class weights, and their place."""
 
     stage: int
     terms: AnyTerms
@@ -138,9 +138,12 @@ class Blend(Value, tag="blend", frozen=True):
         if old is None:
             return tune(trial, families)
         before, new = np.append(self.weights, self._offsets(summary)), summary.rows - old.rows
-        if not _alike(np.exp(trial.log_prior), summary.shares):
-            return before + (refine(trial, before) - before) * new / summary.rows
-        return before + (tune(trial, families) - before) * new / (new + min(old.rows, _MEMORY_ROWS))
+        if _alike(np.exp(trial.log_prior), summary.shares):
+            after, share = tune(trial, families), new / (new + min(old.rows, _MEMORY_ROWS))
+        else:
+            after, share = refine(trial, before), new / summary.rows
+        moved: Array = before + (after - before) * share
+        return moved
 
     def _offsets(self, summary: Summary) -> Array:
         return np.array([self.offsets.get(spell(label), 0.0) for label in summary.classes])

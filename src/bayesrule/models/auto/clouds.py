@@ -28,7 +28,7 @@ _CELLS = 3_000_000
 
 
 class Clouds(Terms, tag="clouds", frozen=True):
-    """inner: 3 x variables. A value is clipped to the first and last; a missing one is the middle."""
+    """inner: 3 x variables. A value is clipped to the outer two; a gap takes the middle."""
 
     variables: Array
     inner: Array
@@ -136,7 +136,7 @@ class _Weighed(Weighed):
             total += self.weights[1] * (logs - self.shapes.log_dets / 2)
 
     def share(self, rows: Rows, evidence: Array) -> None:
-        """Each column takes the square of its own whitened distance, and an even part of the volume.
+        """Each column takes its whitened distance squared, and an even part of the volume.
 
         The whitening is the one that stays closest to the columns (Kessy, Lewin and Strimmer's
         ZCA-cor). Columns that say the same thing then share the credit, and do not cancel out.

@@ -59,7 +59,7 @@ class Coding(Value, frozen=True):
 
     @cached_property
     def sizes(self) -> Array:
-        return np.array([len(known) + 2 for known in (*self.cuts, *self.levels)], np.int64)
+        return np.array([*map(len, self.cuts), *map(len, self.levels)], np.int64) + 2
 
     @cached_property
     def _binner(self) -> Binner:
@@ -77,5 +77,5 @@ class Coding(Value, frozen=True):
         return Rows(batch, codes, numbers)
 
     def flag(self, rows: Rows, flags: Array) -> None:
-        flag_outside(rows.numbers, *self.usual, flags)
+        flag_outside(rows.numbers, self.usual[0], self.usual[1], flags)
         flags[(rows.codes[:, len(self.numeric) :] == OTHER).any(axis=1)] |= np.uint8(Note.UNSEEN)

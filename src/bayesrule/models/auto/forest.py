@@ -79,7 +79,7 @@ class Forest(Terms, tag="forest", frozen=True):
     @cached_property
     def leaf_of(self) -> Array:
         """For each node that is a leaf, its number among the leaves of all the trees."""
-        return ((self.nodes[:, 1] == 0).cumsum() - 1).astype(np.int32)
+        return np.cumsum(self.nodes[:, 1] == 0, dtype=np.int32) - 1
 
     @cached_property
     def offsets(self) -> Array:
@@ -118,7 +118,7 @@ class Forest(Terms, tag="forest", frozen=True):
 
 
 def _link(means: Array, shares: Array) -> Array:
-    """Two terms of the mean class shares, 0 where those are the prior: their log, and themselves."""
+    """The two terms: the log of the mean class shares, and the shares. Both are 0 at the prior."""
     floor = _FLOOR * shares + (shares == 0)  # A class with no rows here gets no evidence.
     return np.array([np.log((means + floor) / (shares + floor)), 4 * (means - shares)])
 
@@ -165,7 +165,7 @@ def _small(codes: Array) -> Array:
 def _step(links: Array, node: np.uint64, codes: Array, row: np.uint32) -> np.uint64:
     link = links[node, 0]
     code = np.uint64(codes[row, link & np.uint64(0xFFFFFFFF)])
-    return (link >> np.uint64(32)) + (links[node, 1] >> code & np.uint64(1))
+    return np.uint64((link >> np.uint64(32)) + (links[node, 1] >> code & np.uint64(1)))
 
 
 @kernel

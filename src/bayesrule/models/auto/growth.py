@@ -5,6 +5,7 @@ second child. A leaf has the child 0.
 """
 
 import heapq
+from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -18,7 +19,7 @@ _DEEPEST = 40
 
 
 @inner
-def _draw(state: Array, below: int) -> int:
+def _draw(state: Array, below: int) -> Any:
     """A whole number from 0 up to `below`, from Knuth's 64-bit linear congruential generator."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return np.int64(((state[0] >> np.uint64(32)) * np.uint64(below)) >> np.uint64(32))
@@ -122,7 +123,7 @@ def _impurity(rows: Array, truth: Array, weights: Array, totals: Array) -> float
 def _arrange(
     table: Array, present: Array, keys: Array, kinds: int, lead: int, ordered: bool, state: Array
 ) -> None:
-    """Put the codes in the order to cut: levels by their share of one class; 'missing' at an end."""
+    """Order the codes for cutting: levels by their share of one class; 'missing' at an end."""
     if ordered:
         if present[0] == 0 and _draw(state, 2):
             for k in range(len(present)):
@@ -159,7 +160,7 @@ def _best_cut(table: Array, present: Array, totals: Array, left: Array) -> tuple
 
 @inner
 def _mask(present: Array, cut: int, heavier: bool, ordered: bool) -> np.uint64:
-    """The codes that go right. One that these rows lack joins its neighbours, or the heavier side."""
+    """The codes that go right. An absent one joins its neighbours, or the heavier side."""
     mask = ~np.uint64(0) if heavier else np.uint64(0)
     if ordered:
         last, first = present[cut - 1], present[cut] if present[cut] else 2 * MOST_CODES

@@ -58,7 +58,7 @@ def _copies(batch: Batch, numeric: Positions) -> tuple[Array | None, Array | Non
 def _same(batch: Batch, columns: int, rows: Array, others: Array) -> bool:
     both = batch.take(np.concatenate([rows, others]))
     cells = (both.coded(j) if j >= 0 else both.target for j in range(-1, columns))
-    return all(np.array_equal(*np.split(column.codes, 2)) for column in cells)
+    return all((column.codes[: len(rows)] == column.codes[len(rows) :]).all() for column in cells)
 
 
 def _are_frequencies(weights: Array, labels: Coded) -> bool:

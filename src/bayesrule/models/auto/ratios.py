@@ -140,7 +140,7 @@ class _Tables(Weighed):
     def share(self, rows: Rows, evidence: Array) -> None:
         halves = self.lookup.each(self.ratios.read(rows)) / 2
         for columns in self.columns.T:
-            np.add.at(evidence, (slice(None), columns), halves)
+            np.add.at(evidence.swapaxes(0, 1), columns, halves.swapaxes(0, 1))
 
 
 @kernel

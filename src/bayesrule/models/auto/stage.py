@@ -29,7 +29,7 @@ AnyTerms: TypeAlias = Ratios | Clouds | Forest | Words
 
 
 class Stage(Value, frozen=True):
-    """Its statistics are one for each of `terms`, then the weight of each class that it has seen."""
+    """Its statistics are one for each of `terms`, then the weight of each class so far."""
 
     coding: Coding
     terms: tuple[AnyTerms, ...]

@@ -125,7 +125,7 @@ def _fine_counts(
 
 @kernel
 def _coarsen(counts: Array) -> tuple[Array, Array, Array, Array]:
-    """The fine boundaries to keep, each code's MDL bin and quantile bin, and the latter's counts."""
+    """The fine boundaries to keep, each code's MDL and quantile bins, and the latter's counts."""
     mass = np.zeros(len(counts) - 1)
     for k in range(len(mass)):
         mass[k] = counts[k + 1].sum()
@@ -135,15 +135,15 @@ def _coarsen(counts: Array) -> tuple[Array, Array, Array, Array]:
         marks[by_mdl[k * len(by_mdl) // min(len(by_mdl), 40)]] |= 1
     for k in by_mass:
         marks[k] |= 2
-    room = MOST_CODES - 1 - (0 if len(mass) < MOST_CODES else np.count_nonzero(marks))
+    room = MOST_CODES - 1 - (0 if len(mass) < MOST_CODES else int(np.count_nonzero(marks)))
     for k in even_boundaries(mass, room):
         marks[k] |= 4
     kept = np.nonzero(marks)[0]
     telling, even = np.ones(len(kept) + 2, np.int32), np.ones(len(kept) + 2, np.int32)
     telling[0] = even[0] = 0
-    for code, k in enumerate(kept):
-        telling[code + 2] = telling[code + 1] + (marks[k] & 1)
-        even[code + 2] = even[code + 1] + (marks[k] >> 1 & 1)
+    for k in range(len(kept)):
+        telling[k + 2] = telling[k + 1] + (marks[kept[k]] & 1)
+        even[k + 2] = even[k + 1] + (marks[kept[k]] >> 1 & 1)
     coarse, bin = np.zeros((len(by_mass) + 2, counts.shape[1])), 0
     for k in range(len(counts)):
         bin += k == 1 or (k > 1 and marks[k - 1] & 2 > 0)

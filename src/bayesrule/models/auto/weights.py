@@ -71,7 +71,7 @@ class Trial:
 def _spread(
     terms: Array, chances: Array, truth: Array, weights: Array, start: int, stop: int
 ) -> tuple[Array, Array, Array]:
-    """For some rows: the terms' gradient, their covariance with the classes, and a root of theirs."""
+    """The terms' gradient, their covariance with the classes, and a root of their own."""
     count, classes, rows = len(terms), terms.shape[1], stop - start
     gradient, across = np.zeros(count), np.zeros((count, classes))
     root, scale = (

@@ -27,8 +27,9 @@ _SCORES = 5
 _CELLS = 4_000_000
 
 
-def _scores(counts: Array, doubted: Array, totals: Array) -> Array:
+def _scores(tables: Array, totals: Array) -> Array:
     """Scores x classes x words, from the two tables' counts, classes x words, and their totals."""
+    counts, doubted = tables
     shares, doubted_shares = (ratio(t, t.sum()).astype(counts.dtype)[:, None] for t in totals)
     expected = counts.sum(axis=0) * shares
     cautious = np.log((counts + 3) / (expected + 3))
@@ -40,7 +41,8 @@ def _scores(counts: Array, doubted: Array, totals: Array) -> Array:
         4 * ((rates / rates.sum(axis=0)) ** 2 - len(shares) ** -2),  # Bounded.
         np.log((doubted + 1) / (doubted.sum(axis=0) * doubted_shares + 1)),
     ]
-    return np.array(every) / 3
+    scores: Array = np.array(every) / 3
+    return scores
 
 
 class Words(Terms, tag="words", frozen=True):
@@ -108,7 +110,7 @@ class Words(Terms, tag="words", frozen=True):
             words, lengths = present.columns[starts[0] : starts[-1]], np.diff(starts)
             row, counts = np.arange(some.start, some.stop).repeat(lengths), tables[:, :, words]
             counts[:, rows.truth[row], np.arange(len(row))] -= own[:, row]
-            scores = _scores(*counts.clip(0).astype(np.float32), totals=totals)
+            scores = _scores(counts.clip(0).astype(np.float32), totals)
             filled = np.flatnonzero(lengths)
             for pair in (0, 1) if len(filled) else ():
                 sums = np.add.reduceat(
@@ -122,7 +124,7 @@ class Words(Terms, tag="words", frozen=True):
 
     def weigh(self, statistic: Sums, weight: Array, weights: Array, coding: Coding) -> Weighed:
         tables = self._tables(statistic)
-        scores = _scores(*tables, totals=tables.sum(axis=2))
+        scores = _scores(tables, tables.sum(axis=2))
         folded = np.tensordot(weights.reshape(2, 2, _SCORES), scores, 1)
         both = np.where(self.is_pair, folded[:, 1], folded[:, 0])
         return _Weighed(self, _Present(self, np.vstack([both[0].T, both[1].T])))

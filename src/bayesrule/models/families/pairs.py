@@ -50,7 +50,7 @@ class Pairs(Family, tag="pairs", frozen=True):
 
 
 class Dependent(Likelihood):
-    """`links` are the pairs of variables that the model joins, and `strength` how much each does."""
+    """links: the pairs of variables that the model joins. strength: how much each counts."""
 
     links: list[tuple[int, int]]
     strength: float
@@ -99,7 +99,7 @@ class Dependent(Likelihood):
 
 
 class Tree(Dependent):
-    """Tree-augmented naive Bayes (Friedman, Geiger and Goldszmidt). Missing cells are summed out."""
+    """Tree-augmented naive Bayes (Friedman, Geiger and Goldszmidt). Gaps are summed out."""
 
     def __init__(self, family: Pairs, tables: Tables) -> None:
         super().__init__(family, tables)

@@ -16,8 +16,8 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, listing, loosely
-from bayesrule.table.stretches import unread_format
-from bayesrule.table.text import Bytes, Spool, require_modest_expansion
+from bayesrule.files.stretches import unread_format
+from bayesrule.files.text import Bytes, Spool, require_modest_expansion
 
 _FILLED = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')

@@ -10,8 +10,8 @@ import polars as pl
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError
 from bayesrule.base.threads import blocks
-from bayesrule.table.stretches import Cells, Stretch
-from bayesrule.table.text import Bytes, OnDisk
+from bayesrule.files.stretches import Cells, Stretch
+from bayesrule.files.text import Bytes, OnDisk
 
 _CELL_BYTES = 8
 _STRETCH_BYTES = 1 << 23

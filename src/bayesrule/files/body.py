@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from bayesrule.table.cells import NO_NUMBER
+from bayesrule.files.cells import NO_NUMBER
 
 Row = list[str]
 

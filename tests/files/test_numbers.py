@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from bayesrule.base.errors import InputError
-from bayesrule.table.files import Request, open_table
-from bayesrule.table.numbers import holds_numbers, to_numbers
-from bayesrule.table.reading import Reading
+from bayesrule.files.numbers import holds_numbers, to_numbers
+from bayesrule.files.opening import Request, open_table
+from bayesrule.files.reading import Reading
 
 LAST_OF_JANUARY = (date(2024, 1, 31) - date(1970, 1, 1)).days
 

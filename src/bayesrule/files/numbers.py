@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from bayesrule.base.errors import InputError
-from bayesrule.table.cells import (
+from bayesrule.files.cells import (
     NO_NUMBER,
     TRIMMED,
     AmbiguousCell,
@@ -19,8 +19,8 @@ from bayesrule.table.cells import (
     read_figures,
     read_numbers,
 )
-from bayesrule.table.dates import read_dates
-from bayesrule.table.reading import Reading
+from bayesrule.files.dates import read_dates
+from bayesrule.files.reading import Reading
 
 _UNIT = r"[0-9] ?([^-+0-9\s.,:()%$€£¥₹₩₽][^0-9\s,:()]{0,7})$"
 _MULTIPLIERS = ("k", "K", "M", "B", "千", "万", "亿")

@@ -10,11 +10,11 @@ import polars as pl
 
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.types import Array
-from bayesrule.table.cells import TRIMMED
-from bayesrule.table.layout import Layout, trimmed
-from bayesrule.table.records import Dialect
-from bayesrule.table.stretches import Cells, Stretch, row_ids
-from bayesrule.table.text import Bytes
+from bayesrule.files.cells import TRIMMED
+from bayesrule.files.layout import Layout, trimmed
+from bayesrule.files.records import Dialect
+from bayesrule.files.stretches import Cells, Stretch, row_ids
+from bayesrule.files.text import Bytes
 
 _EMPTY = "a row of empty cells"
 

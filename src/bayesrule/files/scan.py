@@ -7,13 +7,13 @@ from itertools import islice
 
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError
-from bayesrule.table.delimited import Delimited
-from bayesrule.table.layout import find_footer, find_layout, trimmed
-from bayesrule.table.reading import Reading
-from bayesrule.table.records import Dialect, Record
-from bayesrule.table.separator import NAMES, NO_SEPARATOR, find_dialect
-from bayesrule.table.stretches import Stretch, unread_format
-from bayesrule.table.text import Bytes
+from bayesrule.files.delimited import Delimited
+from bayesrule.files.layout import find_footer, find_layout, trimmed
+from bayesrule.files.reading import Reading
+from bayesrule.files.records import Dialect, Record
+from bayesrule.files.separator import NAMES, NO_SEPARATOR, find_dialect
+from bayesrule.files.stretches import Stretch, unread_format
+from bayesrule.files.text import Bytes
 
 _HEAD_BYTES = 1 << 17
 _HEAD_RECORDS = 1000

@@ -9,7 +9,7 @@ import pytest
 from bayesrule.base.errors import InputError
 from bayesrule.cli.options import OutputFlags
 from bayesrule.cli.output import with_kept, write_rows
-from bayesrule.table.write import write_table
+from bayesrule.files.write import write_table
 
 FRAME = pl.DataFrame({"p": [1 / 3, 1e-7, None], "decision": ["正常", "a,b", None]})
 READERS = {

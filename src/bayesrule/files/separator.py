@@ -8,7 +8,7 @@ from itertools import islice
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import loosely
-from bayesrule.table.records import SPACES, Dialect
+from bayesrule.files.records import SPACES, Dialect
 
 NAMES = {
     "\t": "tabs",

@@ -10,9 +10,9 @@ import polars as pl
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
-from bayesrule.table.cells import MISSING, TRIMMED, AmbiguousCell, Style, read_numbers
-from bayesrule.table.reading import Request
-from bayesrule.table.stretches import Cells, Stored, Stretch
+from bayesrule.files.cells import MISSING, TRIMMED, AmbiguousCell, Style, read_numbers
+from bayesrule.files.reading import Request
+from bayesrule.files.stretches import Cells, Stored, Stretch
 
 ID_BITS = 40  # A row's id is the number of its record, with that of its file in the bits above.
 _NAMED_STRAYS = 3

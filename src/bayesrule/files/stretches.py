@@ -8,7 +8,7 @@ import polars as pl
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
-from bayesrule.table.text import Bytes
+from bayesrule.files.text import Bytes
 
 
 class Stretch(NamedTuple):

@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 
 from bayesrule.base.errors import InputError
-from bayesrule.table.files import Request, open_table
-from bayesrule.table.reading import Reading
+from bayesrule.files.opening import Request, open_table
+from bayesrule.files.reading import Reading
 
 
 @pytest.fixture

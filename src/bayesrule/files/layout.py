@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from bayesrule.base import limits
 from bayesrule.base.errors import plural
 from bayesrule.base.names import listing, loosely
-from bayesrule.table.body import TOTAL, Body, Row
-from bayesrule.table.cells import TRIMMED
-from bayesrule.table.numbers import numbers_among
-from bayesrule.table.separator import usual_width
+from bayesrule.files.body import TOTAL, Body, Row
+from bayesrule.files.cells import TRIMMED
+from bayesrule.files.numbers import numbers_among
+from bayesrule.files.separator import usual_width
 
 _TITLES = 40  # The most rows above a header.
 _CELLS = 20_000  # About how many cells are weighed.

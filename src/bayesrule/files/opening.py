@@ -14,14 +14,14 @@ import polars as pl
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import find, listing, loosely
 from bayesrule.base.types import FilePath
-from bayesrule.table.cells import MISSING, TRIMMED
-from bayesrule.table.chunks import ID_BITS, Chunk, TypedFile
-from bayesrule.table.numbers import Survey, survey
-from bayesrule.table.parquet import open_parquet
-from bayesrule.table.reading import Reading, Request
-from bayesrule.table.scan import open_delimited
-from bayesrule.table.stretches import Stored, Stretch, runs, unread_format
-from bayesrule.table.text import OnDisk, as_utf8, is_pipe, open_bytes
+from bayesrule.files.cells import MISSING, TRIMMED
+from bayesrule.files.chunks import ID_BITS, Chunk, TypedFile
+from bayesrule.files.numbers import Survey, survey
+from bayesrule.files.parquet import open_parquet
+from bayesrule.files.reading import Reading, Request
+from bayesrule.files.scan import open_delimited
+from bayesrule.files.stretches import Stored, Stretch, runs, unread_format
+from bayesrule.files.text import OnDisk, as_utf8, is_pipe, open_bytes
 
 __all__ = ["Chunk", "FileTable", "Request", "open_table"]
 
@@ -166,7 +166,7 @@ def _open(path: str, reading: Reading, expected: Sequence[str]) -> tuple[Stored,
     source = open_bytes(path, name)
     magic = source.read(0, 16)
     if magic.startswith(b"PK\x03\x04"):
-        from bayesrule.table.workbook import open_sheet
+        from bayesrule.files.workbook import open_sheet
 
         sheet, notes = open_sheet(name, source, reading.sheet, expected)
         return open_delimited(name, sheet, reading, expected, sheet=True), notes, True

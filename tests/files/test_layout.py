@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesrule.base.errors import InputError
-from bayesrule.table.files import Request, open_table
-from bayesrule.table.reading import Reading
+from bayesrule.files.opening import Request, open_table
+from bayesrule.files.reading import Reading
 
 BODY = "1,2.5,a\n2,3.5,b\n3,4.5,a\n"
 PLAIN = "x,y,label\n" + BODY

@@ -11,9 +11,9 @@ from pathlib import Path
 import polars as pl
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.files import whole_file
 from bayesrule.base.limits import require_within
 from bayesrule.base.names import listing
+from bayesrule.base.saving import whole_file
 from bayesrule.base.types import FilePath
 
 _FORMULA = r"^\s*[=@]|^\s*[-+]."

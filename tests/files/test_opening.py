@@ -14,9 +14,9 @@ import pytest
 
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError
-from bayesrule.table import files
-from bayesrule.table.files import Request, open_table
-from bayesrule.table.reading import Reading
+from bayesrule.files import opening
+from bayesrule.files.opening import Request, open_table
+from bayesrule.files.reading import Reading
 
 XY = Request(numbers=("x",), verbatim=("y",))
 CHINESE = "x,y\n1.5,正常细胞\n2.5,异常细胞\n"
@@ -33,8 +33,8 @@ def save(tmp_path):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(files, "PART_BYTES", 50_000)
-    monkeypatch.setattr(files, "_SURVEY_BYTES", 20_000)
+    monkeypatch.setattr(opening, "PART_BYTES", 50_000)
+    monkeypatch.setattr(opening, "_SURVEY_BYTES", 20_000)
 
 
 def pairs(chunk):

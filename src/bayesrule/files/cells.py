@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from bayesrule.base.errors import InputError
-from bayesrule.table.dates import DAY, read_dates
+from bayesrule.files.dates import DAY, read_dates
 
 TRIMMED = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
 _ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")

@@ -1,0 +1,1 @@
+"""Files as people save them, read as typed columns; and results written as files."""
