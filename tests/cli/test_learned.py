@@ -83,7 +83,7 @@ def test_update_and_merge_give_one_fit(run, cars):
         ("demo --report cars.csv", "no report of ours"),
         ("fit cars.csv --target Stollen", "nearest is 'Stolen'"),
         ("fit cars.csv --model forest", "no model 'forest'"),
-        ("fit cars.csv --m 3", "--model naive"),
+        ("fit cars.csv --p 0.5", "choose naive"),
         ("fit cars.csv -o nowhere/model.json", "folder does not exist"),
         ("fit absent.csv", "no file absent.csv"),
         ("predict cars.csv cars.csv", "not a bayesrule model"),

@@ -76,3 +76,12 @@ def test_an_update_of_auto_takes_in_new_levels_and_classes():
         "abbc"
     )
     assert old.classes == ["a", "b"]
+
+
+def test_auto_grows_from_one_class_only_when_it_sees_classes_together():
+    rows, y = draw(2000, 0)
+    shard = br.fit(rows[y == 0][:300], y[y == 0][:300])
+    with pytest.raises(br.InputError, match="rows that hold several"):
+        shard.update(rows[y == 1], y[y == 1])
+    refit = br.fit(rows, y).predict(X)
+    assert np.mean(shard.update(rows[600:], y[600:]).predict(X, prior={0: 0.5}) == refit) > 0.9

@@ -34,6 +34,16 @@ def test_labels_that_differ_in_case_are_refused_unless_meant():
     assert len(br.fit(table, exact_labels=True).classes) == 4
 
 
+def test_near_twins_among_labels_are_refused_and_among_levels_noted():
+    for twin in ("yes.", "ｙｅｓ"):
+        with pytest.raises(br.InputError, match="Spell them alike"):
+            br.fit({"x": [1.5, 2, 3], "y": ["yes", twin, "no"]})
+        with pytest.raises(br.InputError, match="Spell them alike"):
+            br.vote([0.2, 0.4, 0.4], ["yes", twin, "no"])
+    with pytest.warns(br.BayesruleWarning, match="In 'x', 'Aa', 'aa' are different levels"):
+        br.fit({"x": ["Aa", "aa", "aa"], "y": ["p", "q", "q"]})
+
+
 def test_rows_without_a_class_are_left_out_and_named(tmp_path):
     with pytest.warns(br.BayesruleWarning, match=r"2 rows with no class.*line 3"):
         model = br.fit(write(tmp_path, "x,y\n1,a\n2,\n3,b\n4,\n"), model="naive")

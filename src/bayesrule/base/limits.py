@@ -3,7 +3,7 @@
 from bayesrule.base.errors import InputError
 
 COLUMNS = 100_000
-CLASSES = 10_000
+CLASSES = 5_000
 LEVELS = 2_000_000
 CELL_BYTES = 10_000_000
 MODEL_BYTES = 1_000_000_000

@@ -3,6 +3,7 @@
 import difflib
 import math
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from bayesrule.base.errors import InputError
@@ -21,6 +22,27 @@ def loosely(value: object) -> str:
     except ValueError:
         return text.replace("_", "") or text
     return spell(number) if math.isfinite(number) and abs(number) < 2**53 else text
+
+
+def near_twins(names: Iterable[object]) -> list[list[object]]:
+    """Groups of names that differ only in case, width, spacing or a final full stop.
+
+    Single letters that clash again and again are an alphabet, and are left alone.
+    """
+    groups = defaultdict(list)
+    for name in names:
+        text = " ".join(unicodedata.normalize("NFKC", spell(name)).casefold().split())
+        groups[text.rstrip(".。") or text].append(name)
+    twins = {key: group for key, group in groups.items() if len(group) > 1}
+    return [] if len(twins) > 2 and max(map(len, twins)) == 1 else list(twins.values())
+
+
+def refuse_twins(labels: Iterable[object], remedy: str = "") -> None:
+    for twins in near_twins(labels):
+        raise InputError(
+            f"The labels {listing(twins)} differ only in case, width, spacing or a full stop. "
+            f"Spell them alike.{remedy}"
+        )
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -45,6 +45,8 @@ class HeldOut:
         return HeldOut(scores, positions[self.truth])
 
     def rates(self, rule: Rule) -> Array:
+        if not len(self.truth):
+            raise InputError("A model of over 1,000 classes keeps no held-out scores. Use costs.")
         choice = rule.decide(self.log_likelihood).choice
         counts = np.zeros(rule.loss.shape)
         np.add.at(counts, (self.truth, choice), 1)

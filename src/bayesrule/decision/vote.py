@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.html import html_table
-from bayesrule.base.names import find
+from bayesrule.base.names import find, refuse_twins
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import least, log, posterior
 from bayesrule.decision.policy import Options, Policy
@@ -123,6 +123,7 @@ def _predictions(predictions: Any, classes: Sequence[Label] | None) -> tuple[lis
         named = dict(zip(classes or range(len(row)), row, strict=True)) if np.ndim(row) else row
         rows.append(named if isinstance(named, Mapping) else {row: 1})
     labels = list(classes or dict.fromkeys(label for row in rows for label in row))
+    refuse_twins(() if classes else labels)
     chances = np.zeros((len(rows), len(labels)))
     for k, row in enumerate(rows):
         places = [find(label, labels, "class") for label in row]

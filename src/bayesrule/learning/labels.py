@@ -1,16 +1,17 @@
-"""Checks on the target column."""
+"""Checks on the target column, and on how labels and levels are spelled."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from bayesrule.base.errors import InputError, plural
-from bayesrule.base.names import listing, spell
+from bayesrule.base.errors import plural
+from bayesrule.base.names import listing, near_twins, refuse_twins, spell
 from bayesrule.base.types import Label
+from bayesrule.learning.schema import Schema
 from bayesrule.table.batch import Batch
 from bayesrule.table.source import checked_weights
 
+_FEW_LEVELS = 200
 _COULD_BE_MISSING = {"na", "n/a", "nan", "none", "null", "?", "-", "#n/a", "missing", "缺失"}
 
 
@@ -31,19 +32,24 @@ def unlabelled_notes(count: int, place: str) -> list[str]:
 
 
 def label_notes(classes: Sequence[Label], exact: bool) -> list[str]:
-    """Refuse labels that differ only in case or spacing, and note any that could mean 'missing'."""
-    spellings = defaultdict(list)
-    for label in classes:
-        spellings[" ".join(spell(label).casefold().split())].append(label)
-    clashes = [labels for labels in spellings.values() if len(labels) > 1]
-    letters = len(clashes) > 2 and all(len(spell(labels[0])) == 1 for labels in clashes)
-    if clashes and not (exact or letters):
-        raise InputError(
-            f"The labels {listing(clashes[0])} differ only in case or spacing. Spell them alike. "
-            "If they are different classes, add --exact-labels, or exact_labels=True in br.fit."
+    """Refuse labels that are nearly alike, and note any that could mean 'missing'."""
+    if not exact:
+        remedy = (
+            " If they are different classes, add --exact-labels (in br.fit, exact_labels=True)."
         )
+        refuse_twins(classes, remedy)
     return [
-        f"The label {labels[0]!r} is kept as a class. If it means 'missing', empty those cells."
-        for key, labels in spellings.items()
-        if key in _COULD_BE_MISSING
+        f"The label {label!r} is kept as a class. If it means 'missing', empty those cells."
+        for label in classes
+        if spell(label).casefold() in _COULD_BE_MISSING
+    ]
+
+
+def level_notes(sample: Batch, schema: Schema) -> list[str]:
+    columns = {schema.used_names[j]: sample.coded(j) for j in schema.by_kind.get("categorical", ())}
+    return [
+        f"In {name!r}, {listing(twins)} are different levels. If they are one, spell them alike."
+        for name, column in columns.items()
+        if len(column.levels) <= _FEW_LEVELS
+        for twins in near_twins(column.levels)[:1]
     ]

@@ -91,6 +91,9 @@ class Model:
         }
 
     def source(self, data: Any, reading: Reading | None = None) -> Source:
+        """Rows as a source. A row of a pandas frame is one row, not a column."""
+        if library_of(data) == "pandas" and data.ndim == 1 and self.schema.used_names[0] in data:
+            data = data.to_dict()
         return open_source(data, reading, self.schema.expected)
 
     def predict_proba(self, data: Any) -> Array:

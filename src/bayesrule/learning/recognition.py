@@ -39,6 +39,7 @@ def strings_are(column: Coded, share: float) -> Kind:
     return "ignore" if unique else "categorical"
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def counters(
     sample: Batch, columns: Sequence[int], names: Sequence[str], dates: Array
 ) -> list[int]:
@@ -56,12 +57,11 @@ def counters(
     distinct = 1 + np.count_nonzero(np.diff(ordered, axis=1) > 0, axis=1)
     span = ordered[:, -1] - ordered[:, 0]
     line = np.linspace(values[:, 0], values[:, -1], rows).T
-    with np.errstate(invalid="ignore", over="ignore"):
-        even = np.abs(values - line).max(axis=1) < 0.05 * span
-        rising = even & ((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
-        restarting = (steps == step).mean(axis=1) > 0.9
-        # So many different values in so short a range would have met by chance.
-        crowded = (distinct == rows) & (rows**2 > 20 * span) & ~dates[suspects]
+    even = np.abs(values - line).max(axis=1) < 0.05 * span
+    rising = even & ((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
+    restarting = (steps == step).mean(axis=1) > 0.9
+    # So many different values in so short a range would have met by chance.
+    crowded = (distinct == rows) & (rows**2 > 20 * span) & ~dates[suspects]
     called = [bool(_ID_NAME.fullmatch(names[columns[j]])) for j in suspects.tolist()]
     found = rising | restarting | crowded | (called & (distinct > 0.9 * rows))
     return [columns[j] for j in suspects[found]]

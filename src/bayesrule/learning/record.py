@@ -60,7 +60,9 @@ def _to_array(_: type, stored: Any) -> Any:
     shape = msgspec.convert(stored["shape"], list[int])
     values: Any = msgspec.convert(stored[key], list[int] if whole else list[float])
     require(min(shape, default=0) >= 0 and math.prod(shape) == len(values), "Shape and values")
-    return np.array(values, np.int64 if whole else float).reshape(shape)
+    array = np.array(values, np.int64 if whole else float).reshape(shape)
+    require(np.abs(array).max(initial=0) < 1e305, "The numbers")
+    return array
 
 
 def save(record: Record, path: FilePath) -> None:

@@ -40,6 +40,7 @@ class Schema(Value, frozen=True):
 
     def __post_init__(self) -> None:
         require(len(self.names) == len(self.kinds), "Columns and kinds")
+        require(self.weight is None or self.weight in self.names, "Columns and weights")
 
     @cached_property
     def _distinct(self) -> set[Kind]:
@@ -83,16 +84,18 @@ class Schema(Value, frozen=True):
 
     def selection(self, source: Source, keep: Sequence[str] = ()) -> Selection:
         """How to read cases to decide from `source`."""
-        if (source.names is self.names or source.names == self.names) and not (keep or self.dates):
+        same = source.names is self.names or source.names == self.names
+        if same and not (keep or source.named):
             return self.own_selection
-        columns = self._locate(source, self.used)
-        contents = source.contents() if self.dates and source.named else []
-        for name, position in zip(self.used_names, columns, strict=True) if contents else ():
-            if name in self.dates and contents[position] == "number":
-                raise InputError(
-                    f"The model learned {name!r} as dates, but {source.name} has plain numbers "
-                    "there, as a spreadsheet's serial dates are. Format the column as dates."
-                )
+        columns = self.used if same else self._locate(source, self.used)
+        dates = source.dates()
+        for name, position in (
+            zip(self.used_names, columns, strict=True) if dates or self.dates else ()
+        ):
+            if source.named and source.contents()[position] == (
+                "number" if name in self.dates else "date"
+            ):
+                self._refuse_serials(name, source)
         kept = tuple(dict.fromkeys(map(source.position, keep)))
         return replace(self.own_selection, columns=columns, keep=kept)
 
@@ -109,6 +112,14 @@ class Schema(Value, frozen=True):
                     f"There is no column of classes in {source.name}. Give the labels."
                 )
         return replace(self.selection(source), target=target, weight=weight, empty_rows=False)
+
+    def _refuse_serials(self, name: str, source: Source) -> None:
+        if self.kinds[self.names.index(name)] not in _STRINGS:
+            then, now = ("dates", "plain numbers") if name in self.dates else ("numbers", "dates")
+            raise InputError(
+                f"The model learned {name!r} as {then}, but {source.name} has {now} there. "
+                "A spreadsheet's serial dates do that: format the column as dates in both tables."
+            )
 
     def _by_name(self, source: Source) -> bool:
         return source.named and (self.named or set(self.used_names) <= set(source.names))

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import listing
-from bayesrule.learning.labels import unlabelled_notes, usable
+from bayesrule.learning.labels import level_notes, unlabelled_notes, usable
 from bayesrule.learning.roles import Roles, check_guesses
 from bayesrule.learning.schema import Schema
 from bayesrule.models.auto.observations import as_observations
@@ -108,6 +108,7 @@ def begun(
             names = listing(source.names[j] for j in before if j not in used)
             notes.append(f"Left out as an id or a row counter: {names}. To use one, give its kind.")
             sample = sample.only([k for k, j in enumerate(before) if j in used])
+    notes += [] if literal else level_notes(sample, schema)
     if isinstance(settings.p, Mapping):
         check_guesses(settings.p, schema, sample)
     return Study(source, schema, selection, sample, whole, tuple(notes))

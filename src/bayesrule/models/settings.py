@@ -44,11 +44,8 @@ class Settings:
             object.__setattr__(self, "model", MODELS[find(self.model, MODELS, "model")])
         if self.m is not None:
             amount(self.m, "m")
-        if self.model == "auto" and (self.m, self.p) != (None, None):
-            raise InputError(
-                "The auto model chooses its own smoothing. m and p apply to the others: "
-                "add --model naive, or model='naive'."
-            )
+        if self.model == "auto" and self.p is not None:
+            raise InputError("The auto model takes p from the data. To give it, choose naive.")
         if self.model != "neighbors" and (self.k, self.radius) != (None, None):
             raise InputError("k and radius apply to the neighbors model alone.")
         if self.k is not None and not (isinstance(self.k, Integral) and int(self.k) >= 1):

@@ -9,8 +9,8 @@ from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.stats.value import Value, pick, ratio, require
 
-HUGE = 1e150
-"""A value past this size has no finite square. Moments treat it as missing."""
+HUGE = 1e140
+"""Sums of squares of values past this size could overflow. Such values count as missing."""
 
 _STRIP = 512
 """So many columns at a time keep their sums in the cache."""

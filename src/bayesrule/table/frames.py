@@ -74,15 +74,18 @@ def _polars_column(series: pl.Series) -> Array | Coded:
     return column.renamed([level or None for level in levels]) if "" in levels else column
 
 
+def is_date(dtype: Any) -> bool:
+    return bool(dtype.kind == "M" if hasattr(dtype, "kind") else dtype.is_temporal())
+
+
 def content_of(values: Any) -> Content:
     """What a column holds. Strings count as numbers only if they spell many different ones."""
     dtype = values.dtype
-    if library_of(values) == "polars":
-        kind = "M" if dtype.is_temporal() else "f" if dtype.is_numeric() else "O"
-    else:
-        kind = dtype.kind
-    if kind in "Mfium":
-        return "date" if kind == "M" else "number"
+    if is_date(dtype):
+        return "date"
+    kind = getattr(dtype, "kind", None) or ("f" if dtype.is_numeric() else "O")
+    if kind in "fium":
+        return "number"
     if kind == "b" or str(dtype).lower().startswith(("categor", "enum", "bool")):
         return "string"
     cells = values.array if library_of(values) == "pandas" else values

@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,15 @@ from bayesrule.base.names import listing, spell
 from bayesrule.base.threads import blocks, thread_count
 from bayesrule.base.types import Array
 from bayesrule.table.batch import Batch, Cells, Coded, Rows, Sparse
-from bayesrule.table.frames import as_codes, as_numbers, column_of, content_of, library_of, rows_of
+from bayesrule.table.frames import (
+    as_codes,
+    as_numbers,
+    column_of,
+    content_of,
+    is_date,
+    library_of,
+    rows_of,
+)
 from bayesrule.table.source import Content, Selection, Source
 
 BATCH_CELLS = 2**21
@@ -190,6 +199,9 @@ class FrameSource(MemorySource):
     @cached_property
     def _contents(self) -> list[Content]:
         return ["number" if p else content_of(self.series(j)) for j, p in enumerate(self._plain)]
+
+    def dates(self) -> tuple[str, ...]:
+        return tuple(compress(self.names, map(is_date, self._types)))
 
     def batch_rows(self, selection: Selection) -> int:
         return max(super().batch_rows(selection), 1024)

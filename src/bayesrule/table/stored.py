@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +70,10 @@ class FileSource(Source):
         self.progress: Callable[[int], object] = lambda rows: None
 
     def contents(self) -> list[Content]:
+        return self._contents
+
+    @cached_property
+    def _contents(self) -> list[Content]:
         dates, numeric = self.table.dates, self.table.numeric
         return [
             "date" if n in dates else "number" if n in numeric else "string" for n in self.names

@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import structs
 
 from bayesrule.base.blas import serial_blas
+from bayesrule.base.errors import InputError
 from bayesrule.base.names import spell
 from bayesrule.base.threads import in_parallel
 from bayesrule.base.types import Array
@@ -135,7 +136,7 @@ class Blend(Value, tag="blend", frozen=True):
         """Old weights move toward those that suit the new rows, as far as these can be trusted."""
         members = list(self._members(summary))
         families = np.array([100 * k + f for k, m in enumerate(members) for f in m.terms.families])
-        if old is None:
+        if old is None or len(old.classes) == 1:
             return tune(trial, families)
         before, new = np.append(self.weights, self._offsets(summary)), summary.rows - old.rows
         if _alike(np.exp(trial.log_prior), summary.shares):
@@ -165,23 +166,30 @@ class Blend(Value, tag="blend", frozen=True):
         sample, edges = sample.scaled(1 / self.unit), np.cumsum([*map(_size, self.stages)])
         pairs = zip(self.stages, self._by_stage(old), np.split(self.weights, edges), strict=False)
         kept = [(*stage.with_new_levels(parts, sample), own) for stage, parts, own in pairs]
-        mix, many = (
-            sample.summary(()),
-            rows >= max(_NEW_STAGE_SHARE * (rows + old.rows), _NEW_STAGE_ROWS),
-        )
-        known = positions(mix.classes, old.classes)
-        if many and _alike(mix.shares, np.where(known < 0, 0, old.shares[known])):
+        if self._deserves_stage(old, sample.summary(()), rows):
             if len(kept) == _MOST_STAGES:
                 del kept[min(range(1, len(kept)), key=lambda k: kept[k][2].sum())]
-            stage, nothing = (
-                plan_stage(kinds, sample),
-                Labelled.of(sample.batch.take(np.arange(0)), old.classes),
-            )
+            stage = plan_stage(kinds, sample, None)
+            nothing = Labelled.of(sample.batch.take(np.arange(0)), old.classes)
             empty = list(stage.summarize(stage.read(nothing.batch), nothing))
             kept.append((stage, empty, np.zeros(_size(stage))))
         stages, parts, weights = zip(*kept, strict=True)
         summary = structs.replace(old, parts=tuple(part for own in parts for part in own))
         return structs.replace(self, stages=stages, weights=np.concatenate(weights)), summary
+
+    @staticmethod
+    def _deserves_stage(old: Summary, new: Summary, rows: int) -> bool:
+        """Whether the new rows are many, and show the classes much as the old ones did."""
+        if len(old.classes) == 1 and new.classes != old.classes:
+            if len(new.classes) == 1:
+                raise InputError(
+                    "An auto model learns what separates classes from rows that hold several. "
+                    "Fit it on all the files at once, or use naive, which learns class by class."
+                )
+            return True
+        known = positions(new.classes, old.classes)
+        many = rows >= max(_NEW_STAGE_SHARE * (rows + old.rows), _NEW_STAGE_ROWS)
+        return many and _alike(new.shares, np.where(known < 0, 0, old.shares[known]))
 
 
 def _size(stage: Stage) -> int:
@@ -193,8 +201,8 @@ def _alike(shares: Array, others: Array) -> bool:
     return bool(np.minimum(shares, others).sum() >= 0.75)
 
 
-def plan_blend(kinds: Mapping[str, tuple[int, ...]], sample: Labelled) -> Blend:
+def plan_blend(kinds: Mapping[str, tuple[int, ...]], sample: Labelled, m: float | None) -> Blend:
     """The terms that suit a sample, with no weights yet."""
     unit = float(sample.weights.mean())
-    stage = plan_stage(kinds, sample.scaled(1 / unit))
+    stage = plan_stage(kinds, sample.scaled(1 / unit), m)
     return Blend((stage,), unit, np.zeros(_size(stage)), {})

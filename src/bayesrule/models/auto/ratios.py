@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+from msgspec.structs import replace
 
 from bayesrule.base.kernel import kernel
 from bayesrule.base.threads import blocks, in_parallel
@@ -30,6 +31,7 @@ ALONE, PAIRED = 1.0, 2.0
 _LEVELS, _TELLING, _EVEN, _PAIRS, _MINOR = range(5)
 """The families: levels, MDL bins, quantile bins, pairs, and the columns that do not lead."""
 
+_LEAST_IMAGINED = 1e-3
 _PAIR_LEVELS = 24
 _PAIR_COLUMNS = 64
 _PAIR_CELLS = 2**21
@@ -43,6 +45,7 @@ class Ratios(Terms, tag="ratios", frozen=True):
 
     sources, maps: for each view, its variable, and its code for each code of that variable.
     tables: tables x 2 views, the second -1 for none. terms: the term that each table adds to.
+    m: if the user gave one, the imagined rows of a whole table of one column.
     """
 
     sources: Array
@@ -50,6 +53,7 @@ class Ratios(Terms, tag="ratios", frozen=True):
     tables: Array
     terms: Array
     family: tuple[int, ...]
+    m: float | None = None
 
     @property
     def families(self) -> list[int]:
@@ -94,7 +98,7 @@ class Ratios(Terms, tag="ratios", frozen=True):
                     old, np.arange(len(old), size) if view in alone else [OTHER] * (size - len(old))
                 ).astype(int)
             )
-        wider = Ratios(self.sources, tuple(maps), self.tables, self.terms, self.family)
+        wider = replace(self, maps=tuple(maps))
         places = self.offsets[1:].repeat(np.diff(wider.offsets) - np.diff(self.offsets))
         return wider, Sums(np.insert(statistic.total, places, 0, axis=0))
 
@@ -102,7 +106,8 @@ class Ratios(Terms, tag="ratios", frozen=True):
         """For each cell and class, the count and the three margins; for each table, `a`."""
         require(len(statistic.total) == self.offsets[-1], "Tables and counts")
         counts, alone = np.ascontiguousarray(statistic.total), self.tables[:, 1] < 0
-        return _margins(counts, self.offsets, self.shapes, alone), np.where(alone, ALONE, PAIRED)
+        own = ALONE if self.m is None else np.maximum(self.m / self.shapes[:, 0], _LEAST_IMAGINED)
+        return _margins(counts, self.offsets, self.shapes, alone), np.where(alone, own, PAIRED)
 
     def leave_out(
         self, statistic: Sums, weight: Array, read: Array, rows: Labelled, out: Array
@@ -124,7 +129,7 @@ class Ratios(Terms, tag="ratios", frozen=True):
             np.log((count + a) / (ratio(first * second, whole) + a)) * each.repeat(sizes)[:, None]
         )
         used = each > 0
-        kept = Ratios(self.sources, self.maps, self.tables[used], self.terms[used], self.family)
+        kept = replace(self, tables=self.tables[used], terms=self.terms[used])
         return _Tables(kept, cells.Lookup(scores[used.repeat(sizes)], kept.offsets), coding)
 
 
@@ -208,7 +213,7 @@ def _add_terms(logs: Array, terms: Array, out: Array) -> None:
                 total[i] += logs[t, c, i]
 
 
-def plan_ratios(survey: Survey) -> Ratios:
+def plan_ratios(survey: Survey, m: float | None) -> Ratios:
     """Each leading column alone, under both its binnings, and the pairs along a Chow-Liu tree."""
     sources: list[int] = []
     maps: list[Array] = []
@@ -248,6 +253,7 @@ def plan_ratios(survey: Survey) -> Ratios:
         np.array([table[:2] for table in tables]),
         np.array([term[key] for key in keys]),
         tuple(family for family, _ in term),
+        m,
     )
 
 

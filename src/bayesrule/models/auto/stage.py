@@ -96,10 +96,11 @@ def numeric_columns(kinds: Mapping[str, tuple[int, ...]]) -> tuple[int, ...]:
     return tuple(sorted(column for kind in numeric for column in kinds[kind]))
 
 
-def plan_stage(kinds: Mapping[str, tuple[int, ...]], sample: Labelled) -> Stage:
+def plan_stage(kinds: Mapping[str, tuple[int, ...]], sample: Labelled, m: float | None) -> Stage:
     found = survey(sample, numeric_columns(kinds), kinds.get("categorical", ()))
-    plans = (plan_ratios, plan_clouds, plan_forest) if len(found.ranked) else ()
-    terms: list[AnyTerms] = [made for plan in plans if (made := plan(found))]
+    terms: list[AnyTerms] = []
+    if len(found.ranked):
+        terms += filter(None, [plan_ratios(found, m), plan_clouds(found), plan_forest(found)])
     terms += [plan_text(sample, column) for column in kinds.get("text", ())]
     if "counts" in kinds:
         terms.append(plan_counts(sample, kinds["counts"]))
