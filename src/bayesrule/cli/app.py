@@ -35,7 +35,7 @@ def _version(asked: bool) -> None:
 @app.callback()
 def bayesrule(
     version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_version)
+        bool, typer.Option("--version", help="Show the version.", callback=_version, metavar=" ")
     ] = False,
 ) -> None:
     """Bayes decisions: posteriors, the decision of least cost, its reason, and its error rate."""

@@ -35,7 +35,7 @@ def decide(
         list[Path] | None,
         typer.Argument(
             help="A line of likelihoods for each class, or a table with a column for each.",
-            metavar="[FILE]...",
+            metavar="FILE",
             show_default=False,
         ),
     ] = None,

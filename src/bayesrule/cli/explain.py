@@ -18,7 +18,7 @@ def explain(
         list[str],
         typer.Argument(
             help="A table, or one case as Color=Red Type=SUV.",
-            metavar="FILE | COLUMN=VALUE...",
+            metavar="FILE | COLUMN=VALUE",
             show_default=False,
         ),
     ],

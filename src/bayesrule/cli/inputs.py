@@ -31,7 +31,7 @@ def opened(
             )
         else:
             source = FileSource(paths, reading.settings(), expected)
-        note(source.notes)
+        note([" ".join(source.notes)] if source.notes else [])
         if source.rows > _SLOW_ROWS and sys.stderr.isatty():
             from rich.console import Console
             from rich.progress import Progress

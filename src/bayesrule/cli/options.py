@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from bayesrule.learning.inputs import FitOptions
 
 
-def option(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+def option(panel: str, help: str, *names: str, metavar: str = " ") -> Any:
     return typer.Option(
         *names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False
     )
@@ -98,7 +98,7 @@ Tables: TypeAlias = Annotated[
     list[Path],
     typer.Argument(
         help="CSV, xlsx or Parquet files with the same columns; - for a pipe.",
-        metavar="FILE...",
+        metavar="FILE",
         show_default=False,
     ),
 ]

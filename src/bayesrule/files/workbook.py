@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from string import ascii_uppercase, digits
 from xml.etree import ElementTree
 
 import fastexcel
@@ -19,7 +20,7 @@ from bayesrule.base.names import find, listing, loosely
 from bayesrule.files.stretches import unread_format
 from bayesrule.files.text import Bytes, Spool, require_modest_expansion
 
-_FILLED = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_FILLED = r'<(?:\w+:)?c(?: [^>]*?)? r="[A-Z]+[0-9]+"(?:[^>]*[^/>])?>'
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
 _ERROR = re.compile(rb'<c r="([A-Z]+\d+)"[^>]* t="e"[^>/]*>.*?<v>(#[^<]*)')
 _TOP_ROWS = 40
@@ -83,9 +84,8 @@ class _Book:
     def cells(self, sheet: str) -> pl.DataFrame:
         """Every cell as text, from the sheet's first row down."""
         xml = self.archive.read(self.parts[sheet])
-        self._require_compact(xml, sheet)
         load = partial(self.reader.load_sheet, sheet, header_row=None)
-        if not load().width:
+        if not (self._checked_height(xml, sheet) or load().width):
             return pl.DataFrame()
         texts, floats = load(skip_rows=0, dtypes="string"), load(skip_rows=0, dtypes="float")
         columns = list(map(_exact, texts.to_polars(), floats.to_polars()))
@@ -101,17 +101,20 @@ class _Book:
                 column.scatter(range(top, min(bottom + 1, len(column))), column[top])
         return pl.DataFrame(columns)
 
-    def _require_compact(self, xml: bytes, sheet: str) -> None:
+    def _checked_height(self, xml: bytes, sheet: str) -> int:
         """The library holds every cell up to the farthest, whether it is filled or not."""
-        letters, bottom = {b"A"}, 0
-        for cell in _FILLED.finditer(xml):
-            letters.add(cell[1])
-            bottom = max(bottom, int(cell[2]))
-        width = max(xl_cell_to_rowcol(f"{letter.decode()}1")[1] for letter in letters) + 1
+        tags = pl.Series([xml.decode(errors="replace")]).str.extract_all(_FILLED).explode()
+        places = tags.drop_nulls().str.split(' r="').list.last().str.split('"').list.first()
+        letters = places.str.strip_chars_end(digits).unique()
+        bottom = int(
+            places.str.strip_chars_start(ascii_uppercase).cast(int).to_numpy().max(initial=0)
+        )
+        width = max((xl_cell_to_rowcol(f"{letter}1")[1] for letter in letters), default=0) + 1
         # A filled cell takes some 20 bytes of XML, so only a nearly empty range passes len(xml).
         limit = max(limits.TABLE_CELLS // 50, len(xml))
         what = f"cells in the range of sheet {sheet!r} in {self.name}"
         limits.require_within(width * bottom, limit, what, "Clear the cells far from the table.")
+        return bottom
 
 
 def _exact(texts: pl.Series, floats: pl.Series) -> pl.Series:
@@ -138,6 +141,7 @@ def _readable(name: str) -> Iterator[None]:
         raise
     except (
         fastexcel.FastExcelError,
+        pl.exceptions.PolarsError,
         zipfile.BadZipFile,
         zlib.error,
         ElementTree.ParseError,

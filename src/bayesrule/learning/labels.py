@@ -1,5 +1,6 @@
 """Checks on the target column, and on how labels and levels are spelled."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,8 @@ from bayesrule.table.batch import Batch
 from bayesrule.table.source import checked_weights
 
 _FEW_LEVELS = 200
+_MANY_CLASSES = 20
+_DECIMAL = re.compile(r"-?\d*[.,]\d+")
 _COULD_BE_MISSING = {"na", "n/a", "nan", "none", "null", "?", "-", "#n/a", "missing", "缺失"}
 
 
@@ -38,6 +41,14 @@ def label_notes(classes: Sequence[Label], exact: bool) -> list[str]:
             " If they are different classes, add --exact-labels (in br.fit, exact_labels=True)."
         )
         refuse_twins(classes, remedy)
+    if (
+        len(classes) > _MANY_CLASSES
+        and sum(map(bool, map(_DECIMAL.fullmatch, map(spell, classes)))) > len(classes) / 2
+    ):
+        return [
+            f"The target has {len(classes):,} classes that look like measurements. "
+            "If another column holds the classes, name it with --target."
+        ]
     return [
         f"The label {label!r} is kept as a class. If it means 'missing', empty those cells."
         for label in classes

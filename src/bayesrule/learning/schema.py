@@ -160,5 +160,5 @@ class Schema(Value, frozen=True):
         name, kind = self.used_names[error.column], self.used_kinds[error.column]
         return InputError(
             f"Negative values in data: {error.place}, column {name!r} has {error.value:g}, and "
-            f"the kind {kind} counts things. Correct the cell, or choose the kind gaussian."
+            f"its kind, {kind}, takes none. Correct the cell, or choose the kind gaussian."
         )

@@ -6,8 +6,11 @@ not depend on how they were cut into batches.
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
+from bayesrule.base.threads import in_parallel
 from bayesrule.base.types import Array
 from bayesrule.stats import cells
 from bayesrule.stats.moments import HUGE
@@ -54,12 +57,13 @@ class Histogram(Value, frozen=True):
 
 def _coarsened(keys: Array) -> tuple[int, Array, Array]:
     """The fewest bits to drop so that few cells are left; those cells; and each key's cell."""
-    distinct, dropped = np.unique(keys), 0
-    if len(distinct) > _MOST_CELLS:
-        changes = np.sort((distinct[1:] ^ distinct[:-1]).view(np.uint64))
-        dropped = int(changes[-_MOST_CELLS]).bit_length()
-        distinct = np.unique(distinct >> dropped)
-    return dropped, distinct, np.searchsorted(distinct, keys >> dropped).astype(np.int32)
+    distinct, codes = np.unique(keys, return_inverse=True)
+    if len(distinct) <= _MOST_CELLS:
+        return 0, distinct, codes.astype(np.int32)
+    changes = (distinct[1:] ^ distinct[:-1]).view(np.uint64)
+    dropped = int(np.partition(changes, -_MOST_CELLS)[-_MOST_CELLS]).bit_length()
+    fresh = np.append(True, changes >> dropped != 0)
+    return dropped, distinct[fresh] >> dropped, (fresh.cumsum(dtype=np.int32) - 1)[codes]
 
 
 class Histograms(Value, tag="histograms", frozen=True):
@@ -70,7 +74,12 @@ class Histograms(Value, tag="histograms", frozen=True):
 
     @classmethod
     def of(cls, values: Array, truth: Array, weights: Array, classes: int) -> Histograms:
-        return cls(tuple(Histogram.of(column, truth, weights, classes) for column in values.T))
+        each = in_parallel if len(values) > 10_000 else map
+        return cls(
+            tuple(
+                each(partial(Histogram.of, truth=truth, weights=weights, classes=classes), values.T)
+            )
+        )
 
     @property
     def classes(self) -> int:

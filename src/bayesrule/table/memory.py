@@ -81,12 +81,19 @@ class MemorySource(Source):
 
     def fingerprints(self) -> list[str]:
         """None for a table of few distinct rows, which may well come twice by chance."""
-        rows = np.arange(0, self.rows, self.rows // 200 + 1)
-        columns = [as_codes(self.column(j, rows)) for j in range(min(len(self.names), 30))]
-        if self.labelled:
-            columns.append(as_codes(column_of(rows_of(self.labels, rows))))
-        cells = [np.array([None, *c.levels], dtype=object)[c.codes].tolist() for c in columns]
-        if len(set(zip(*cells, strict=True))) < 20:
+        rows, width = np.arange(0, self.rows, self.rows // 64 + 1), len(self.names)
+        chosen = tuple(range(width)[:: width // 30 + 1])
+        batch = self.batch(Selection(chosen, tuple("string" for _ in chosen)), rows)
+        columns = (
+            batch.cells if isinstance(batch.cells, list) else [*batch.numbers(range(len(chosen))).T]
+        )
+        cells = [
+            np.array([None, *c.levels], dtype=object)[c.codes].tolist()
+            if isinstance(c, Coded)
+            else c.tolist()
+            for c in [*columns, *([batch.target] if self.labelled else [])]
+        ]
+        if len(set(map(repr, zip(*cells, strict=True)))) < 20:
             return []
         return [hashlib.sha256(repr((self.rows, cells)).encode()).hexdigest()[:32]]
 
