@@ -28,11 +28,13 @@ import bayesrule as br
 
 PEER = """
 import sys, pandas as pd, lightgbm
+from functools import partial
 from sklearn.model_selection import cross_val_predict
-table = pd.read_excel(sys.argv[1], engine="calamine") if "xlsx" in sys.argv[1] else pd.read_csv(sys.argv[1])
+read = partial(pd.read_excel, engine="calamine") if "xlsx" in sys.argv[1] else pd.read_csv
+table = read(sys.argv[1])
 y, model = table.pop("y"), lightgbm.LGBMClassifier(verbose=-1)
 cross_val_predict(model, table, y) if sys.argv[2] == "evaluate" else model.fit(table, y)
-"""  # noqa: E501
+"""
 
 
 def table(rows, seed=0):
@@ -43,56 +45,74 @@ def table(rows, seed=0):
     return pd.DataFrame(X.round(3), columns=[f"x{j}" for j in range(12)]), y
 
 
-def library(rows):
-    (X, y), (more, more_y) = table(rows), table(rows // 10, 1)
-    lightgbm, few = LGBMClassifier(verbose=-1), X[:1000]
-    auto, naive, trees, gaussian = (
-        br.fit(X, y),
-        br.fit(X, y, model="naive"),
-        lightgbm.fit(X, y),
-        GaussianNB().fit(X, y),
+def learning(X, y):
+    trees, gaussian = LGBMClassifier(verbose=-1), GaussianNB()
+    for model, peer, name in [("auto", trees, "LightGBM"), ("naive", gaussian, "GaussianNB")]:
+        fit, evaluate = (partial(job, X, y, model=model) for job in (br.fit, br.evaluate))
+        yield f"br.fit, {model}", name, partial(peer.fit, X, y), fit
+        yield f"br.evaluate, {model}", name, partial(cross_val_predict, peer, X, y), evaluate
+        fitted = fit()
+        decide = partial(fitted.decide, X, costs={1: 5})
+        yield f"decide with costs, {model}", name, partial(peer.predict, X), decide
+        yield f"one row, {model}", name, *(partial(m.predict_proba, X[:1]) for m in (peer, fitted))
+    yield (
+        "partial_fit",
+        "GaussianNB",
+        *(partial(m.partial_fit, X, y) for m in (gaussian, br.NaiveBayes())),
     )
-    marks, kernel = (X > 0).to_numpy(), br.NaiveBayes(kinds="kernel")
-    both, some = [("a", GaussianNB()), ("b", BernoulliNB())], X[:100]
 
-    def kernel_peer():
-        columns = (X[name][y == c].to_numpy()[:, None] for name in X for c in range(3))
-        return [
-            KernelDensity(rtol=1e-3).fit(c).score_samples(some[["x0"]].to_numpy()) for c in columns
-        ]
 
-    def file_of_ours():
+def using(X, y):
+    auto, trees = br.fit(X, y), LGBMClassifier(verbose=-1).fit(X, y)
+    few, more = X[:1000], table(len(y) // 10, 1)
+
+    def through_a_file():
         auto.save("model.json")
         return br.load("model.json")
 
-    def fit_and_predict(model, data):
-        return lambda: model.fit(data, y).predict_proba(data)
-
-    binned = make_pipeline(KBinsDiscretizer(8), BernoulliNB())
-    voting = VotingClassifier(both, voting="soft")
-    yield from [
-        ("br.fit, auto", "LightGBM", partial(lightgbm.fit, X, y), partial(br.fit, X, y)),
-        ("br.fit, naive", "GaussianNB", partial(gaussian.fit, X, y), partial(br.fit, X, y, model="naive")),
-        ("decide with costs, auto", "LightGBM", partial(trees.predict, X), partial(auto.decide, X, costs={1: 5})),
-        ("decide with costs, naive", "GaussianNB", partial(gaussian.predict, X), partial(naive.decide, X, costs={1: 5})),
-        ("one row, auto", "LightGBM", partial(trees.predict_proba, X[:1]), partial(auto.predict_proba, X[:1])),
-        ("br.evaluate, auto", "LightGBM", partial(cross_val_predict, lightgbm, X, y), partial(br.evaluate, X, y)),
-        ("br.evaluate, naive", "GaussianNB", partial(cross_val_predict, gaussian, X, y), partial(br.evaluate, X, y, model="naive")),
-        ("explain up to 1,000 rows", "LightGBM's SHAP", partial(trees.predict, few, pred_contrib=True), partial(auto.explain, few)),
-        ("update by a tenth, auto", "LightGBM's refit", partial(trees.booster_.refit, more, more_y), partial(auto.update, more, more_y)),
-        ("partial_fit", "GaussianNB", partial(gaussian.partial_fit, X, y), partial(br.NaiveBayes().partial_fit, X, y)),
-        ("save and load, auto", "LightGBM, pickled", lambda: pickle.loads(pickle.dumps(trees)), file_of_ours),
-        ("binary: fit, predict", "BernoulliNB", fit_and_predict(BernoulliNB(), marks), fit_and_predict(br.NaiveBayes(kinds="binary"), marks)),
-        ("binned: fit, predict", "KBinsDiscretizer, BernoulliNB", fit_and_predict(binned, X), fit_and_predict(br.NaiveBayes(kinds="binned"), X)),
-        ("kernel: fit, predict 100", "KernelDensity", kernel_peer, lambda: kernel.fit(X, y).predict_proba(some)),
-        ("tan: fit, predict", "LightGBM", fit_and_predict(lightgbm, X), fit_and_predict(br.TANClassifier(), X)),
-        ("aode: fit, predict", "LightGBM", fit_and_predict(lightgbm, X), fit_and_predict(br.AODEClassifier(), X)),
-        ("BayesOptimalClassifier: fit, predict", "VotingClassifier, with no held-out fits", fit_and_predict(voting, X), fit_and_predict(br.BayesOptimalClassifier(both), X)),
-    ]  # fmt: skip
+    shap, refit = (
+        partial(trees.predict, few, pred_contrib=True),
+        partial(trees.booster_.refit, *more),
+    )
+    yield "explain up to 1,000 rows", "LightGBM's SHAP", shap, partial(auto.explain, few)
+    yield "update by a tenth", "LightGBM's refit", refit, partial(auto.update, *more)
+    yield (
+        "save and load",
+        "LightGBM, pickled",
+        lambda: pickle.loads(pickle.dumps(trees)),
+        through_a_file,
+    )
 
 
-def commands(rows):
-    X, y = table(rows)
+def other_models(X, y):
+    def fit_and_predict(data, *models):
+        return (lambda model=model: model.fit(data, y).predict_proba(data) for model in models)
+
+    def kernel_peer():
+        columns = (X[name][y == c].to_numpy()[:, None] for name in X for c in range(3))
+        return [KernelDensity(rtol=1e-3).fit(c).score_samples(c[:100]) for c in columns]
+
+    trees, both = LGBMClassifier(verbose=-1), [("a", GaussianNB()), ("b", BernoulliNB())]
+    binned, binary, kernel = (br.NaiveBayes(kinds=kind) for kind in ("binned", "binary", "kernel"))
+    bins, voting = (
+        make_pipeline(KBinsDiscretizer(8), BernoulliNB()),
+        VotingClassifier(both, voting="soft"),
+    )
+    yield "binary", "BernoulliNB", *fit_and_predict((X > 0).to_numpy(), BernoulliNB(), binary)
+    yield "binned", "KBinsDiscretizer, BernoulliNB", *fit_and_predict(X, bins, binned)
+    yield (
+        "kernel, 100 rows asked",
+        "KernelDensity",
+        kernel_peer,
+        lambda: kernel.fit(X, y).predict(X[:100]),
+    )
+    yield "tan", "LightGBM", *fit_and_predict(X, trees, br.TANClassifier())
+    yield "aode", "LightGBM", *fit_and_predict(X, trees, br.AODEClassifier())
+    optimal = br.BayesOptimalClassifier(both)
+    yield "BayesOptimalClassifier", "VotingClassifier", *fit_and_predict(X, voting, optimal)
+
+
+def commands(X, y):
     X.assign(y=y).to_csv("table.csv", index=False)
     X.assign(y=y).to_excel("table.xlsx", index=False)
     for job, name, *more in [
@@ -116,5 +136,6 @@ if __name__ == "__main__":
         heading(f"{count:,} rows of 12 numbers, 3 classes")
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(Path(folder))
-            for job in (*library(count), *commands(count)):
-                compare(*job, seconds=0.3, least=2)
+            for group in (learning, using, other_models, commands):
+                for job in group(*table(count)):
+                    compare(*job, seconds=0.3, least=2)

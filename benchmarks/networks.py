@@ -1,6 +1,6 @@
 """Network queries against pyAgrum and pgmpy.
 
-python benchmarks/networks.py FOLDER_OF_BIF_FILES [--cases 10000] [--observe all|leaves]
+python benchmarks/networks.py FOLDER_OF_BIF_FILES [--cases 10000] [--observe all|leaves|three]
 """
 
 import argparse
@@ -28,6 +28,8 @@ def job(net, count, observe, seed):
     hidden = {target} | (inner if observe == "leaves" else set())
     cases = net.sample(count, seed=seed).to_pandas()
     cases = cases.drop(columns=hidden if len(hidden) < len(net.variables) else inner)
+    if observe == "three":
+        return target, cases.sample(min(3, cases.shape[1]), axis=1, random_state=seed)
     return target, cases.mask(random.random(cases.shape) < MISSING)
 
 
@@ -79,7 +81,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cases", type=int, default=10_000)
-    parser.add_argument("--observe", choices=["all", "leaves"], default="all")
+    parser.add_argument("--observe", choices=["all", "leaves", "three"], default="all")
     parser.add_argument("--seed", type=int, default=0, help="picks the targets and the cases")
     parser.add_argument("--seconds", type=float, default=1, help="the least time for each job")
     options = parser.parse_args()

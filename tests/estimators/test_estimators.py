@@ -88,10 +88,8 @@ def test_pandas_frames_need_no_pyarrow():
 def test_no_fit_or_prediction_copies_the_input(store, kind, monkeypatch):
     monkeypatch.setenv("BAYESRULE_THREADS", "2")
     rng = np.random.default_rng(0)
-    table, y = (
-        store(rng.integers(5, size=(400_000, 50)).astype(float)),
-        rng.integers(2, size=400_000),
-    )
+    table = store(rng.integers(5, size=(400_000, 50)).astype(float))
+    y = rng.integers(2, size=400_000)
     br.NaiveBayes(kinds=kind).fit(table[:9], y[:9]).predict_proba(table[:9])
     tracemalloc.start()
     br.NaiveBayes(kinds=kind).fit(table, y).predict_proba(table)

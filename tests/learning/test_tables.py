@@ -65,6 +65,7 @@ def test_ids_prose_and_measurements_are_told_apart():
         "patient_id": rng.integers(10**9, size=200),
         "code": [f"S-{k}" for k in rng.permutation(200)],
         "income": rng.integers(10**6, size=200),
+        "hour": np.arange(200) % 24,
         "age": np.sort(rng.integers(18, 90, size=200)),
         "answer": rng.choice(["strongly agree", "neither agree nor disagree"], 200),
         "remark": [
@@ -74,7 +75,7 @@ def test_ids_prose_and_measurements_are_told_apart():
     }
     with pytest.warns(br.BayesruleWarning, match="'row', 'patient_id', 'code'"):
         kinds = list(br.fit(table, model="naive").columns.values())
-    assert kinds == ["ignore"] * 3 + ["gaussian", "gaussian", "categorical", "text"]
+    assert kinds == ["ignore"] * 3 + ["gaussian"] * 3 + ["categorical", "text"]
 
 
 def test_levels_and_dates_match_between_a_file_and_a_frame(tmp_path):
@@ -189,3 +190,14 @@ def test_files_as_their_publishers_saved_them(public_data):
                 br.fit(path, target)
         else:
             assert br.fit(path, target).counts == facts["class_counts"]
+
+
+def test_copies_and_frequencies_are_tested_as_the_rows_that_they_are():
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(300, 4))).assign(y=np.arange(300) % 2)
+    tripled = pd.concat([noise] * 3)
+    evaluation = br.evaluate(tripled, "y")
+    assert (evaluation.rows, br.fit(tripled, "y").to_dict()["rows"]) == (900, 900)
+    assert evaluation.error > 0.4
+    counted = {"a": list("xxyy"), "y": list("pqpq"), "n": [900, 100, 300, 700]}
+    assert br.evaluate(counted, "y", weight="n", model="naive").error == pytest.approx(0.2)

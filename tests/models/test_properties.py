@@ -108,7 +108,8 @@ def test_any_pieces_in_any_order_give_one_fit(options, seed):
     frame, test = table(seed), table(seed + 1, 30)
     whole = br.fit(frame, **options)
     options = options | {"kinds": whole.columns}
-    merged = br.merge(br.fit(shard, **options) for _, shard in reversed(list(frame.groupby("y"))))
+    shards = [shard.sample(frac=1, axis=1, random_state=ord(y)) for y, shard in frame.groupby("y")]
+    merged = br.merge(br.fit(shard, "y", **options) for shard in reversed(shards))
     updated = br.fit(frame[:1], **options)
     for start, stop in [(1, 2), (2, 3), (3, 40), (40, 150)]:
         updated = updated.update(frame[start:stop])

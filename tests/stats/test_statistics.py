@@ -42,11 +42,9 @@ def test_moments_of_more_columns_than_one_strip():
 
 def test_sums_of_rows_longer_than_the_buffer():
     rng = np.random.default_rng(0)
-    dense, truth, weights = (
-        rng.poisson(1, (30, 5000)) * 1.0,
-        rng.integers(3, size=30),
-        rng.random(30),
-    )
+    dense = rng.poisson(1, (30, 5000)) * 1.0
+    truth = rng.integers(3, size=30)
+    weights = rng.random(30)
     sums, negative = Sums.of(Sparse.of(sparse.csr_array(dense)), truth.astype(np.int32), weights, 3)
     np.testing.assert_allclose(sums.total, dense.T @ (np.eye(3)[truth] * weights[:, None]))
     assert not negative

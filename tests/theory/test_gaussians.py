@@ -38,10 +38,8 @@ def test_equal_covariances(distance, wobble):
 @pytest.mark.parametrize("seed", range(20))
 def test_a_difference_on_one_axis_is_a_problem_on_a_line(seed):
     random = np.random.default_rng(seed)
-    mean, scale = (
-        10 ** random.uniform(-3, 1.4),
-        10 ** (random.normal() * random.choice([1e-3, 1, 3])),
-    )
+    mean = 10 ** random.uniform(-3, 1.4)
+    scale = 10 ** (random.normal() * random.choice([1e-3, 1, 3]))
     prior = random.uniform(0.01, 0.99)
     plane = two(gaussian([0, 0], 1), gaussian([mean, 0], [scale**2, 1]), prior)
     line = two(norm(), norm(mean, scale), prior)

@@ -37,10 +37,8 @@ def demo(
 
     evaluation = evaluate(cells, "diagnosis", **screening)
     outcome = evaluation.chosen
-    (false_alarms, caught), ill = (
-        1000 * outcome.rule.prior * outcome.rates[:, 1],
-        1000 * _PREVALENCE,
-    )
+    (false_alarms, caught) = 1000 * outcome.rule.prior * outcome.rates[:, 1]
+    ill = 1000 * _PREVALENCE
     show(
         plain(f"1. Learn from {evaluation.rows} samples of breast cells (Wisconsin)", "bold"),
         f"On samples that it has not seen, the model is wrong {evaluation.error:.1%} of the time.",

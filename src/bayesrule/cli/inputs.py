@@ -36,7 +36,9 @@ def opened(
             from rich.console import Console
             from rich.progress import Progress
 
-            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            bar = Progress(
+                console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+            )
             task = bar.add_task("Reading", total=None if scheduler else passes * source.rows)
             source.progress = lambda rows: bar.advance(task, rows)
             stack.enter_context(bar)

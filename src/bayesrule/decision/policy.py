@@ -96,10 +96,8 @@ class Policy:
             raise InputError("A recall names one class and its share, as in malignant=98%.")
         ((label, share),) = self.recall.items()
         caught = find(label, rule.classes, "class", " to catch")
-        recall, confidence = (
-            amount(share, "The recall", 1),
-            amount(self.confidence, "Confidence", 1),
-        )
+        recall = amount(share, "The recall", 1)
+        confidence = amount(self.confidence, "Confidence", 1)
         if not (0 < recall < 1 and 0 < confidence < 1):
             raise InputError("A recall and its confidence must be above 0% and below 100%.")
         if not 0 < rule.prior[caught] < 1:

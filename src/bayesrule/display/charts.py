@@ -150,10 +150,10 @@ def _draw_evidence(
     shown = np.sort(np.argsort(-np.abs(means).sum(axis=0), kind="stable")[:SHOWN_CLASSES])
     places, entries = np.arange(len(names)), []
     for c in shown.tolist():
-        line = "o" if kind in ("categorical", "text") else "o-"
-        (drawn,) = axes.plot(
-            means[:, c], places, line, color=colour(c), markersize=5, linewidth=1.2
-        )
+        (drawn,) = axes.plot(means[:, c], places, "o", color=colour(c), markersize=5)
+        if kind not in ("categorical", "text"):
+            ordered = len(names) - names.count("missing")
+            axes.plot(means[:ordered, c], places[:ordered], color=colour(c), linewidth=1.2)
         entries.append((drawn, caption(classes[c], 12)))
     axes.axvline(0, color=GREY, linewidth=1)
     axes.set_yticks(places, names)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic
 
@@ -94,7 +94,9 @@ class Crossing:
             lessons.append(lesson_for(plan(settings, study, others), study, others, scored))
         tallies = study.total(partial(_learn, folds, lessons)).results
         pairs = zip(lessons, tallies, strict=True)
-        models = [Model(concluded(settings.model, study, *pair)) for pair in pairs]
+        models = [
+            Model(concluded(settings.model, replace(study, folded=0), *pair)) for pair in pairs
+        ]
         classes = in_order(label for model in models for label in model.classes)
         return cls(folds, models, classes, tuple(dict.fromkeys(n for m in models for n in m.notes)))
 

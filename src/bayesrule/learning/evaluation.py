@@ -23,7 +23,7 @@ from bayesrule.learning.explanation import Explanation
 from bayesrule.learning.fitting import refuse_repeats
 from bayesrule.learning.floor import floor_estimate
 from bayesrule.learning.inputs import FitOptions, study_of
-from bayesrule.learning.study import Study
+from bayesrule.learning.study import Study, observed
 from bayesrule.models.settings import Settings
 from bayesrule.stats.summary import positions
 from bayesrule.table.batch import Batch
@@ -101,6 +101,10 @@ class Evaluation:
 
     @property
     def rows(self) -> int:
+        return self._tested + self.study.folded
+
+    @property
+    def _tested(self) -> int:
         return int(self.plain.totals[:, -1].sum())
 
     @property
@@ -124,7 +128,7 @@ class Evaluation:
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval for the error."""
-        error, share = self.error, _Z**2 / self.rows
+        error, share = self.error, _Z**2 / self._tested
         half = np.sqrt(share * error * (1 - error) + share**2 / 4)
         low, high = (error + share / 2 + np.array([-half, half])) / (1 + share)
         return max(float(low), 0.0), min(float(high), 1.0)
@@ -282,6 +286,7 @@ def evaluate(
             f"The target has {len(classes):,} classes in {len(study.sampled):,} rows, too few rows "
             "for each to be tested. Is it a measurement or an id? Name the target with --target."
         )
+    study = observed(study)  # So that no copy of a tested row is learned from.
     evaluation = _evaluated(settings, study, Folds.of(study, folds), policy)
     for note in evaluation.notes:
         warn(note)

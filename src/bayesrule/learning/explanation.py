@@ -80,10 +80,8 @@ class Explanation:
         cells = width * len(rule.classes)
         remedy = "Explain fewer rows at once."
         limits.require_within(len(batch) * cells, limits.TABLE_CELLS, "numbers to explain", remedy)
-        decisions, evidence = (
-            scorer.decide(batch, rule, True),
-            np.empty((len(batch), width, len(rule.classes))),
-        )
+        decisions = scorer.decide(batch, rule, True)
+        evidence = np.empty((len(batch), width, len(rule.classes)))
         for rows in blocks(len(batch), 2**20 // cells):
             evidence[rows] = scorer.classifier.evidence(batch.take(rows), width)
         return cls(scorer, batch, decisions, evidence)

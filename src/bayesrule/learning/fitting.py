@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
-import msgspec
+from msgspec import structs
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import listing
 from bayesrule.learning.labels import label_notes
 from bayesrule.learning.promise import Scores
 from bayesrule.learning.record import Record
 from bayesrule.learning.study import Study, no_rows, observed
 from bayesrule.learning.tally import Learner, Lesson, Tally
 from bayesrule.models.auto.blend import Blend, plan_blend
-from bayesrule.models.families.pairs import Pairs
-from bayesrule.models.product import Product, plan_product
+from bayesrule.models.product import plan_product
 from bayesrule.models.settings import ModelName, Settings
 from bayesrule.stats.summary import Labelled, Summary
 from bayesrule.table.batch import Batch
@@ -61,6 +57,7 @@ def concluded(
     if not (old or tally.rest or any(tally.held)):
         raise no_rows(study.source)
     learner, summary, scores = lesson.conclude(tally, old)
+    summary = structs.replace(summary, rows=summary.rows + study.folded)
     notes = [*study.notes, *tally.notes, *label_notes(summary.classes, study.schema.exact_labels)]
     return Fitted(Record(model, study.schema, learner, summary), scores, tuple(notes))
 
@@ -90,52 +87,3 @@ def updated(old: Record, study: Study, scored: bool = True) -> Fitted:
 def refuse_repeats(seen: Sequence[str], what: str) -> None:
     if len(set(seen)) < len(seen):
         raise InputError(f"{what} Its rows would count twice.")
-
-
-def merged(records: Sequence[Record]) -> Fitted:
-    """One record for the rows of all. No shard's held-out scores hold for it, so it has none."""
-    if not records:
-        raise InputError("There are no models to merge.")
-    first = records[0]
-    for other in records:
-        if reason := _obstacle(first, other):
-            raise InputError(f"These models cannot be merged: {reason}")
-    seen = tuple(digest for record in records for digest in record.seen)
-    refuse_repeats(seen, "Two of these models learned from the same data.")
-    summary = reduce(operator.add, (record.summary for record in records))
-    notes = label_notes(summary.classes, first.schema.exact_labels)
-    return Fitted(
-        msgspec.structs.replace(first, summary=summary, held_out=None, seen=seen),
-        None,
-        tuple(notes),
-    )
-
-
-def _obstacle(ours: Record, theirs: Record) -> str | None:
-    instead = "Use `update` with the other's rows, or fit one model on all the files."
-    if ours.model != theirs.model:
-        return f"one is {ours.model} and another is {theirs.model}."
-    if not (isinstance(ours.learner, Product) and isinstance(theirs.learner, Product)):
-        return f"each auto model has bins, trees and weights of its own. {instead}"
-    a, b = (
-        list(zip(s.used_names, s.used_kinds, strict=True)) for s in (ours.schema, theirs.schema)
-    )
-    if differing := [f"{name} ({kind})" for name, kind in sorted(set(a) ^ set(b))]:
-        return f"they differ in the columns {listing(differing)}. Fit them with the same kinds."
-    if a != b:
-        return f"their columns are in different orders. {instead}"
-    if ours.learner.families == theirs.learner.families:
-        return None
-    if (
-        len(
-            {
-                f.cuts
-                for r in (ours.learner, theirs.learner)
-                for f in r.families
-                if isinstance(f, Pairs)
-            }
-        )
-        > 1
-    ):
-        return f"they cut their numeric columns into different bins. {instead}"
-    return "they were fitted with different settings."

@@ -50,11 +50,9 @@ def study_of(data: Any, target: Any, options: FitOptions) -> tuple[Settings, Stu
     for name in options.keys() - FitOptions.__annotations__.keys():
         known = list(FitOptions.__annotations__)
         raise InputError(f"The option {name!r} is spelled {known[find(name, known, 'option')]!r}.")
-    settings, weight, ignore = (
-        _those_of(Settings, options),
-        options.get("weight"),
-        options.get("ignore", ()),
-    )
+    settings = _those_of(Settings, options)
+    weight = options.get("weight")
+    ignore = options.get("ignore", ())
     labels, weights = (value if np.ndim(value) else None for value in list[Any]([target, weight]))
     if labels is None and weights is None:
         expected = [target] if isinstance(target, str) and not target.isdecimal() else []

@@ -18,8 +18,9 @@ from bayesrule.decision.policy import Options, Policy
 from bayesrule.decision.rule import Decisions, Rule, warn_undecided
 from bayesrule.learning import record as files
 from bayesrule.learning.explanation import Explanation, explain
-from bayesrule.learning.fitting import Fitted, fitted, merged, refuse_repeats, updated
+from bayesrule.learning.fitting import Fitted, fitted, refuse_repeats, updated
 from bayesrule.learning.inputs import FitOptions, study_of
+from bayesrule.learning.merging import merged
 from bayesrule.learning.record import Record
 from bayesrule.learning.scoring import Scorer
 from bayesrule.learning.study import resumed

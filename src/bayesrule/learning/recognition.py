@@ -59,7 +59,9 @@ def counters(
     line = np.linspace(values[:, 0], values[:, -1], rows).T
     even = np.abs(values - line).max(axis=1) < 0.05 * span
     rising = even & ((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
-    restarting = (steps == step).mean(axis=1) > 0.9
+    # A count that starts again with each class. One that cycles, like the hour, is data.
+    within = np.diff(sample.target.codes[::step]) == 0
+    restarting = (steps == step)[:, within].all(axis=1) & (within.mean() > 0.8)
     # So many different values in so short a range would have met by chance.
     crowded = (distinct == rows) & (rows**2 > 20 * span) & ~dates[suspects]
     called = [bool(_ID_NAME.fullmatch(names[columns[j]])) for j in suspects.tolist()]

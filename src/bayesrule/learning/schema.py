@@ -128,10 +128,8 @@ class Schema(Value, frozen=True):
         if not self._by_name(source):
             places = self._places(source)[0]
             return tuple(places[j] for j in positions)
-        exact, names = (
-            {name: j for j, name in enumerate(source.names)},
-            [self.names[j] for j in positions],
-        )
+        exact = {name: j for j, name in enumerate(source.names)}
+        names = [self.names[j] for j in positions]
         return tuple(exact[name] if name in exact else self._find(name, source) for name in names)
 
     def _find(self, name: str, source: Source) -> int:

@@ -16,6 +16,7 @@ from bayesrule.models.auto.observations import as_observations
 from bayesrule.models.auto.stage import numeric_columns
 from bayesrule.models.family import CellError
 from bayesrule.models.settings import Settings
+from bayesrule.stats.summary import require_few_classes
 from bayesrule.table.batch import Batch
 from bayesrule.table.source import Result, Selection, Source
 
@@ -28,6 +29,7 @@ class Study:
     """sample: usable rows from across the source, if any were needed.
 
     whole: whether they are all its usable rows. The source is then not read again.
+    folded: how many fewer they are than the source's, after `observed`.
     """
 
     source: Source
@@ -36,6 +38,7 @@ class Study:
     sample: Batch | None
     whole: bool
     notes: tuple[str, ...]
+    folded: int = 0
 
     @property
     def sampled(self) -> Batch:
@@ -60,6 +63,7 @@ def _sample(source: Source, selection: Selection) -> tuple[Batch, bool, list[str
     rows, unlabelled = usable(batch)
     if not len(rows):
         raise no_rows(source)
+    require_few_classes(np.count_nonzero(rows.target.counts()))
     if not whole:
         return rows, False, []
     notes = [*batch.notes.values(), *unlabelled_notes(*unlabelled)]
@@ -74,7 +78,7 @@ def observed(study: Study) -> Study:
         return study
     numeric = numeric_columns(study.schema.by_kind)
     sample = as_observations(study.sample, len(study.schema.used), numeric, SAMPLE_ROWS // 4)
-    return replace(study, sample=sample)
+    return replace(study, sample=sample, folded=len(study.sample) - len(sample))
 
 
 def resumed(source: Source, schema: Schema, sampled: bool = True) -> Study:

@@ -75,9 +75,8 @@ class Lesson:
 
     def rate(self, labels: Coded) -> Array:
         assert self.rates is not None
-        return np.array([0, *(self.rates.get(spell(v), 1) for v in labels.levels)]).take(
-            labels.codes
-        )
+        rates = [0, *(self.rates.get(spell(label), 1) for label in labels.levels)]
+        return np.take(rates, labels.codes)
 
     def __call__(self, batch: Batch) -> Tally:
         return self.of(*usable(batch))
@@ -105,9 +104,5 @@ class Lesson:
         if isinstance(learner, Blend):
             learner, summary, scores = learner.tuned(rest, held, 1 / self.rate(batch.target), old)
             return learner, summary, Scores(held, lambda: scores)
-        summary = added(rest, learner.summarize(held))
-        return (
-            learner,
-            summary,
-            Scores(held, partial(learner.held_out, rest and rest.observed(), held)),
-        )
+        left_out = partial(learner.held_out, rest and rest.observed(), held)
+        return learner, added(rest, learner.summarize(held)), Scores(held, left_out)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
@@ -116,3 +117,12 @@ class Family(Value, frozen=True):
     def estimate(self, statistic: Any, weight: Array) -> Likelihood:
         """`weight` is that of each class. All smoothing happens here."""
         raise NotImplementedError
+
+    def moved(self, places: Array, statistic: Any) -> tuple[Family, Statistic]:
+        """This family and its statistic in a table where column j stands at `places[j]`."""
+        own = places[list(self.columns)]
+        order = own.argsort()
+        changes: dict[str, Any] = {"columns": tuple(own[order].tolist())}
+        if isinstance(smoothing := getattr(self, "smoothing", None), tuple):
+            changes["smoothing"] = tuple(smoothing[v] for v in order)
+        return replace(self, **changes), statistic.for_columns(order)

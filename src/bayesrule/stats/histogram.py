@@ -89,5 +89,8 @@ class Histograms(Value, tag="histograms", frozen=True):
         picked = (Histogram(h.dropped, h.keys, pick(h.counts, classes, 1)) for h in self.columns)
         return Histograms(tuple(picked))
 
+    def for_columns(self, order: Array) -> Histograms:
+        return Histograms(tuple(self.columns[v] for v in order))
+
     def __add__(self, other: Histograms) -> Histograms:
         return Histograms(tuple(a + b for a, b in zip(self.columns, other.columns, strict=True)))

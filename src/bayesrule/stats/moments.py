@@ -47,6 +47,9 @@ class Moments(Value, tag="moments", frozen=True):
     def for_classes(self, classes: Array) -> Moments:
         return Moments(*(pick(a, classes) for a in (self.weight, self.mean, self.squares)))
 
+    def for_columns(self, order: Array) -> Moments:
+        return Moments(self.weight[:, order], self.mean[:, order], self.squares[:, order])
+
     def __add__(self, other: Moments) -> Moments:
         """The update of Chan, Golub and LeVeque."""
         weight = self.weight + other.weight
@@ -70,12 +73,10 @@ def _sums(
 ) -> tuple[Array, ...]:
     """Sums of w, w d and w d^2, where d is measured from the class's first value in the column."""
     shape = classes, stop - start
-    weight, origin, first, second = (
-        np.zeros(shape),
-        np.zeros(shape),
-        np.zeros(shape),
-        np.zeros(shape),
-    )
+    weight = np.zeros(shape)
+    origin = np.zeros(shape)
+    first = np.zeros(shape)
+    second = np.zeros(shape)
     whole, started = np.zeros(classes), np.zeros(classes, np.bool_)
     for i in range(len(values)):
         row, c, w, gaps = values[i, start:stop], np.uint32(truth[i]), weights[i], 0

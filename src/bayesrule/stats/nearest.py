@@ -18,10 +18,8 @@ class Exhaustive:
     def nearest(self, places: Array, k: int) -> Array:
         """Places x k: the positions of the nearest points, the nearest first."""
         asked = np.column_stack([places, np.ones(len(places))]).astype(np.float32)
-        ranks, found = (
-            np.full((len(places), k), np.inf, np.float32),
-            np.zeros((len(places), k), int),
-        )
+        ranks = np.full((len(places), k), np.inf, np.float32)
+        found = np.zeros((len(places), k), int)
         for rows in blocks(len(places), _PLACES):
             for some in blocks(len(self._points), _POINTS):
                 _keep_least(

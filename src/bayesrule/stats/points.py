@@ -27,6 +27,9 @@ class Points(Value, tag="points", frozen=True):
         kept = moved[self.truth] >= 0
         return Points(self.values[kept], moved[self.truth[kept]], self.weights[kept], len(classes))
 
+    def for_columns(self, order: Array) -> Points:
+        return Points(self.values[:, order], self.truth, self.weights, self.classes)
+
     def __add__(self, other: Points) -> Points:
         return Points(
             np.concatenate([self.values, other.values]),

@@ -58,6 +58,10 @@ class Scatter(Value, tag="scatter", frozen=True):
     def for_classes(self, classes: Array) -> Scatter:
         return Scatter(*(pick(a, classes) for a in (self.weight, self.mean, self.products)))
 
+    def for_columns(self, order: Array) -> Scatter:
+        parts = (part[:, order] for part in (self.weight, self.mean, self.products))
+        return Scatter(*(part[:, :, order] if part.shape[2] > 1 else part for part in parts))
+
     def __add__(self, other: Scatter) -> Scatter:
         weight = self.weight + other.weight
         gap, share = other.mean - self.mean, ratio(other.weight, weight)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -25,14 +25,17 @@ from bayesrule.table.batch import Batch
 Statistic: TypeAlias = Tables | Moments | Sums | Histograms | Scatter | Points
 
 
+def require_few_classes(count: SupportsIndex) -> None:
+    remedy = "Is the target a measurement or an id? Name the right column with --target."
+    limits.require_within(int(count), limits.CLASSES, "classes", remedy)
+
+
 def in_order(labels: Iterable[Label]) -> tuple[Label, ...]:
     """Labels, sorted. Of those spelled alike, such as 1 and '1', the first stands for all."""
     distinct: dict[str, Label] = {}
     for label in labels:
         distinct.setdefault(spell(label), label)
-    limits.require_within(
-        len(distinct), limits.CLASSES, "classes", "Is the target a measurement or an id?"
-    )
+    require_few_classes(len(distinct))
     return tuple(sorted(distinct.values(), key=lambda label: (isinstance(label, str), label)))
 
 

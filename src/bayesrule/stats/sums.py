@@ -34,6 +34,11 @@ class Sums(Value, tag="sums", frozen=True):
     def for_classes(self, classes: Array) -> Sums:
         return Sums(pick(self.total, classes, axis=1))
 
+    def for_columns(self, order: Array) -> Sums:
+        """Where there are several totals for each column, in runs, each run is reordered."""
+        runs = self.total.reshape(-1, len(order), self.classes)
+        return Sums(runs[:, order].reshape(self.total.shape))
+
     def __add__(self, other: Sums) -> Sums:
         return Sums(self.total + other.total)
 
@@ -48,12 +53,10 @@ def _sum(
     for i in range(len(truth)):
         for start in range(starts[i], starts[i + 1], _GATHERED // 2):
             count = min(starts[i + 1] - start, _GATHERED // 2)
-            cells, where, at, amount = (
-                values[start:],
-                columns[start:],
-                places[used:],
-                amounts[used:],
-            )
+            cells = values[start:]
+            where = columns[start:]
+            at = places[used:]
+            amount = amounts[used:]
             for k in range(count):
                 at[k] = truth[i] * width + where[k]
                 amount[k] = weights[i] * cells[k] if (cells[k] > 0) & (cells[k] < np.inf) else 0.0

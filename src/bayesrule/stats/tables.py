@@ -119,6 +119,15 @@ class Tables(Value, tag="tables", frozen=True):
     def for_classes(self, classes: Array) -> Tables:
         return Tables(self.levels, self.groups, pick(self.counts, classes, axis=1))
 
+    def for_columns(self, order: Array) -> Tables:
+        """With variable `order[v]` as variable v. Every group must be in rising order."""
+        position, moved = {group: g for g, group in enumerate(self.groups)}, []
+        for group in self.groups:
+            old = order[list(group)]
+            table = self[position[tuple(sorted(old.tolist()))]]
+            moved.append(table.transpose(*old.argsort().argsort(), -1).reshape(-1, self.classes))
+        return Tables(tuple(self.levels[v] for v in order), self.groups, np.concatenate(moved))
+
     def __add__(self, other: Tables) -> Tables:
         require(self.groups == other.groups, "The tables")
         if self.levels == other.levels:

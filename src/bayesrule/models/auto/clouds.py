@@ -57,10 +57,8 @@ class Clouds(Terms, tag="clouds", frozen=True):
 
         shared = shapes.shared_distances(read)
         pull = stretch * w / (weight.sum() + shapes.ridge)
-        mine, apart = (
-            shared[own],
-            shapes.shared_distances(np.c_[shapes.means, np.ones(len(weight))]),
-        )
+        mine = shared[own]
+        apart = shapes.shared_distances(np.c_[shapes.means, np.ones(len(weight))])
         left = np.maximum(1 - pull * mine, 1e-6)
         shared += pull / left * ((mine + shared - apart[:, truth]) / 2) ** 2
         shared[own] = stretch**2 * mine / left

@@ -13,28 +13,26 @@ _GLANCE = 64
 
 def as_observations(batch: Batch, columns: int, numeric: Positions, most: int) -> Batch:
     """Rows that were copied become one weighted row. Rows that stand for many become several."""
-    order, fresh = _copies(batch, numeric)
-    if fresh is not None and order is not None:
-        if fresh.all():
-            return _renumbered(
-                batch.take(order), None if batch.weights is None else batch.weights[order]
-            )
+    if found := _copies(batch, numeric):
+        order, fresh = found
         twins, originals = order[~fresh], order[fresh][fresh.cumsum() - 1][~fresh]
+        if fresh.all():
+            return _renumbered(batch, order)
         if _same(batch, columns, twins, originals):
             weights = np.add.reduceat(batch.weight[order], np.flatnonzero(fresh))
-            return _renumbered(batch.take(order[fresh]), weights)
+            return replace(_renumbered(batch, order[fresh]), weights=weights)
     if batch.weights is not None and _are_frequencies(batch.weights, batch.target):
         copies = np.ceil(batch.weights * min(1, most / batch.weights.sum())).astype(int)
         rows = np.arange(len(batch)).repeat(copies)
-        return _renumbered(batch.take(rows), (batch.weights / copies)[rows])
+        return replace(_renumbered(batch, rows), weights=(batch.weights / copies)[rows])
     return batch
 
 
-def _renumbered(batch: Batch, weights: Array | None) -> Batch:
-    return replace(batch, ids=np.arange(len(batch)), weights=weights, place=None)
+def _renumbered(batch: Batch, rows: Array) -> Batch:
+    return replace(batch.take(rows), ids=np.arange(len(rows)), place=lambda k: batch.where(rows[k]))
 
 
-def _copies(batch: Batch, numeric: Positions) -> tuple[Array | None, Array | None]:
+def _copies(batch: Batch, numeric: Positions) -> tuple[Array, Array] | None:
     """The rows in the order of a fine measurement, and which differ from the one before.
 
     Rows that agree in two fine measurements are copies, not a coincidence. The measurement is
@@ -42,14 +40,14 @@ def _copies(batch: Batch, numeric: Positions) -> tuple[Array | None, Array | Non
     """
     glance = batch.take(slice(0, min(len(batch), _GLANCE))).numbers(numeric)
     fine = np.take(numeric, np.flatnonzero((glance != np.rint(glance)).any(axis=0)))
-    if len(fine) < 2 or len(fine) * len(batch) > 2**24:
-        return None, None
+    if len(fine) < 2 or len(fine) * len(batch) > 2**22:
+        return None
     values = np.sort(batch.numbers(fine).T.astype(float), axis=1)
     steps = values[:, 1:] > values[:, :-1]
     distinct = (1 + steps.sum(axis=1)) * np.isfinite(values[:, [0, -1]]).all(axis=1)
     finest = np.flatnonzero(distinct == distinct.max())
     if len(finest) < 2 or _FEW * distinct.max() < len(batch) or distinct.max() < _FEW:
-        return None, None
+        return None
     spreads = values[finest, 1:] - values[finest, :1]
     best = finest[((spreads * steps[finest]).sum(axis=1) / spreads[:, -1]).argmin()]
     return batch.numbers([fine[best]])[:, 0].argsort(kind="stable"), np.append(True, steps[best])

@@ -99,11 +99,9 @@ def _fine_counts(
 
     The first row of the counts is for missing cells.
     """
-    distinct, mass, rank = (
-        np.empty(len(order)),
-        np.zeros(len(order)),
-        np.empty(len(order), np.int64),
-    )
+    distinct = np.empty(len(order))
+    mass = np.zeros(len(order))
+    rank = np.empty(len(order), np.int64)
     found = present = 0
     for i in order:
         rank[i] = -1

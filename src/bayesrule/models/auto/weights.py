@@ -59,10 +59,8 @@ class Trial:
         weighted = chances * self.weights.astype(np.float32)
         mass = weighted.sum(axis=1, dtype=float)
         hessian = np.empty((count + classes,) * 2)
-        hessian[:count, :count], hessian[count:, count:] = (
-            square,
-            np.diag(mass) - weighted @ chances.T,
-        )
+        hessian[:count, :count] = square
+        hessian[count:, count:] = np.diag(mass) - weighted @ chances.T
         hessian[:count, count:], hessian[count:, :count] = across, np.transpose(across)
         return np.append(gradient, mass - np.bincount(self.truth, self.weights, classes)), hessian
 
@@ -74,10 +72,8 @@ def _spread(
     """The terms' gradient, their covariance with the classes, and a root of their own."""
     count, classes, rows = len(terms), terms.shape[1], stop - start
     gradient, across = np.zeros(count), np.zeros((count, classes))
-    root, scale = (
-        np.empty((count, classes * rows), np.float32),
-        np.empty((classes, rows), np.float32),
-    )
+    root = np.empty((count, classes * rows), np.float32)
+    scale = np.empty((classes, rows), np.float32)
     mean = np.empty(rows, np.float32)
     for c in range(classes):
         for i in range(rows):

@@ -113,11 +113,9 @@ def _add_normals(values: Array, shapes: Array, low: Array, high: Array, total: A
                     x = tile[j, i]
                     tile[j, i] = least if x < least else most if x > most else x
                 for c in range(len(total)):
-                    mean, scale, peak = (
-                        shapes[left + j, c, 0],
-                        shapes[left + j, c, 1],
-                        shapes[left + j, c, 2],
-                    )
+                    mean = shapes[left + j, c, 0]
+                    scale = shapes[left + j, c, 1]
+                    peak = shapes[left + j, c, 2]
                     sums = total[c, top:]
                     for i in range(rows):
                         z = (tile[j, i] - mean) * scale

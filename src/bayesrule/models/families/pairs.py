@@ -42,6 +42,15 @@ class Pairs(Family, tag="pairs", frozen=True):
         codes = np.hstack([codes, self.bins(rows.batch)])
         return Tables.count(levels, self.groups, codes, *rows.by_class)
 
+    def moved(self, places: Array, statistic: Tables) -> tuple[Family, Tables]:
+        own, split = places[[*self.columns, *self.binned]], len(self.columns)
+        order = np.append(own[:split].argsort(), split + own[split:].argsort())
+        columns = tuple(own[order].tolist())
+        cuts = tuple(self.cuts[v - split] for v in order[split:])
+        smoothing = tuple(self.smoothing[v] for v in order)
+        family = Pairs(columns[:split], columns[split:], cuts, smoothing, self.tree)
+        return family, statistic.for_columns(order)
+
     def estimate(self, statistic: Tables, weight: Array) -> Likelihood:
         require(statistic.groups == self.groups and len(self.cuts) == len(self.binned), "Pairs")
         bins = tuple(bin_names(np.array(cuts)) for cuts in self.cuts)
