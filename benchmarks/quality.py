@@ -81,9 +81,8 @@ def updates(folder, firsts=(0.2, 0.5, 0.9)):
         ratios.append(np.divide(updated, refit))
     print("| Rows in the first fit | Log loss | Files within 5% | Worst |\n|---|--:|--:|--:|")
     for first, own in zip(firsts, np.transpose(ratios), strict=True):
-        print(
-            f"| {first:.0%} | {gmean(own):.3f} | {sum(own <= 1.05)} of {len(own)} | {max(own):.2f} |"
-        )
+        within = f"{sum(own <= 1.05)} of {len(own)}"
+        print(f"| {first:.0%} | {gmean(own):.3f} | {within} | {max(own):.2f} |")
 
 
 if __name__ == "__main__":

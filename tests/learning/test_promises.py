@@ -85,3 +85,18 @@ def test_auto_grows_from_one_class_only_when_it_sees_classes_together():
         shard.update(rows[y == 1], y[y == 1])
     refit = br.fit(rows, y).predict(X)
     assert np.mean(shard.update(rows[600:], y[600:]).predict(X, prior={0: 0.5}) == refit) > 0.9
+
+
+def test_autos_held_out_scores_are_no_better_than_those_of_fresh_rows():
+    """Many correlated columns give any use of a row's own label many chances to show."""
+
+    def correlated(y, seed):
+        white = np.random.default_rng(seed).normal(size=(len(y), 10)) + 0.8 * y[:, None]
+        return white @ (np.eye(10) + 0.5)
+
+    y, fresh, missed = np.arange(1000) % 2, correlated(np.ones(5000), 10**6), []
+    for seed in range(80):
+        model = br.fit(correlated(y, seed), y)
+        missed.append(np.mean(model.predict(fresh, recall={1: 0.95}, confidence=0.5) == 0))
+    # The 25th lowest of 500 scores lies above 25 / 501 of the class, give or take 0.01.
+    assert np.mean(missed) < 25 / 501 + 0.005

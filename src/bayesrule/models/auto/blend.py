@@ -59,6 +59,11 @@ class Blend(Value, tag="blend", frozen=True):
     def _has_words(self) -> bool:
         return any(isinstance(terms, Words) for stage in self.stages for terms in stage.terms)
 
+    @property
+    def _families(self) -> Array:
+        every = (terms for stage in self.stages for terms in stage.terms)
+        return np.array([100 * k + f for k, terms in enumerate(every) for f in terms.families])
+
     def reads(self) -> Iterator[tuple[tuple[int, ...], bool]]:
         """Each group of columns that is read, and whether as numbers."""
         return (group for stage in self.stages for group in stage.reads())
@@ -107,11 +112,8 @@ class Blend(Value, tag="blend", frozen=True):
                     held = replace(held, doubt=1 - chances[held.truth, np.arange(len(held.truth))])
             weights, offsets = np.split(solution, [len(self.weights)])
             named = dict(zip(map(spell, summary.classes), offsets.tolist(), strict=True))
-            return (
-                structs.replace(self, weights=weights, offsets=named),
-                summary,
-                trial.scores(solution).T,
-            )
+            learned = structs.replace(self, weights=weights, offsets=named)
+            return learned, summary, trial.left_out(solution, self._families).T
 
     def _trial(
         self, summary: Summary, held: Labelled, stands_for: Array, reads: list[Any]
@@ -134,8 +136,7 @@ class Blend(Value, tag="blend", frozen=True):
 
     def _solution(self, trial: Trial, summary: Summary, old: Summary | None) -> Array:
         """Old weights move toward those that suit the new rows, as far as these can be trusted."""
-        members = list(self._members(summary))
-        families = np.array([100 * k + f for k, m in enumerate(members) for f in m.terms.families])
+        families = self._families
         if old is None or len(old.classes) == 1:
             return tune(trial, families)
         before, new = np.append(self.weights, self._offsets(summary)), summary.rows - old.rows

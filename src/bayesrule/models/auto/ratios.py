@@ -28,8 +28,8 @@ from bayesrule.stats.value import ratio, require
 ALONE, PAIRED = 1.0, 2.0
 """The imagined rows `a` in a table of one column, and of two."""
 
-_LEVELS, _TELLING, _EVEN, _PAIRS, _MINOR = range(5)
-"""The families: levels, MDL bins, quantile bins, pairs, and the columns that do not lead."""
+_LEVELS, _FINE, _COARSE, _PAIRS, _MINOR = range(5)
+"""The families: levels, fine bins, coarse bins, pairs, and the columns that do not lead."""
 
 _LEAST_IMAGINED = 1e-3
 _PAIR_LEVELS = 24
@@ -214,7 +214,10 @@ def _add_terms(logs: Array, terms: Array, out: Array) -> None:
 
 
 def plan_ratios(survey: Survey, m: float | None) -> Ratios:
-    """Each leading column alone, under both its binnings, and the pairs along a Chow-Liu tree."""
+    """Each leading column alone, under both its binnings, and the pairs along a Chow-Liu tree.
+
+    No table has MDL bins alone: a row helps to place those cuts, so its term is never left out.
+    """
     sources: list[int] = []
     maps: list[Array] = []
     tables: list[tuple[int, int, int]] = []  # Two views and a family.
@@ -228,17 +231,17 @@ def plan_ratios(survey: Survey, m: float | None) -> Ratios:
     paired: list[int] = []
     for v in survey.ranked.tolist():
         variable, own = survey.variables[v], v in leading
-        if variable.telling is None or variable.even is None:
-            every = np.arange(survey.coding.sizes[v], dtype=np.int32)
+        every = np.arange(survey.coding.sizes[v], dtype=np.int32)
+        if variable.coarse is None:
             tables.append((view(v, every), -1, _LEVELS if own else _MINOR))
-            if own:
-                view(v, np.where(every < _PAIR_LEVELS, every, OTHER))
+            coarse = view(v, np.where(every < _PAIR_LEVELS, every, OTHER)) if own else -1
         else:
-            tables.append((view(v, variable.even), -1, _EVEN if own else _MINOR))
-            if own and variable.telling[-1] > 1:
-                tables.append((view(v, variable.telling), -1, _TELLING))
+            coarse = view(v, variable.coarse)
+            tables.append((coarse, -1, _COARSE if own else _MINOR))
+            if own and len(every) > variable.coarse[-1] + 1:
+                tables.append((view(v, every), -1, _FINE))
         if own and len(paired) < _PAIR_COLUMNS:
-            paired.append(len(maps) - 1)
+            paired.append(coarse)
     plain = np.column_stack([paired, np.full(len(paired), -1)]).astype(int)
     alone = Ratios(np.array(sources), tuple(maps), plain, plain[:, 0], ())
     tables += [(paired[a], paired[b], _PAIRS) for a, b in _tree(alone, survey)]

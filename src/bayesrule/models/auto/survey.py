@@ -22,20 +22,20 @@ QUANTILES = 8
 _FINE_CELLS = 2**14
 _LEVEL_CELLS = 2**22
 _LEADING = 128
+_MOST_SHARP = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """known: cuts or levels. counts: its codes, or finer ones, x classes, before any label is used.
+    """known: its cuts or levels. counts: its levels or coarse bins x classes.
 
-    telling, even: for each code of a number, its bin by MDL cuts and its bin by quantiles.
+    coarse: for each code of a number, its bin by a few quantiles.
     inner: a number's least, middle and greatest value, outliers apart.
     """
 
     known: Array | tuple[str, ...]
     counts: Array
-    telling: Array | None = None
-    even: Array | None = None
+    coarse: Array | None = None
     inner: tuple[float, float, float] = (0, 0, 0)
 
 
@@ -86,8 +86,8 @@ def _numbers(sample: Labelled, columns: Sequence[int]) -> list[Variable]:
     found = []
     for column, order in zip(values, values.argsort(axis=1), strict=True):
         distinct, fine, counts, inner = _fine_counts(column, order, *sample.by_class, finest)
-        kept, telling, even, coarse = _coarsen(counts)
-        found.append(Variable(cuts_at(distinct, fine[kept - 1]), coarse, telling, even, inner))
+        kept, coarse, counts = _coarsen(counts)
+        found.append(Variable(cuts_at(distinct, fine[kept - 1]), counts, coarse, inner))
     return found
 
 
@@ -122,32 +122,34 @@ def _fine_counts(
 
 
 @kernel
-def _coarsen(counts: Array) -> tuple[Array, Array, Array, Array]:
-    """The fine boundaries to keep, each code's MDL and quantile bins, and the latter's counts."""
+def _coarsen(counts: Array) -> tuple[Array, Array, Array]:
+    """The fine boundaries to keep, each code's coarse bin, and the counts in those bins.
+
+    The kept ones are the MDL cuts, which let a tree split at a sharp threshold, and quantiles.
+    """
     mass = np.zeros(len(counts) - 1)
     for k in range(len(mass)):
         mass[k] = counts[k + 1].sum()
-    by_mdl, by_mass = mdl_boundaries(counts[1:]), even_boundaries(mass, QUANTILES)
-    marks = np.zeros(len(mass), np.int64)
-    for k in range(min(len(by_mdl), 40)):
-        marks[by_mdl[k * len(by_mdl) // min(len(by_mdl), 40)]] |= 1
-    for k in by_mass:
-        marks[k] |= 2
-    room = MOST_CODES - 1 - (0 if len(mass) < MOST_CODES else int(np.count_nonzero(marks)))
-    for k in even_boundaries(mass, room):
-        marks[k] |= 4
-    kept = np.nonzero(marks)[0]
-    telling, even = np.ones(len(kept) + 2, np.int32), np.ones(len(kept) + 2, np.int32)
-    telling[0] = even[0] = 0
+    sharp, few = mdl_boundaries(counts[1:]), even_boundaries(mass, QUANTILES)
+    keep, opens = np.zeros(len(mass), np.bool_), np.zeros(len(mass), np.bool_)
+    for k in range(min(len(sharp), _MOST_SHARP)):
+        keep[sharp[k * len(sharp) // min(len(sharp), _MOST_SHARP)]] = True
+    for k in few:
+        keep[k] = opens[k] = True
+    taken = 0 if len(mass) < MOST_CODES else min(len(sharp), _MOST_SHARP) + len(few)
+    for k in even_boundaries(mass, MOST_CODES - 1 - taken):
+        keep[k] = True
+    kept = np.nonzero(keep)[0]
+    coarse = np.ones(len(kept) + 2, np.int32)
+    coarse[0] = 0
     for k in range(len(kept)):
-        telling[k + 2] = telling[k + 1] + (marks[kept[k]] & 1)
-        even[k + 2] = even[k + 1] + (marks[kept[k]] >> 1 & 1)
-    coarse, bin = np.zeros((len(by_mass) + 2, counts.shape[1])), 0
+        coarse[k + 2] = coarse[k + 1] + opens[kept[k]]
+    summed, bin = np.zeros((len(few) + 2, counts.shape[1])), 0
     for k in range(len(counts)):
-        bin += k == 1 or (k > 1 and marks[k - 1] & 2 > 0)
+        bin += k == 1 or (k > 1 and opens[k - 1])
         for c in range(counts.shape[1]):
-            coarse[bin, c] += counts[k, c]
-    return kept, telling, even, coarse
+            summed[bin, c] += counts[k, c]
+    return kept, coarse, summed
 
 
 def _most_levels(classes: int, columns: int) -> int:

@@ -64,6 +64,24 @@ class Trial:
         hessian[:count, count:], hessian[count:, :count] = across, np.transpose(across)
         return np.append(gradient, mass - np.bincount(self.truth, self.weights, classes)), hessian
 
+    def left_out(self, solution: Array, families: Array) -> Array:
+        """`scores` as if each row had had no say in the weights: one Newton step without it."""
+        count, chances = len(self.terms), self.loss(solution)[1]
+        free = np.flatnonzero(solution[:count] > 0)
+        alike = families[free, None] == families[free]
+        means = alike / alike.sum(axis=1)  # The two ridges of `tune`, as one matrix.
+        ridge = TERM_RIDGE * (np.eye(len(free)) - means) + FAMILY_RIDGE * means**2
+        inverse = np.zeros((count, count), np.float32)
+        inverse[np.ix_(free, free)] = np.linalg.inv(
+            self.slopes(chances)[1][np.ix_(free, free)] + ridge
+        )
+        chances[self.truth, np.arange(len(self.truth))] -= 1
+        steps = inverse @ np.einsum(
+            "tcr,cr->tr", self.terms, chances * self.weights.astype(np.float32)
+        )
+        moved: Array = self.scores(solution) + np.einsum("tcr,tr->cr", self.terms, steps)
+        return moved
+
 
 @summing_kernel
 def _spread(
