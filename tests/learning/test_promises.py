@@ -97,6 +97,8 @@ def test_autos_held_out_scores_are_no_better_than_those_of_fresh_rows():
     y, fresh, missed = np.arange(1000) % 2, correlated(np.ones(5000), 10**6), []
     for seed in range(80):
         model = br.fit(correlated(y, seed), y)
-        missed.append(np.mean(model.predict(fresh, recall={1: 0.95}, confidence=0.5) == 0))
+        held, chances = model.record.held_out, model.decide(fresh, prior={0: 0.5}).posterior
+        threshold = np.sort(held.log_likelihood[held.truth == 1] @ [-1, 1])[24]
+        missed.append(np.mean(np.log(chances) @ [-1, 1] < threshold))
     # The 25th lowest of 500 scores lies above 25 / 501 of the class, give or take 0.01.
     assert np.mean(missed) < 25 / 501 + 0.005

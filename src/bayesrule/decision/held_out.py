@@ -57,15 +57,18 @@ class HeldOut:
         """An order statistic of the class's own scores (Tong, Feng and Li, 2018).
 
         The k-th lowest of n scores misses more than 1 - recall of the class with the probability
-        P(Binomial(n, 1 - recall) < k). The largest k that keeps this under 1 - confidence is used.
+        P(Binomial(n, 1 - recall) < k). The largest k that keeps this under half of
+        1 - confidence is used, or else k = 1. The other half allows for the scores' being
+        cross-validated, and so not quite independent.
         """
         from scipy.special import bdtr
 
         odds = log_odds(self.log_likelihood + log(rule.prior), caught)
         scores, others = np.sort(odds[self.truth == caught]), odds[self.truth != caught]
         n = len(scores)
-        k = int(np.count_nonzero(bdtr(np.arange(n), n, 1 - recall) <= 1 - confidence))
-        if k == 0:
+        chances = bdtr(np.arange(n), n, 1 - recall)
+        k = max(int(np.count_nonzero(chances <= (1 - confidence) / 2)), 1)
+        if n == 0 or chances[0] > 1 - confidence:
             possible = math.floor(1000 * (1 - confidence) ** (1 / n)) / 10 if n else 0
             raise InputError(
                 f"A recall of {100 * recall:g}% at {100 * confidence:g}% confidence needs "
