@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, stats
+from scipy.special import softmax
 from sklearn.metrics import log_loss
 
 import bayesrule as br
@@ -84,11 +85,17 @@ def test_ten_thousand_columns_of_noise_give_about_the_prior():
     assert np.abs(chances - y[:300].mean()).mean() < 0.07
 
 
-def test_columns_that_matter_only_together_are_found():
+@pytest.mark.parametrize("plenty", [10**9, 1000])
+def test_columns_that_matter_only_together_are_found(plenty, monkeypatch):
+    monkeypatch.setattr("bayesrule.models.auto.forest._PLENTY", plenty)
     rng = np.random.default_rng(3)
     X = rng.integers(2, size=(3000, 8))
     y = X[:, 0] ^ X[:, 1] ^ X[:, 2]
-    assert br.BayesClassifier().fit(X[:2000], y[:2000]).score(X[2000:], y[2000:]) > 0.99
+    why = br.BayesClassifier().fit(X[:2000], y[:2000]).explain(X[2000:])
+    assert np.mean(why.decisions.decision == y[2000:]) > 0.99
+    total = np.log(why.prior) + why.baseline + why.evidence.sum(axis=1)
+    np.testing.assert_allclose(softmax(total, axis=1), why.posterior, atol=1e-9)
+    assert set(list(why.importance())[:3]) == {"0", "1", "2"}
 
 
 def test_a_contingency_table_gives_its_frequencies():
@@ -167,3 +174,12 @@ def test_a_wide_sparse_matrix_is_read_as_words():
 def test_the_model_file_for_adult_is_small(public_data, tmp_path):
     br.fit(public_data / "tables/adult.csv").save(tmp_path / "model.json")
     assert (tmp_path / "model.json").stat().st_size < 2e6
+
+
+def test_levels_that_the_sample_lacks_are_still_counted(monkeypatch):
+    monkeypatch.setattr("bayesrule.learning.study.SAMPLE_ROWS", 3000)
+    level = np.random.default_rng(8).integers(10_000, size=70_000)
+    table, y = pd.DataFrame({"account": level.astype(str)}), level % 2
+    estimator = br.BayesClassifier().fit(table[:60_000], y[:60_000])
+    assert estimator.model_.columns == {"account": "categorical"}
+    assert estimator.score(table[60_000:], y[60_000:]) > 0.9

@@ -35,7 +35,10 @@ def plan(settings: Settings, study: Study, sample: Batch | None) -> Learner:
         return Labelled.of(sample)
 
     if settings.model == "auto":
-        return plan_blend(study.schema.by_kind, labelled(), settings.smoothing().m)
+        rows = labelled()
+        return plan_blend(
+            study.schema.by_kind, rows, _rows_like(study, rows.batch), settings.smoothing().m
+        )
     return plan_product(settings, study.schema.used_names, study.schema.by_kind, labelled)
 
 

@@ -19,6 +19,8 @@ _ID_NAME = re.compile(
     r"(?i:^|.*[\W_])(?i:id|no\.?|index|key)|.*[a-z]I[dD]|.*(编号|序号|学号|工号|单号)"
 )
 _LEAST_ROWS = 15
+_EPOCH = 1e9
+"""Seconds since 1970 are past this."""
 _GLANCE = 5000
 
 
@@ -47,8 +49,10 @@ def counters(
     if len(sample) < _LEAST_ROWS or not columns:
         return []
     head = sample.take(slice(0, min(len(sample), 100))).numbers(columns).astype(float)
+    whole = (head == np.rint(head)).all(axis=0) & ~dates
+    times = dates | (head[0] > _EPOCH)
     varied = np.count_nonzero(np.diff(head, axis=0), axis=0) >= 0.9 * (len(head) - 1)
-    suspects = np.flatnonzero(varied & (dates | (head == np.rint(head)).all(axis=0)))
+    suspects = np.flatnonzero(varied & (times | whole))
     if not len(suspects):
         return []
     step = len(sample) // _GLANCE + 1
@@ -63,7 +67,7 @@ def counters(
     within = np.diff(sample.target.codes[::step]) == 0
     restarting = (steps == step)[:, within].all(axis=1) & (within.mean() > 0.8)
     # So many different values in so short a range would have met by chance.
-    crowded = (distinct == rows) & (rows**2 > 20 * span) & ~dates[suspects]
+    crowded = (distinct == rows) & (rows**2 > 20 * span) & whole[suspects]
     called = [bool(_ID_NAME.fullmatch(names[columns[j]])) for j in suspects.tolist()]
     found = rising | restarting | crowded | (called & (distinct > 0.9 * rows))
     return [columns[j] for j in suspects[found]]

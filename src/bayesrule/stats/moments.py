@@ -5,14 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from bayesrule.base.kernel import kernel
-from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.stats.value import Value, pick, ratio, require
 
 HUGE = 1e140
 """Sums of squares of values past this size could overflow. Such values count as missing."""
 
-_STRIP = 512
+_STRIP = 1024
 """So many columns at a time keep their sums in the cache."""
 
 
@@ -29,8 +28,9 @@ class Moments(Value, tag="moments", frozen=True):
 
     @classmethod
     def of(cls, values: Array, truth: Array, weights: Array, classes: int) -> Moments:
-        values, strips = np.ascontiguousarray(values), blocks(values.shape[1], _STRIP)
-        sums = [_sums(values, s.start, s.stop, truth, weights, classes) for s in strips]
+        values, width = np.ascontiguousarray(values), values.shape[1]
+        strips = [(start, min(start + _STRIP, width)) for start in range(0, width, _STRIP)]
+        sums = [_sums(values, *strip, truth, weights, classes) for strip in strips]
         weight, origin, first, second = np.concatenate(sums, axis=2)
         shift = ratio(first, weight)
         return cls(weight, origin + shift, np.maximum(second - first * shift, 0))
@@ -73,34 +73,33 @@ def _sums(
 ) -> tuple[Array, ...]:
     """Sums of w, w d and w d^2, where d is measured from the class's first value in the column."""
     shape = classes, stop - start
-    weight = np.zeros(shape)
-    origin = np.zeros(shape)
-    first = np.zeros(shape)
-    second = np.zeros(shape)
+    weight, origin = np.zeros(shape), np.zeros(shape)
+    first, second = np.zeros(shape), np.zeros(shape)
     whole, started = np.zeros(classes), np.zeros(classes, np.bool_)
+    left, width = np.uint64(start), np.uint64(stop - start)  # Unsigned indices need no check.
     for i in range(len(values)):
-        row, c, w, gaps = values[i, start:stop], np.uint32(truth[i]), weights[i], 0
+        c, w, gaps = np.uint32(truth[i]), weights[i], 0
         if w == 0:
             continue
         if not started[c]:
             started[c] = True
-            for j in range(shape[1]):
+            for j in range(width):
                 if weight[c, j] == 0:
-                    known = abs(row[j]) < HUGE
-                    origin[c, j] = row[j] if known else 0.0
+                    known = abs(values[i, left + j]) < HUGE
+                    origin[c, j] = values[i, left + j] if known else 0.0
                     started[c] &= known
-        for j in range(shape[1]):
-            x = np.float64(row[j])
+        for j in range(width):
+            x = np.float64(values[i, left + j])
             d = x - origin[c, j] if abs(x) < HUGE else 0.0
             gaps += not abs(x) < HUGE
             first[c, j] += w * d
             second[c, j] += w * d * d
         if gaps:
-            for j in range(shape[1]):
-                weight[c, j] += w if abs(row[j]) < HUGE else 0.0
+            for j in range(width):
+                weight[c, j] += w if abs(values[i, left + j]) < HUGE else 0.0
         else:
             whole[c] += w
     for k in range(classes):
-        for j in range(shape[1]):
+        for j in range(width):
             weight[k, j] += whole[k]
     return weight, origin, first, second

@@ -48,26 +48,24 @@ def _sum(
     values: Array, columns: Array, starts: Array, truth: Array, weights: Array, total: Array
 ) -> bool:
     """Places are gathered first and added to after, so that many cache misses overlap."""
-    flat, width, negative, used = total.reshape(-1), total.shape[1], False, 0
-    places, amounts = np.empty(_GATHERED, np.uint64), np.empty(_GATHERED)
+    flat, negative, used = total.reshape(-1), False, np.uint64(0)
+    room = _GATHERED
     for i in range(len(truth)):
-        for start in range(starts[i], starts[i + 1], _GATHERED // 2):
-            count = min(starts[i + 1] - start, _GATHERED // 2)
-            cells = values[start:]
-            where = columns[start:]
-            at = places[used:]
-            amount = amounts[used:]
-            for k in range(count):
-                at[k] = truth[i] * width + where[k]
-                amount[k] = weights[i] * cells[k] if (cells[k] > 0) & (cells[k] < np.inf) else 0.0
-                negative |= cells[k] < 0
-            used += count
-            if used >= _GATHERED // 2:
-                for k in range(used):
-                    flat[places[k]] += amounts[k]
-                used = 0
-    for k in range(used):
-        flat[places[k]] += amounts[k]
+        room = max(room, _GATHERED + starts[i + 1] - starts[i])
+    places, amounts = np.empty(room, np.uint64), np.empty(room)
+    for i in range(len(truth)):
+        base, w = truth[i] * total.shape[1], weights[i]
+        start, count = np.uint64(starts[i]), np.uint64(starts[i + 1] - starts[i])
+        for k in range(count):
+            x = values[start + k]
+            places[used + k] = base + columns[start + k]
+            amounts[used + k] = w * x if (x > 0) & (x < np.inf) else 0.0
+            negative |= x < 0
+        used += count
+        if used >= _GATHERED or i == len(truth) - 1:
+            for k in range(used):
+                flat[places[k]] += amounts[k]
+            used = np.uint64(0)
     return negative
 
 

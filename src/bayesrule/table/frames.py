@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _FEW_LEVELS = 20
+_CODE = re.compile(r"\w+")
 _NUMERAL = re.compile(r".{0,4}\d.{0,40}$")
 
 
@@ -79,7 +80,7 @@ def is_date(dtype: Any) -> bool:
 
 
 def content_of(values: Any) -> Content:
-    """What a column holds. Strings count as numbers only if they spell many different ones."""
+    """What a column holds. Strings are numbers only if they spell many, and are not all codes."""
     dtype = values.dtype
     if is_date(dtype):
         return "date"
@@ -95,7 +96,7 @@ def content_of(values: Any) -> Content:
     levels = _distinct(cells, 2000)
     if not any(isinstance(level, str | bool) for level in levels):
         return "number" if levels else "string"
-    if len(levels) <= _FEW_LEVELS:
+    if len(levels) <= _FEW_LEVELS or all(_CODE.fullmatch(spell(level)) for level in levels):
         return "string"
     import polars as pl
 

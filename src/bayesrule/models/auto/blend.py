@@ -170,7 +170,7 @@ class Blend(Value, tag="blend", frozen=True):
         if self._deserves_stage(old, sample.summary(()), rows):
             if len(kept) == _MOST_STAGES:
                 del kept[min(range(1, len(kept)), key=lambda k: kept[k][2].sum())]
-            stage = plan_stage(kinds, sample, None)
+            stage = plan_stage(kinds, sample, rows, None)
             nothing = Labelled.of(sample.batch.take(np.arange(0)), old.classes)
             empty = list(stage.summarize(stage.read(nothing.batch), nothing))
             kept.append((stage, empty, np.zeros(_size(stage))))
@@ -202,8 +202,10 @@ def _alike(shares: Array, others: Array) -> bool:
     return bool(np.minimum(shares, others).sum() >= 0.75)
 
 
-def plan_blend(kinds: Mapping[str, tuple[int, ...]], sample: Labelled, m: float | None) -> Blend:
-    """The terms that suit a sample, with no weights yet."""
+def plan_blend(
+    kinds: Mapping[str, tuple[int, ...]], sample: Labelled, rows: int, m: float | None
+) -> Blend:
+    """The terms that suit a sample of `rows` rows, with no weights yet."""
     unit = float(sample.weights.mean())
-    stage = plan_stage(kinds, sample.scaled(1 / unit), m)
+    stage = plan_stage(kinds, sample.scaled(1 / unit), rows, m)
     return Blend((stage,), unit, np.zeros(_size(stage)), {})

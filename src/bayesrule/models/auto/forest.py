@@ -36,21 +36,25 @@ _IMAGINED = 0.01
 _LEAVES_PER_CLASS = 256
 _ROWS_PER_LEAF = 16
 _LEAF_CELLS = 6_000_000
+_PLENTY = 2_000_000
 
 
-def _spared(ids: Array, trees: int) -> Array:
-    """Trees x rows: whether the tree is grown without the row."""
-    bits, tree = scramble(ids, BAGGING), np.arange(trees, dtype=np.uint64)[:, None]
-    turns = (bits >> (2 * tree[: -(-trees // _TURN)] % 64) & 3).astype(np.uint8)
-    spared: Array = turns.repeat(_TURN, axis=0)[:trees] == (tree % _TURN).astype(np.uint8)
-    return spared
+def _sparing(ids: Array, trees: int) -> Array:
+    """Turns x rows: of each turn of trees, the one that is grown without the row."""
+    turn = np.arange(trees // _TURN, dtype=np.uint64)[:, None]
+    chosen: Array = _TURN * turn + (scramble(ids, BAGGING) >> (2 * turn % 64)) % _TURN
+    return chosen.view(np.int64)
 
 
 class Forest(Terms, tag="forest", frozen=True):
-    """nodes: those of all the trees, as `growth` lays them out. starts: where each tree begins."""
+    """nodes: those of all the trees, as `growth` lays them out. starts: where each tree begins.
+
+    thin: whether rows are so many that each is counted only by the trees grown without it.
+    """
 
     nodes: Array
     starts: Array
+    thin: bool
 
     @property
     def families(self) -> list[int]:
@@ -59,7 +63,7 @@ class Forest(Terms, tag="forest", frozen=True):
     def check(self, coding: Coding) -> None:
         sizes = np.diff(self.starts)
         require(self.nodes.dtype == np.int64 and self.nodes.shape == (self.starts[-1], 3), "Trees")
-        require(self.starts[0] == 0 and sizes.min() > 0, "The trees")
+        require(self.starts[0] == 0 and sizes.min() > 0 and len(sizes) % _TURN == 0, "The trees")
         (variable, child, _), own = self.nodes.T, np.arange(len(self.nodes)) - self._first
         require(((variable >= 0) & (variable < len(coding.sizes))).all(), "Trees and columns")
         require(((child == 0) | ((child > own) & (child + 1 < sizes.repeat(sizes)))).all(), "Nodes")
@@ -86,13 +90,21 @@ class Forest(Terms, tag="forest", frozen=True):
         """Leaves are numbered across the trees, so every tree's table starts at 0."""
         return np.append(np.zeros(len(self.starts) - 1, np.int64), self.leaf_of[-1] + 1)
 
-    def read(self, rows: Rows) -> Array:
-        leaves = np.empty((len(rows), len(self.starts) - 1), np.int32)
-        tables = self.links, self.starts, self.leaf_of
-        each_block(
-            lambda part: _descend(_small(rows.codes[part]), *tables, leaves[part]), len(rows), 1024
-        )
+    def leaves(self, rows: Rows, thin: bool) -> Array:
+        """Each row's leaf in every tree, or if `thin` in the trees grown without it."""
+        trees = len(self.starts) - 1
+        leaves = np.empty((len(rows), trees // _TURN if thin else trees), np.int32)
+
+        def work(part: slice) -> None:
+            ids = rows.batch.ids[part]
+            roots = self.starts[_sparing(ids, trees)] if thin else self.starts[:-1, None]
+            _descend(_small(rows.codes[part]), roots, self.links, self.leaf_of, leaves[part])
+
+        each_block(work, len(rows), 2048)
         return leaves
+
+    def read(self, rows: Rows) -> Array:
+        return self.leaves(rows, self.thin)
 
     def summarize(self, read: Array, rows: Labelled) -> Sums:
         counts = cells.empty(self.offsets, len(rows.labels))
@@ -103,10 +115,11 @@ class Forest(Terms, tag="forest", frozen=True):
         self, statistic: Sums, weight: Array, read: Array, rows: Labelled, out: Array
     ) -> None:
         counts, shares = np.ascontiguousarray(statistic.total), weight / weight.sum()
-        spared = _spared(rows.batch.ids, read.shape[1])
-        means = _left_out(
-            read, spared, counts, counts.sum(axis=1), shares, rows.truth, rows.weights
-        )
+        if not self.thin:
+            read = np.take_along_axis(
+                read, _sparing(rows.batch.ids, read.shape[1]).T.copy(), axis=1
+            )
+        means = _left_out(read, counts, counts.sum(axis=1), shares, rows.truth, rows.weights)
         out[:] = _link(means, shares).transpose(0, 2, 1)
 
     def weigh(self, statistic: Sums, weight: Array, weights: Array, coding: Coding) -> Weighed:
@@ -134,7 +147,7 @@ class _Weighed(Weighed):
 
     def _scores(self, rows: Rows) -> tuple[Array, Array]:
         means = by_class(len(rows), len(self.shares))
-        self.lookup.add(self.forest.read(rows), means)
+        self.lookup.add(self.forest.leaves(rows, thin=False), means)
         logs, plain = _link(means, self.shares)
         return means, self.weights[0] * logs + self.weights[1] * plain
 
@@ -148,6 +161,7 @@ class _Weighed(Weighed):
         chances = (counts + _IMAGINED * self.shares) / (
             counts.sum(axis=1, keepdims=True) + _IMAGINED
         )
+        chances[forest.starts[:-1]] = self.shares  # A thin tree has nearly these at its root.
         moves = _moves(_small(rows.codes), forest.links, forest.starts, chances) / (
             len(forest.starts) - 1
         )
@@ -169,14 +183,17 @@ def _step(links: Array, node: np.uint64, codes: Array, row: np.uint32) -> np.uin
 
 
 @kernel
-def _descend(codes: Array, links: Array, starts: Array, leaf_of: Array, leaves: Array) -> None:
-    """All rows go down a tree in step, so that none waits for another. Arrivals drop out."""
+def _descend(codes: Array, roots: Array, links: Array, leaf_of: Array, leaves: Array) -> None:
+    """All rows go down a tree in step, so that none waits for another. Arrivals drop out.
+
+    `roots` is trees x rows, or trees x 1 if all rows start alike.
+    """
     at, moving = np.empty(len(codes), np.uint32), np.empty(len(codes), np.uint32)
     ends = np.empty(len(codes), np.uint32)
-    for tree in range(len(starts) - 1):
+    for tree in range(len(roots)):
         count = np.uint64(len(codes))
         for i in range(len(codes)):
-            at[i], moving[i] = starts[tree], i
+            at[i], moving[i] = roots[tree, min(i, roots.shape[1] - 1)], i
         while count:
             for _ in range(4):
                 for k in range(count):
@@ -193,23 +210,15 @@ def _descend(codes: Array, links: Array, starts: Array, leaf_of: Array, leaves: 
 
 @kernel
 def _left_out(
-    leaves: Array,
-    spared: Array,
-    counts: Array,
-    sizes: Array,
-    shares: Array,
-    truth: Array,
-    weights: Array,
+    leaves: Array, counts: Array, sizes: Array, shares: Array, truth: Array, weights: Array
 ) -> Array:
     means = np.zeros((len(leaves), len(shares)))
     for i in range(len(leaves)):
-        for tree in range(leaves.shape[1]):
-            if spared[tree, i]:
-                leaf = leaves[i, tree]
-                part = 1 / ((sizes[leaf] - weights[i] + _IMAGINED) * (len(spared) // _TURN))
-                means[i, truth[i]] -= weights[i] * part
-                for c in range(len(shares)):
-                    means[i, c] += (counts[leaf, c] + _IMAGINED * shares[c]) * part
+        for leaf in leaves[i]:
+            part = 1 / ((sizes[leaf] - weights[i] + _IMAGINED) * leaves.shape[1])
+            means[i, truth[i]] -= weights[i] * part
+            for c in range(len(shares)):
+                means[i, c] += (counts[leaf, c] + _IMAGINED * shares[c]) * part
     return means
 
 
@@ -241,7 +250,8 @@ def _moves(codes: Array, links: Array, starts: Array, chances: Array) -> Array:
     return moves
 
 
-def plan_forest(survey: Survey) -> Forest:
+def plan_forest(survey: Survey, rows: int) -> Forest:
+    """`rows` is how many the sample stands for."""
     truth, weights, classes = survey.sample.by_class
     codes = np.empty((len(survey.ranked), len(truth)), np.uint8)
     for part in blocks(len(truth), 2**16 // len(codes) + 64):
@@ -249,7 +259,7 @@ def plan_forest(survey: Survey) -> Forest:
     ordered = survey.ranked < len(survey.coding.numeric)
     tries = int(np.ceil(len(codes) ** 0.5))
     leaves = max(min(_LEAVES_PER_CLASS * classes, _LEAF_CELLS // (_TREES * classes), len(truth)), 2)
-    spared, seeds = _spared(survey.sample.batch.ids, _TREES), scramble(np.arange(_TREES), BAGGING)
+    sparing, seeds = _sparing(survey.sample.batch.ids, _TREES), scramble(np.arange(_TREES), BAGGING)
     # A tree needs only so many rows. It takes more of the rare classes' than of the others'.
     wanted = _ROWS_PER_LEAF * leaves / len(truth) / (1 - 1 / _TURN)
     chance = wanted * np.maximum(len(truth) / classes / np.bincount(truth), 1)[truth]
@@ -257,11 +267,12 @@ def plan_forest(survey: Survey) -> Forest:
 
     def one(tree: int) -> Array:
         turn = start + tree / _TREES
-        rows = np.flatnonzero(~spared[tree] & (turn - np.floor(turn) < chance)).astype(np.uint32)
-        return grow(codes, ordered, labels, weights, classes, rows, tries, leaves, seeds[[tree]])
+        taken = (sparing[tree // _TURN] != tree) & (turn - np.floor(turn) < chance)
+        own = np.flatnonzero(taken).astype(np.uint32)
+        return grow(codes, ordered, labels, weights, classes, own, tries, leaves, seeds[[tree]])
 
     runs = in_parallel(lambda part: [one(t) for t in range(_TREES)[part]], blocks(_TREES, 6))
     trees = [tree for run in runs for tree in run]
     nodes = np.concatenate(trees)
     nodes[:, 0] = survey.ranked[nodes[:, 0]]
-    return Forest(nodes, cells.offsets_of(map(len, trees)))
+    return Forest(nodes, cells.offsets_of(map(len, trees)), thin=rows >= _PLENTY)

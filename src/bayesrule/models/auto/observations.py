@@ -8,7 +8,7 @@ from bayesrule.base.types import Array
 from bayesrule.table.batch import Batch, Coded, Positions
 
 _FEW = 5
-_GLANCE = 64
+_MOST_CELLS = 2**22
 
 
 def as_observations(batch: Batch, columns: int, numeric: Positions, most: int) -> Batch:
@@ -32,17 +32,16 @@ def _renumbered(batch: Batch, rows: Array) -> Batch:
     return replace(batch.take(rows), ids=np.arange(len(rows)), place=lambda k: batch.where(rows[k]))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _copies(batch: Batch, numeric: Positions) -> tuple[Array, Array] | None:
     """The rows in the order of a fine measurement, and which differ from the one before.
 
-    Rows that agree in two fine measurements are copies, not a coincidence. The measurement is
-    chosen by its values alone, so that the order of rows and columns does not matter.
+    Where two columns each tell all the different rows apart, equal rows are copies and not a
+    coincidence. The column is chosen by its values alone, whatever their order and units.
     """
-    glance = batch.take(slice(0, min(len(batch), _GLANCE))).numbers(numeric)
-    fine = np.take(numeric, np.flatnonzero((glance != np.rint(glance)).any(axis=0)))
-    if len(fine) < 2 or len(fine) * len(batch) > 2**22:
+    if len(numeric) < 2 or len(numeric) * len(batch) > _MOST_CELLS:
         return None
-    values = np.sort(batch.numbers(fine).T.astype(float), axis=1)
+    values = np.sort(batch.numbers(numeric).T.astype(float), axis=1)
     steps = values[:, 1:] > values[:, :-1]
     distinct = (1 + steps.sum(axis=1)) * np.isfinite(values[:, [0, -1]]).all(axis=1)
     finest = np.flatnonzero(distinct == distinct.max())
@@ -50,7 +49,7 @@ def _copies(batch: Batch, numeric: Positions) -> tuple[Array, Array] | None:
         return None
     spreads = values[finest, 1:] - values[finest, :1]
     best = finest[((spreads * steps[finest]).sum(axis=1) / spreads[:, -1]).argmin()]
-    return batch.numbers([fine[best]])[:, 0].argsort(kind="stable"), np.append(True, steps[best])
+    return batch.numbers([numeric[best]])[:, 0].argsort(kind="stable"), np.append(True, steps[best])
 
 
 def _same(batch: Batch, columns: int, rows: Array, others: Array) -> bool:

@@ -32,6 +32,7 @@ _LEVELS, _FINE, _COARSE, _PAIRS, _MINOR = range(5)
 """The families: levels, fine bins, coarse bins, pairs, and the columns that do not lead."""
 
 _LEAST_IMAGINED = 1e-3
+_MINOR_BINS = 3
 _PAIR_LEVELS = 24
 _PAIR_COLUMNS = 64
 _PAIR_CELLS = 2**21
@@ -236,7 +237,9 @@ def plan_ratios(survey: Survey, m: float | None) -> Ratios:
             tables.append((view(v, every), -1, _LEVELS if own else _MINOR))
             coarse = view(v, np.where(every < _PAIR_LEVELS, every, OTHER)) if own else -1
         else:
-            coarse = view(v, variable.coarse)
+            # A faint column shows a trend at most, and more bins would only add noise.
+            bins = variable.coarse[-1] if own else min(variable.coarse[-1], _MINOR_BINS)
+            coarse = view(v, -(-variable.coarse * bins // variable.coarse[-1]))
             tables.append((coarse, -1, _COARSE if own else _MINOR))
             if own and len(every) > variable.coarse[-1] + 1:
                 tables.append((view(v, every), -1, _FINE))

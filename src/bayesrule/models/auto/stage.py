@@ -96,11 +96,15 @@ def numeric_columns(kinds: Mapping[str, tuple[int, ...]]) -> tuple[int, ...]:
     return tuple(sorted(column for kind in numeric for column in kinds[kind]))
 
 
-def plan_stage(kinds: Mapping[str, tuple[int, ...]], sample: Labelled, m: float | None) -> Stage:
-    found = survey(sample, numeric_columns(kinds), kinds.get("categorical", ()))
+def plan_stage(
+    kinds: Mapping[str, tuple[int, ...]], sample: Labelled, rows: int, m: float | None
+) -> Stage:
+    found = survey(
+        sample, numeric_columns(kinds), kinds.get("categorical", ()), rows > len(sample.truth)
+    )
     terms: list[AnyTerms] = []
     if len(found.ranked):
-        terms += filter(None, [plan_ratios(found, m), plan_clouds(found), plan_forest(found)])
+        terms += filter(None, [plan_ratios(found, m), plan_clouds(found), plan_forest(found, rows)])
     terms += [plan_text(sample, column) for column in kinds.get("text", ())]
     if "counts" in kinds:
         terms.append(plan_counts(sample, kinds["counts"]))

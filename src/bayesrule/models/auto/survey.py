@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from bayesrule.base.chance import SAMPLING, uniform
 from bayesrule.base.kernel import kernel
 from bayesrule.base.threads import blocks, in_parallel
 from bayesrule.base.types import Array
-from bayesrule.models.auto.coding import MOST_CODES, OTHER, Coding, Rows
+from bayesrule.models.auto.coding import MOST_BUCKETS, MOST_CODES, OTHER, Coding, Rows
 from bayesrule.stats.cuts import cuts_at, even_boundaries, mdl_boundaries
 from bayesrule.stats.dependence import information
 from bayesrule.stats.levels import spelled
@@ -51,12 +52,17 @@ class Survey:
     leading: Array
 
 
-def survey(sample: Labelled, numeric: tuple[int, ...], nominal: tuple[int, ...]) -> Survey:
+def survey(
+    sample: Labelled, numeric: tuple[int, ...], nominal: tuple[int, ...], partial: bool
+) -> Survey:
+    """`partial` says that the table has more rows than the sample."""
     batch, classes = sample.batch, len(sample.labels)
     groups = [numeric[part] for part in blocks(len(numeric), 2**17 // len(batch))]
     numbers = [v for found in in_parallel(lambda g: _numbers(sample, g), groups) for v in found]
     most = _most_levels(classes, len(nominal))
     words = [_levels(sample, spelled(batch.coded(column)), most) for column in nominal]
+    buckets = {j: _buckets_for(batch.coded(j), most) for j in nominal if partial}
+    hashed = tuple((column, count) for column, count in buckets.items() if count)
     low, middle, high = np.array([v.inner for v in numbers]).reshape(-1, 3).T
     margin = (high - low) / 10
     usual = np.array([3 * low - 2 * middle - margin, 3 * high - 2 * middle + margin])
@@ -66,8 +72,11 @@ def survey(sample: Labelled, numeric: tuple[int, ...], nominal: tuple[int, ...])
         usual,
         nominal,
         tuple(tuple(v.known) for v in words),
+        hashed,
     )
     rows, variables = coding.encode(batch), numbers + words
+    for v in range(len(variables), len(coding.sizes)):
+        variables.append(Variable((), _by_class(rows.codes[:, v], coding.sizes[v], sample)))
     told = np.array([information(v.counts[:, :, None]) for v in variables]).reshape(-1, 2)
     # Standard deviations above chance. Ties are broken by the data, never by the columns' order.
     surprise = (2 * told[:, 0] - told[:, 1]) / np.sqrt(2 * np.maximum(told[:, 1], 1))
@@ -152,6 +161,20 @@ def _coarsen(counts: Array) -> tuple[Array, Array, Array]:
     return kept, coarse, summed
 
 
+def _by_class(codes: Array, size: int, sample: Labelled) -> Array:
+    classes = len(sample.labels)
+    counts = np.bincount(codes * classes + sample.truth, sample.weights, size * classes)
+    return counts.reshape(size, classes)
+
+
+def _buckets_for(column: Coded, most: int) -> int:
+    """Four for each level that Chao's estimate expects; none if the sample covers most rows."""
+    counts = column.counts()
+    once, twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
+    levels = np.count_nonzero(counts) + once**2 / (2 * twice + 2)
+    return int(min(4 * levels, most, MOST_BUCKETS)) if once > 0.05 * len(column) else 0
+
+
 def _most_levels(classes: int, columns: int) -> int:
     return max(_LEVEL_CELLS // (classes * columns + 1), MOST_CODES)
 
@@ -165,7 +188,7 @@ def extended(coding: Coding, sample: Labelled) -> Coding:
         found = zip(frequent, coding.coder.find(v, frequent, unseen=0), strict=True)
         new = tuple(level for level, code in found if not code)
         levels.append(coding.levels[v] + new[: max(most - len(coding.levels[v]), 0)])
-    return Coding(coding.numeric, coding.cuts, coding.usual, coding.nominal, tuple(levels))
+    return replace(coding, levels=tuple(levels))
 
 
 def _frequent_levels(column: Coded, most: int) -> Array:
@@ -179,9 +202,8 @@ def _frequent_levels(column: Coded, most: int) -> Array:
 
 
 def _levels(sample: Labelled, column: Coded, most: int) -> Variable:
-    kept, classes = _frequent_levels(column, most), len(sample.labels)
+    kept = _frequent_levels(column, most)
     codes = np.full(len(column.levels) + 1, OTHER)
     codes[0], codes[kept] = 0, np.arange(len(kept)) + 2
-    cells = codes[column.codes] * classes + sample.truth
-    counts = np.bincount(cells, sample.weights, (len(kept) + 2) * classes).reshape(-1, classes)
+    counts = _by_class(codes[column.codes], len(kept) + 2, sample)
     return Variable(tuple(str(column.levels[code - 1]) for code in kept.tolist()), counts)
