@@ -82,13 +82,8 @@ def vote(
         return Vote(labels[0], {labels[0]: 1.0}, 0.0, weights, favourite, labels[0])
     decided = policy.rule(labels, np.ones(len(labels)) / len(labels)).decide(log(both))
     optimal, of_favourite = decided.decision
-    shares = dict(
-        zip(
-            labels,
-            both[0].round(15).tolist() if both[0].min() > 1e-3 else both[0].tolist(),
-            strict=True,
-        )
-    )
+    # Without the last digit's noise, 0.2 + 0.1 + 0.3 reads 0.6.
+    shares = {label: float(f"{p:.15g}") for label, p in zip(labels, both[0], strict=True)}
     return Vote(optimal, shares, float(decided.risk[0]), weights, favourite, of_favourite)
 
 
@@ -106,22 +101,24 @@ def _shares(values: Any, what: str, owner: str) -> Array:
     return normalised
 
 
+def _by_label(prediction: Any, classes: Sequence[Label] | None, number: int) -> Mapping[Any, Any]:
+    if isinstance(prediction, Mapping):
+        return prediction
+    if np.ndim(prediction) == 0:
+        if prediction is None or prediction != prediction:
+            raise InputError(f"Hypothesis {number} has no prediction.")
+        return {prediction: 1}
+    if classes and len(prediction) != len(classes):
+        raise InputError(f"Hypothesis {number} needs {len(classes)} probabilities, one a class.")
+    return dict(zip(classes or range(len(prediction)), prediction, strict=True))
+
+
 def _predictions(predictions: Any, classes: Sequence[Label] | None) -> tuple[list[Label], Array]:
     """The classes in the order that they appear, and hypotheses x classes."""
     if hasattr(predictions, "columns"):
         classes, predictions = classes or list(predictions.columns), predictions.to_numpy()
-    rows: list[Mapping[Any, Any]] = []
-    for k, row in enumerate(
-        predictions.tolist() if hasattr(predictions, "tolist") else predictions, 1
-    ):
-        if row is None or row != row if np.ndim(row) == 0 else False:
-            raise InputError(f"Hypothesis {k} has no prediction.")
-        if np.ndim(row) and classes is not None and len(row) != len(classes):
-            raise InputError(
-                f"Hypothesis {k} has {len(row)} probabilities for {len(classes)} classes."
-            )
-        named = dict(zip(classes or range(len(row)), row, strict=True)) if np.ndim(row) else row
-        rows.append(named if isinstance(named, Mapping) else {row: 1})
+    listed = predictions.tolist() if hasattr(predictions, "tolist") else predictions
+    rows = [_by_label(row, classes, number) for number, row in enumerate(listed, 1)]
     labels = list(classes or dict.fromkeys(label for row in rows for label in row))
     refuse_twins(() if classes else labels)
     chances = np.zeros((len(rows), len(labels)))

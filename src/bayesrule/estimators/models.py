@@ -61,12 +61,10 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _begin(self, X: Any, source: MemorySource, declared: Any = ()) -> None:
-        settings, auto = Settings(self._model, **vars_of(self)), self._model == "auto"
-        self._keep(
-            fitted(settings, begun(source, settings, literal=not auto), scored=auto),
-            source,
-            declared,
-        )
+        chosen = {name: v for name, v in vars(self).items() if name in Settings.__annotations__}
+        settings, auto = Settings(self._model, **chosen), self._model == "auto"
+        study = begun(source, settings, literal=not auto)
+        self._keep(fitted(settings, study, scored=auto), source, declared)
         self.n_features_in_ = len(source.names)
         self.__dict__.pop("feature_names_in_", None)
         if source.named and all(isinstance(name, str) for name in getattr(X, "columns", [0])):
@@ -93,9 +91,8 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if "model_" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
         source = in_memory(X)
-        if len(source.names) != self.n_features_in_ and not (
-            source.named and self.model_.schema.named
-        ):
+        by_name = source.named and self.model_.schema.named
+        if len(source.names) != self.n_features_in_ and not by_name:
             raise InputError(
                 f"X has {len(source.names)} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
@@ -133,12 +130,6 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def explain(self, X: Any, **options: Unpack[Options]) -> Explanation:
         source = self._rows(X)
         return self.model_.explain(source, **options)
-
-
-def vars_of(estimator: _Estimator) -> dict[str, Any]:
-    return {
-        name: value for name, value in vars(estimator).items() if name in Settings.__annotations__
-    }
 
 
 def most_probable(posterior: Array, classes: Array) -> Array:

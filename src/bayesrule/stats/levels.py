@@ -56,7 +56,7 @@ def _code_small(values: Array, codes: Array, tops: Array) -> bool:
         fits &= (x != x) | ((whole == x) & (whole >= 0))
         flat[k] = whole + 1
     # Many rows at a time, so that even a narrow table fills the vector registers.
-    span = 16 * len(tops)
+    span = (256 // max(len(tops), 1) + 1) * len(tops)
     highest = np.zeros(span, np.int32)
     for start in range(0, len(flat), max(span, 1)):
         stretch = flat[start : start + span]
