@@ -11,6 +11,8 @@ import bayesrule as br
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
 
+pytestmark = pytest.mark.filterwarnings("ignore:Sending large graph")
+
 
 @pytest.fixture(scope="module")
 def client():

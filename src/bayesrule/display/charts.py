@@ -149,11 +149,12 @@ def _draw_evidence(
 ) -> None:
     shown = np.sort(np.argsort(-np.abs(means).sum(axis=0), kind="stable")[:SHOWN_CLASSES])
     places, entries = np.arange(len(names)), []
-    for c in shown.tolist():
-        (drawn,) = axes.plot(means[:, c], places, "o", color=colour(c), markersize=5)
+    for rank, c in enumerate(shown.tolist()):
+        hue = colour(rank)  # The first colours are the easiest to tell apart.
+        (drawn,) = axes.plot(means[:, c], places, "o", color=hue, markersize=5)
         if kind not in ("categorical", "text"):
             ordered = len(names) - names.count("missing")
-            axes.plot(means[:ordered, c], places[:ordered], color=colour(c), linewidth=1.2)
+            axes.plot(means[:ordered, c], places[:ordered], color=hue, linewidth=1.2)
         entries.append((drawn, caption(classes[c], 12)))
     axes.axvline(0, color=GREY, linewidth=1)
     axes.set_yticks(places, names)

@@ -31,6 +31,12 @@ def _add(*results: Any) -> Any:
     return reduce(operator.add, results)
 
 
+def _job(function: Callable[..., Any], **shared: Any) -> Callable[..., Any]:
+    """A delayed function whose `shared` arguments, such as a model, enter the graph only once."""
+    nodes = {name: dask.delayed(value, traverse=False) for name, value in shared.items()}
+    return partial(dask.delayed(function), **nodes)
+
+
 def _tree_sum(jobs: list[Any]) -> Any:
     """Add the jobs' results on the workers, in order, so that only the sum reaches the client."""
     while len(jobs) > 1:
@@ -98,7 +104,7 @@ class DaskSource(Source):
             yield from FrameSource(partition.compute()).parts(selection)
 
     def total(self, work: Callable[[Batch], Result], selection: Selection) -> Result:
-        job = dask.delayed(partial(_partition_total, work=work, selection=selection))
+        job = _job(_partition_total, work=work, selection=selection)
         total: Result = _tree_sum([job(part, i) for i, part in enumerate(self._partitions)])
         return total
 
@@ -116,7 +122,7 @@ class ClusterFiles(FileSource):
 
     def total(self, work: Callable[[Batch], Result], selection: Selection) -> Result:
         convert = Conversion(self.names, selection)
-        job = dask.delayed(partial(_task_total, convert=convert, work=work))
+        job = _job(_task_total, convert=convert, work=work)
         tasks = self.table.tasks(convert.request())
         total: Result = _tree_sum([job(dask.delayed(task, traverse=False)) for task in tasks])
         return total
@@ -124,7 +130,7 @@ class ClusterFiles(FileSource):
     def map(self, work: Callable[[Batch], Result], selection: Selection) -> Iterator[Result]:
         """A few tasks at a time, so that the client never holds all their results."""
         convert = Conversion(self.names, selection)
-        job = dask.delayed(partial(_task_results, convert=convert, work=work))
+        job = _job(_task_results, convert=convert, work=work)
         tasks = [dask.delayed(task, traverse=False) for task in self.table.tasks(convert.request())]
         for start in range(0, len(tasks), _AT_ONCE):
             for results in dask.compute(*map(job, tasks[start : start + _AT_ONCE])):
