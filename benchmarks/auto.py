@@ -5,16 +5,15 @@ python benchmarks/auto.py text FOLDER      CSV files with the columns `text` and
 python benchmarks/auto.py scale            time and memory on large arrays
 """
 
-import argparse
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from jobs import run_named
 from timing import compare, heading, mean_row
 
 import bayesrule as br
@@ -96,11 +95,4 @@ def scale(_):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (tables, text, scale)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("job", choices=jobs)
-    parser.add_argument("folder", type=Path, nargs="?")
-    arguments = parser.parse_args()
-    jobs[arguments.job](arguments.folder)
+    run_named(__doc__, tables, text, scale)

@@ -8,13 +8,12 @@ A folder holds shuffled CSV files whose column `class` is the target. A ratio is
 over the files of (ours + 0.01) / (theirs + 0.01), so that a nearly solved table cannot dominate.
 """
 
-import argparse
 import json
 import warnings
-from pathlib import Path
 
 import numpy as np
 from auto import tables_in
+from jobs import run_named
 from scipy.stats import gmean
 
 import bayesrule as br
@@ -86,12 +85,5 @@ def updates(folder, firsts=(0.2, 0.5, 0.9)):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (promises, accuracy, updates)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("job", choices=jobs)
-    parser.add_argument("folder", type=Path, nargs="?")
-    arguments = parser.parse_args()
     warnings.simplefilter("ignore", br.BayesruleWarning)
-    jobs[arguments.job](arguments.folder)
+    run_named(__doc__, promises, accuracy, updates)

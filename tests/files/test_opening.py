@@ -133,7 +133,11 @@ def test_parts_tasks_and_samples_hold_the_same_rows(save, small_parts, form):
 
 def test_places_count_lines_not_rows(save):
     chunk = open_table(save('Title\n\nx,y\n1,"a\nb"\n\n2,c\n3,d\nlow,e\n')).read(XY)
-    assert [chunk.place(i).split(", ")[-1] for i in range(3)] == ["line 4", "line 7", "line 8"]
+    assert [chunk.locate(key).split(", ")[-1] for key in chunk.ids[:3].tolist()] == [
+        "line 4",
+        "line 7",
+        "line 8",
+    ]
     assert chunk.strays == {"x": 1}
     assert "line 9, column 'x': 'low' is not a number" in chunk.notes[0]
 
@@ -147,7 +151,7 @@ def test_several_files_match_by_name(save):
     paths = [save("x,y\n1.5,a\n", "a.csv"), save(" Y ;X\nb;2,5\n", "b.csv"), save("3,c\n", "c.csv")]
     chunk = open_table(paths).read(XY)
     assert pairs(chunk) == [(1.5, "a"), (2.5, "b"), (3, "c")]
-    assert chunk.place(1).endswith("b.csv, line 2")
+    assert chunk.locate(int(chunk.ids[1])).endswith("b.csv, line 2")
     with pytest.raises(InputError, match=r"no column 'y' in .*d\.csv"):
         open_table([paths[0], save("x,z\n1,a\n", "d.csv")])
 

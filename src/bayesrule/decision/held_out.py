@@ -20,6 +20,10 @@ _MOST_ROWS = 5000
 _MOST_CELLS = 1_000_000
 
 
+class TooFewScores(InputError):
+    """A class has too few held-out scores for the recall that was asked for."""
+
+
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """log_likelihood: rows x classes. truth: each row's class."""
@@ -70,7 +74,7 @@ class HeldOut:
         k = max(int(np.count_nonzero(chances <= (1 - confidence) / 2)), 1)
         if n == 0 or chances[0] > 1 - confidence:
             possible = math.floor(1000 * (1 - confidence) ** (1 / n)) / 10 if n else 0
-            raise InputError(
+            raise TooFewScores(
                 f"A recall of {100 * recall:g}% at {100 * confidence:g}% confidence needs "
                 f"{plural(math.ceil(math.log(1 - confidence, recall)), 'row')} of "
                 f"{spell(rule.classes[caught])!r}, and the model has scores for {n:,}. "

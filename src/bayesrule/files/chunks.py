@@ -25,7 +25,7 @@ class Chunk:
     frame: the numbers and strings of the request.
     ids: a number for each row that rises through the input and is the same on every pass.
     strays: for each column, how many cells were neither numbers nor marked as missing.
-    locate: where the row with some id is, in words.
+    locate: where the row with some id is, such as 'study.csv, line 17'.
     """
 
     frame: pl.DataFrame
@@ -34,10 +34,6 @@ class Chunk:
     notes: tuple[str, ...]
     strays: dict[str, int]
     locate: Callable[[int], str]
-
-    def place(self, row: int) -> str:
-        """Such as 'study.csv, line 17', for a position in this chunk."""
-        return self.locate(int(self.ids[row]))
 
 
 @dataclass(frozen=True)

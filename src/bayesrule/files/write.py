@@ -15,6 +15,7 @@ from bayesrule.base.limits import require_within
 from bayesrule.base.names import listing
 from bayesrule.base.saving import whole_file
 from bayesrule.base.types import FilePath
+from bayesrule.files.cells import is_text
 
 _FORMULA = r"^\s*[=@]|^\s*[-+]."
 _HARMLESS = r"^[-+](?:[-+]*|[0-9.,]+(?:[eE][-+]?[0-9]+)?%?|inf)$"
@@ -53,7 +54,7 @@ def as_text(frames: Iterable[pl.DataFrame], separator: str = ",") -> Iterator[by
 
 def _inert(column: pl.Series) -> pl.Series:
     """With an apostrophe before each text that would be a formula. Signed numbers are none."""
-    if not isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum):
+    if not is_text(column.dtype):
         return column
     levels = column.unique().cast(pl.String)
     risky = levels.filter(levels.str.contains(_FORMULA) & ~levels.str.contains(_HARMLESS))

@@ -12,7 +12,7 @@ from bayesrule.base.chance import FOLDING, scramble
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import by_class
-from bayesrule.decision.held_out import HeldOut
+from bayesrule.decision.held_out import HeldOut, TooFewScores
 from bayesrule.decision.policy import Policy
 from bayesrule.decision.rule import Rule
 from bayesrule.learning.fitting import concluded, lesson_for, plan
@@ -21,7 +21,7 @@ from bayesrule.learning.model import Model
 from bayesrule.learning.study import Study
 from bayesrule.learning.tally import Lesson
 from bayesrule.models.settings import Settings
-from bayesrule.stats.summary import in_order, positions
+from bayesrule.stats.summary import Labelled, in_order, positions
 from bayesrule.table.batch import Batch
 from bayesrule.table.source import Result
 
@@ -87,10 +87,9 @@ class Crossing:
 
     @classmethod
     def of(cls, settings: Settings, study: Study, folds: Folds, scored: bool) -> Crossing:
-        lessons = []
+        lessons, scored = [], scored or settings.model == "auto"
         for own in folds.members(study.sampled):
             others = study.sampled.take(np.flatnonzero(~own))
-            scored = scored or settings.model == "auto"
             lessons.append(lesson_for(plan(settings, study, others), study, others, scored))
         tallies = study.total(partial(_learn, folds, lessons)).results
         pairs = zip(lessons, tallies, strict=True)
@@ -102,6 +101,9 @@ class Crossing:
 
     def places(self, model: Model) -> Array:
         return positions(model.classes, self.classes)
+
+    def truth(self, batch: Batch) -> Array:
+        return Labelled.of(batch, self.classes).truth
 
     def log_likelihood(self, batch: Batch) -> Array:
         """Each row's scores from the model that has not seen it, over all the classes."""
@@ -127,9 +129,7 @@ class Crossing:
                 rules.append(
                     policy.rule(self.classes, shares, unlabelled=unlabelled, population=held_out)
                 )
-            except InputError as error:
-                if "has scores for" not in str(error):
-                    raise
+            except TooFewScores as error:
                 folds = plural(len(self.models), "fold")
                 raise InputError(
                     f"{error} Each model here learns from all but one of {folds}."
@@ -139,11 +139,11 @@ class Crossing:
     def counts(self, rule_sets: list[list[Rule]], batch: Batch) -> Array:
         """Sets of rules x classes x (weight by action and undecided, risk, log loss, rows)."""
         batch, classes = usable(batch)[0], len(self.classes)
-        truth = batch.target.recoded(positions(batch.target.levels, self.classes))
+        truth, members = self.truth(batch), self.folds.members(batch)
         scores, weight = self.log_likelihood(batch), batch.weight
         totals = np.zeros((len(rule_sets), classes, classes + 5))
         for total, rules in zip(totals, rule_sets, strict=True):
-            for rule, own in zip(rules, self.folds.members(batch), strict=True):
+            for rule, own in zip(rules, members, strict=True):
                 decided, y, w = rule.decide(scores[own]), truth[own], weight[own]
                 np.add.at(total[:, : classes + 2], (y, decided.choice), w)
                 surprise = -np.log(decided.posterior[np.arange(len(y)), y].clip(1e-15))

@@ -25,8 +25,7 @@ from bayesrule.learning.floor import floor_estimate
 from bayesrule.learning.inputs import FitOptions, study_of
 from bayesrule.learning.study import Study, observed
 from bayesrule.models.settings import Settings
-from bayesrule.stats.summary import positions
-from bayesrule.table.batch import Batch
+from bayesrule.stats.summary import class_counts
 
 _Z = 1.959964
 _EXPLAINED_ROWS = 3000
@@ -93,7 +92,10 @@ class Evaluation:
     crossing: Crossing
     plain: Outcome
     chosen: Outcome
-    notes: tuple[str, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.crossing.notes
 
     @property
     def classes(self) -> list[Label]:
@@ -109,8 +111,7 @@ class Evaluation:
 
     @property
     def counts(self) -> dict[Label, float]:
-        weights = (int(w) if w.is_integer() else w for w in self.plain.weight.tolist())
-        return dict(zip(self.classes, weights, strict=True))
+        return class_counts(self.classes, self.plain.weight)
 
     @property
     def columns(self) -> dict[str, str]:
@@ -146,9 +147,6 @@ class Evaluation:
         """The error of always answering the most frequent class."""
         return float(1 - self.plain.weight.max() / self.plain.weight.sum())
 
-    def truth(self, batch: Batch) -> Array:
-        return batch.target.recoded(positions(batch.target.levels, self.classes))
-
     @cached_property
     def naive_error(self) -> float:
         """The error of plain naive Bayes on the same folds of the sample."""
@@ -163,7 +161,7 @@ class Evaluation:
     def curves(self) -> Curves:
         sample = self.study.sampled
         scores = self.crossing.log_likelihood(sample)
-        return Curves(self.chosen.rule, scores, self.truth(sample), sample.weight)
+        return Curves(self.chosen.rule, scores, self.crossing.truth(sample), sample.weight)
 
     def mistakes(self, most: int) -> Iterator[tuple[str, Label, Explanation]]:
         """The sample's most confident mistakes: where each is, its true class, and the reasons."""
@@ -208,7 +206,7 @@ class Evaluation:
         sample, schema = self.study.sampled, self.study.schema
         some = sample.take(np.flatnonzero(uniform(sample.ids, SHOWING) < 20_000 / len(sample)))
         weights = np.array([self.importance[name] for name in schema.used_names])
-        estimate = floor_estimate(some, schema, self.truth(some), weights)
+        estimate = floor_estimate(some, schema, self.crossing.truth(some), weights)
         return None if estimate is None else min(estimate, self.error)
 
     def to_dict(self) -> dict[str, Any]:
@@ -266,7 +264,7 @@ def _evaluated(settings: Settings, study: Study, folds: Folds, policy: Policy) -
         Outcome(replace(rules[0], prior=np.mean([rule.prior for rule in rules], axis=0)), total)
         for rules, total in zip(rule_sets, totals, strict=True)
     ]
-    return Evaluation(settings, study, crossing, outcomes[0], outcomes[-1], crossing.notes)
+    return Evaluation(settings, study, crossing, outcomes[0], outcomes[-1])
 
 
 class EvaluateOptions(FitOptions, Options, total=False):

@@ -24,6 +24,7 @@ from bayesrule.learning.merging import merged
 from bayesrule.learning.record import Record
 from bayesrule.learning.scoring import Scorer
 from bayesrule.learning.study import resumed
+from bayesrule.stats.summary import class_counts
 from bayesrule.table.batch import Batch
 from bayesrule.table.frames import library_of
 from bayesrule.table.source import Source
@@ -73,8 +74,7 @@ class Model:
     @property
     def counts(self) -> dict[Label, float]:
         """The rows of each class, or their weight."""
-        weights = (int(w) if w.is_integer() else w for w in self.summary.weight.tolist())
-        return dict(zip(self.classes, weights, strict=True))
+        return class_counts(self.classes, self.summary.weight)
 
     @property
     def columns(self) -> dict[str, str]:
@@ -135,10 +135,13 @@ class Model:
         rule = self.rule(source, **options)
         if library_of(data) == "dask":
             return data.map_partitions(self._frame, rule, meta=self._frame(data._meta, rule))  # type: ignore[no-any-return]
+        return self._decided(source, rule)
+
+    def _decided(self, source: Source, rule: Rule) -> Decisions:
         return Decisions.joined([part for _, part in self.stream(source, rule)])
 
     def _frame(self, partition: Any, rule: Rule) -> Any:
-        decisions = Decisions.joined([part for _, part in self.stream(in_memory(partition), rule)])
+        decisions = self._decided(in_memory(partition), rule)
         frame = type(partition)(
             decisions.to_frame().to_dict(as_series=False), index=partition.index
         )

@@ -45,6 +45,12 @@ def positions(labels: Sequence[Label], among: Sequence[Label]) -> Array:
     return np.array([known.get(spell(label), -1) for label in labels], np.int32)
 
 
+def class_counts(classes: Iterable[Label], weight: Array) -> dict[Label, float]:
+    """Each class's weight, as an integer where it is whole."""
+    weights = (int(w) if w.is_integer() else w for w in weight.tolist())
+    return dict(zip(classes, weights, strict=True))
+
+
 @dataclass(frozen=True, eq=False)
 class Labelled:
     """A batch in which every row has a class. `truth` is its position in `labels`.

@@ -47,7 +47,7 @@ class Conversion:
             for position, form in zip(chosen.columns, chosen.forms, strict=True)
         ]
         batch = Batch(cells, chunk.ids, notes={note: note for note in chunk.notes})
-        batch.place = lambda key: chunk.place(int(np.searchsorted(chunk.ids, key)))
+        batch.place = chunk.locate
         if chosen.target is not None:
             batch.labels = as_codes(column_of(chunk.verbatim[names[chosen.target]]))
         if chosen.weight is not None:

@@ -116,8 +116,8 @@ class Problem:
     def bounds(self, prior: Mapping[Any, Any] | None = None) -> dict[str, float]:
         """The 'bhattacharyya' and 'chernoff' upper bounds on the least error."""
         shares = Policy(prior).rule(self.classes, self.prior).prior
-        if self.gaussians:
-            return bounds([gaussian_exponent(*pair) for pair in rivals(self.gaussians, shares)])
+        if gaussians := self.gaussians:
+            return bounds([gaussian_exponent(*pair) for pair in rivals(gaussians, shares)])
         return bounds(line_exponents(self._line("Integrals"), shares))
 
     @property
