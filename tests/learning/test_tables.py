@@ -34,6 +34,12 @@ def test_labels_that_differ_in_case_are_refused_unless_meant():
     assert len(br.fit(table, exact_labels=True).classes) == 4
 
 
+@pytest.mark.parametrize(("twin", "cause"), [("cafe\u0301", "Unicode"), ("Caf\u00e9", "case")])
+def test_the_refusal_of_twin_labels_names_what_differs(twin, cause):
+    with pytest.raises(br.InputError, match=cause):
+        br.fit({"x": [1.5, 2, 3, 4], "y": ["caf\u00e9", twin, "tea", "tea"]})
+
+
 def test_near_twins_among_labels_are_refused_and_among_levels_noted():
     for twin in ("yes.", "ｙｅｓ"):
         with pytest.raises(br.InputError, match="Spell them alike"):

@@ -39,9 +39,10 @@ def near_twins(names: Iterable[object]) -> list[list[object]]:
 
 def refuse_twins(labels: Iterable[object], remedy: str = "") -> None:
     for twins in near_twins(labels):
+        look_alike = len({unicodedata.normalize("NFC", spell(twin)) for twin in twins}) == 1
+        cause = "how Unicode encodes them" if look_alike else "case, width, spacing or a full stop"
         raise InputError(
-            f"The labels {listing(twins)} differ only in case, width, spacing or a full stop. "
-            f"Spell them alike.{remedy}"
+            f"The labels {listing(twins)} differ only in {cause}. Spell them alike.{remedy}"
         )
 
 
