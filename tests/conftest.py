@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bayesrule.base import sizes
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -40,6 +42,29 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("no folder of public data")
     return folder
+
+
+@pytest.fixture
+def shrunk(monkeypatch):
+    """Every size so small that a table of a few hundred rows takes the paths of a huge one."""
+    small = {
+        "SAMPLE_ROWS": 100,
+        "HELD_ROWS": 60,
+        "BATCH_CELLS": 200,
+        "BATCH_BYTES": 2048,
+        "OUT_OF_BAG_ROWS": 120,
+    }
+    assert small.keys() == {name for name in vars(sizes) if name.isupper()}
+    for name, size in small.items():
+        monkeypatch.setattr(sizes, name, size)
+
+
+@pytest.fixture(params=["whole", "streamed"])
+def both_ways(request):
+    """Runs a test with the usual sizes, and again with the shrunk ones."""
+    if request.param == "streamed":
+        request.getfixturevalue("shrunk")
+    return request.param
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def save(tmp_path):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(opening, "PART_BYTES", 50_000)
+    monkeypatch.setattr("bayesrule.base.sizes.BATCH_BYTES", 50_000)
     monkeypatch.setattr(opening, "_SURVEY_BYTES", 20_000)
 
 

@@ -32,7 +32,7 @@ def client():
 @pytest.fixture
 def table(monkeypatch):
     """Sorted by class, and larger than the sample that the client may hold."""
-    monkeypatch.setattr("bayesrule.learning.study.SAMPLE_ROWS", 4000)
+    monkeypatch.setattr("bayesrule.base.sizes.SAMPLE_ROWS", 4000)
     rng = np.random.default_rng(0)
     y = np.repeat([0, 1, 2], 8000)
     levels = np.array(list("pqrs"))[rng.binomial(3, 0.2 + 0.3 * y)]

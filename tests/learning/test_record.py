@@ -23,6 +23,14 @@ def test_a_released_file_opens_whole(path):
     assert model.explain(SAVED / "cases.csv").story(1).leader == "high"
 
 
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_released_file_gives_the_posteriors_that_its_release_gave(path):
+    """`posteriors-N.json` was recorded with the release that wrote format N."""
+    recorded = json.loads((SAVED / f"posteriors-{path.parent.name}.json").read_text())
+    found = br.load(path).predict_proba(SAVED / "complete.csv")
+    np.testing.assert_allclose(found, recorded[path.stem], rtol=1e-9, atol=1e-300)
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [

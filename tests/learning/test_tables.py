@@ -118,8 +118,8 @@ def test_a_streamed_file_sorted_by_class_with_surprises_on_its_last_line(
     )
     path = write(tmp_path, frame.to_csv(index=False) + "2.5,新,3\n")
     whole = br.fit(path, model=model)
-    monkeypatch.setattr("bayesrule.learning.study.SAMPLE_ROWS", 3000)
-    monkeypatch.setattr("bayesrule.files.opening.PART_BYTES", 50_000)
+    monkeypatch.setattr("bayesrule.base.sizes.SAMPLE_ROWS", 3000)
+    monkeypatch.setattr("bayesrule.base.sizes.BATCH_BYTES", 50_000)
     streamed = br.fit(path, model=model)
     assert streamed.counts == {"0": 20_000, "1": 20_000, "2": 20_000, "3": 1}
     difference = np.abs(streamed.predict_proba(path) - whole.predict_proba(path)).mean()

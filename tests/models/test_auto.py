@@ -87,7 +87,7 @@ def test_ten_thousand_columns_of_noise_give_about_the_prior():
 
 @pytest.mark.parametrize("plenty", [10**9, 1000])
 def test_columns_that_matter_only_together_are_found(plenty, monkeypatch):
-    monkeypatch.setattr("bayesrule.models.auto.forest._PLENTY", plenty)
+    monkeypatch.setattr("bayesrule.base.sizes.OUT_OF_BAG_ROWS", plenty)
     rng = np.random.default_rng(3)
     X = rng.integers(2, size=(3000, 8))
     y = X[:, 0] ^ X[:, 1] ^ X[:, 2]
@@ -177,7 +177,7 @@ def test_the_model_file_for_adult_is_small(public_data, tmp_path):
 
 
 def test_levels_that_the_sample_lacks_are_still_counted(monkeypatch):
-    monkeypatch.setattr("bayesrule.learning.study.SAMPLE_ROWS", 3000)
+    monkeypatch.setattr("bayesrule.base.sizes.SAMPLE_ROWS", 3000)
     level = np.random.default_rng(8).integers(10_000, size=70_000)
     table, y = pd.DataFrame({"account": level.astype(str)}), level % 2
     estimator = br.BayesClassifier().fit(table[:60_000], y[:60_000])

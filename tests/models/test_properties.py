@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.special import softmax
@@ -28,13 +28,24 @@ PURE = [options for options in EVERY if options["model"] not in ("auto", "tan", 
     {"model": model, "ignore": ["u", "v", "w", "count", "often", "rare", "mark"]}
     for model in ("tan", "aode")
 ]
-seeds = given(st.integers(0, 2**31))
-few = settings(max_examples=4)
+
+
+def seeds(test):
+    """Each of the four orders of classes that `table` makes."""
+    drawn = given(seed=st.integers(0, 2**28).map(lambda k: 4 * k + 3))
+    return drawn(example(seed=4)(example(seed=5)(example(seed=6)(test))))
+
+
+pytestmark = pytest.mark.usefixtures("both_ways")
+few = settings(max_examples=1)
 
 
 def table(seed, rows=150):
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.arange(rows) % 3)
+    if rows > 100:  # By the seed, the classes are mixed or sorted, or the last is rare or late.
+        rare = np.where(np.arange(rows) % (rows // 3) == 9, 2, y % 2)
+        y = [y, np.sort(y), rare, np.where(np.arange(rows) < rows - 5, y % 2, 2)][seed % 4]
     frame = pd.DataFrame(
         {
             **{
@@ -134,9 +145,9 @@ def test_a_weight_is_a_number_of_copies(options, seed):
 @pytest.mark.parametrize("model", ["auto", "naive", "qda"])
 def test_batches_and_threads_change_nothing(model, monkeypatch):
     frame = table(0, 3000)
-    monkeypatch.setattr("bayesrule.learning.study.SAMPLE_ROWS", 1000)
+    monkeypatch.setattr("bayesrule.base.sizes.SAMPLE_ROWS", 1000)
     expected = br.fit(frame, model=model).predict_proba(frame)
-    monkeypatch.setattr("bayesrule.table.memory.BATCH_CELLS", 100)
+    monkeypatch.setattr("bayesrule.base.sizes.BATCH_CELLS", 100)
     for threads in ("1", "5"):
         monkeypatch.setenv("BAYESRULE_THREADS", threads)
         same(br.fit(frame, model=model).predict_proba(frame), expected, 1e-5)
@@ -170,3 +181,21 @@ def test_posteriors_decisions_and_explanations_agree(options, seed):
     assert story.reasons[-1].log_odds == pytest.approx(np.log(posterior[5, a] / posterior[5, b]))
     assert model.predict_proba(test[:0]).shape == (0, 3)
     assert len(model.decide(test[:0]).to_frame()) == 0
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("strays", [1, 12])
+def test_a_class_whose_rows_are_all_held_out_is_learned(model, strays, tmp_path):
+    """So few rows are held that they stay in their batches, at weight 0."""
+    y = np.zeros(6000, int)
+    y[3000:][:: 3000 // strays] = 1
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(8.0 * y), "y": y})
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    for data in (frame, tmp_path / "table.csv"):
+        fitted = br.fit(data, model=model)
+        assert list(fitted.counts.values()) == [6000 - strays, strays]
+        assert list(fitted.update(frame[1:].assign(x=frame.x + 0.01)).counts.values()) == [
+            11_999 - 2 * strays,
+            2 * strays,
+        ]
+        assert br.evaluate(data, model=model).error < 0.01

@@ -11,6 +11,7 @@ from operator import add
 import numpy as np
 import polars as pl
 
+from bayesrule.base import sizes
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import find, listing, loosely
 from bayesrule.base.types import FilePath
@@ -25,7 +26,6 @@ from bayesrule.files.text import OnDisk, as_utf8, is_pipe, open_bytes
 
 __all__ = ["Chunk", "FileTable", "Request", "open_table"]
 
-PART_BYTES = 1 << 23
 _TASK_BYTES = 1 << 26
 _SAMPLE_BYTES = 100_000_000
 _SURVEY_BYTES = 1_000_000
@@ -63,7 +63,7 @@ class FileTable:
     def parts(self, request: Request) -> Iterator[Callable[[], Chunk]]:
         """Jobs that each parse some rows, in order. They may run on any threads."""
         for file in self.files:
-            for run in runs(file.stored.stretches, PART_BYTES):
+            for run in runs(file.stored.stretches, sizes.BATCH_BYTES):
                 yield partial(file.read, run, request)
 
     def tasks(self, request: Request) -> list[Callable[[], Iterator[Chunk]]]:
@@ -87,7 +87,7 @@ class FileTable:
         """About `rows` rows from across the input, and whether they are all of it."""
         size = sum(stretch.size for file in self.files for stretch in file.stored.stretches)
         share = min(1, rows / max(self.rows, 1), _SAMPLE_BYTES / max(size, 1))
-        if size <= PART_BYTES or (share > 0.5 and size <= _SAMPLE_BYTES):
+        if size <= sizes.BATCH_BYTES or (share > 0.5 and size <= _SAMPLE_BYTES):
             whole = self.read(request)
             if len(whole.ids) <= rows:
                 return whole, True
@@ -97,7 +97,7 @@ class FileTable:
         chunks = [
             file.read(run, request)
             for file in self.files
-            for run in runs(_thinned(file.stored, share), PART_BYTES)
+            for run in runs(_thinned(file.stored, share), sizes.BATCH_BYTES)
         ]
         return self._joined(chunks), False
 
@@ -200,7 +200,7 @@ def _matched(first: Stored, other: Stored) -> dict[str, str]:
 
 
 def _chunks(file: TypedFile, stretches: Sequence[Stretch], request: Request) -> Iterator[Chunk]:
-    return (file.read(run, request) for run in runs(stretches, PART_BYTES))
+    return (file.read(run, request) for run in runs(stretches, sizes.BATCH_BYTES))
 
 
 def _thinned(stored: Stored, share: float, most: float = math.inf) -> Sequence[Stretch]:

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from bayesrule.base import limits
+from bayesrule.base import limits, sizes
 from bayesrule.base.errors import InputError
 from bayesrule.base.threads import blocks
 from bayesrule.files.stretches import Cells, Stretch
 from bayesrule.files.text import Bytes, OnDisk
 
 _CELL_BYTES = 8
-_STRETCH_BYTES = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def open_parquet(name: str, source: Bytes) -> Parquet:
     limits.require_within(len(names), limits.COLUMNS, f"columns in {name}", "Leave some out.")
     row_bytes = _CELL_BYTES * len(names)
     # Long strings show only in the size of the file.
-    step = _STRETCH_BYTES // max(row_bytes, 3 * source.size // max(rows, 1))
+    step = sizes.BATCH_BYTES // max(row_bytes, 3 * source.size // max(rows, 1))
     stretches = tuple(
         Stretch(0, (part.stop - part.start) * row_bytes, part.start, part.stop - part.start)
         for part in blocks(rows, step)

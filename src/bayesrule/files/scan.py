@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from bayesrule.base import limits
+from bayesrule.base import limits, sizes
 from bayesrule.base.errors import InputError
 from bayesrule.files.delimited import Delimited
 from bayesrule.files.layout import find_footer, find_layout, trimmed
@@ -80,7 +80,7 @@ def _refuse_other_formats(head: str, name: str) -> None:
 
 def _stretches(at: Stretch, text: Bytes, dialect: Dialect, name: str) -> Iterator[Stretch]:
     """Cut the text from `at` on at the ends of records, in one pass that parses no cell."""
-    step = size = min(max(text.size // 1000, 1 << 15), 1 << 18)
+    step = size = min(max(text.size // 1000, 1 << 15), sizes.BATCH_BYTES // 32)
     while at.start < text.size:
         data = text.read(at.start, at.start + size)
         length, rows, lines = dialect.whole_records(data, last=at.start + size >= text.size)

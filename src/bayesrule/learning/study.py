@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import listing
 from bayesrule.learning.labels import level_notes, unlabelled_notes, usable
@@ -20,7 +21,6 @@ from bayesrule.stats.summary import require_few_classes
 from bayesrule.table.batch import Batch
 from bayesrule.table.source import Result, Selection, Source
 
-SAMPLE_ROWS = 2**16
 _SAMPLE_CELLS = 50_000_000
 
 
@@ -59,7 +59,9 @@ def no_rows(source: Source) -> InputError:
 
 def _sample(source: Source, selection: Selection) -> tuple[Batch, bool, list[str]]:
     width = 1 if selection.sparse else len(selection.columns) + 1
-    batch, whole = source.sample(selection, min(SAMPLE_ROWS, max(_SAMPLE_CELLS // width, 500)))
+    batch, whole = source.sample(
+        selection, min(sizes.SAMPLE_ROWS, max(_SAMPLE_CELLS // width, 500))
+    )
     rows, unlabelled = usable(batch)
     if not len(rows):
         raise no_rows(source)
@@ -77,7 +79,7 @@ def observed(study: Study) -> Study:
     if not (study.whole and study.sample):
         return study
     numeric = numeric_columns(study.schema.by_kind)
-    sample = as_observations(study.sample, len(study.schema.used), numeric, SAMPLE_ROWS // 4)
+    sample = as_observations(study.sample, len(study.schema.used), numeric, sizes.SAMPLE_ROWS // 4)
     return replace(study, sample=sample, folded=len(study.sample) - len(sample))
 
 

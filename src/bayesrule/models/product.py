@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from bayesrule.base import sizes
 from bayesrule.base.types import Array
 from bayesrule.models.families.counts import Binary, Counts, Poisson, Text
 from bayesrule.models.families.discrete import Binned, Categorical
@@ -66,7 +67,7 @@ class Product(Value, tag="product", frozen=True):
                 yield family.binned, True
 
     def rows_to_hold(self, classes: int) -> int:
-        return min(10_000, 5_000_000 // classes)
+        return min(sizes.HELD_ROWS, 5_000_000 // classes)
 
     def held_out(self, rest: Summary | None, held: Labelled) -> Array:
         """The log-likelihoods of each fold of `held`, learned from `rest` and the other folds."""

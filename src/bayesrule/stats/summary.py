@@ -66,11 +66,15 @@ class Labelled:
 
     @classmethod
     def of(cls, batch: Batch, labels: tuple[Label, ...] | None = None) -> Labelled:
-        target = batch.target
+        """By default the labels are those that occur, whatever their rows' weights."""
+        target, weights = batch.target, batch.weight
+        rows = _class_weights(target.codes, weights, len(target.levels) + 1)[1]
         if labels is None:
-            rows = _class_weights(target.codes, batch.weight, len(target.levels) + 1)[1][1:]
-            labels = in_order(compress(target.levels, rows.tolist()))
-        return cls(batch, labels, target.recoded(positions(target.levels, labels)), batch.weight)
+            labels = in_order(compress(target.levels, rows[1:].tolist()))
+        places = positions(target.levels, labels)
+        # Kernels index by class and check no bounds.
+        require(not (rows[0] or rows[1:][places < 0].any()), "Rows and classes")
+        return cls(batch, labels, target.recoded(places), weights)
 
     @property
     def by_class(self) -> tuple[Array, Array, int]:
@@ -81,17 +85,17 @@ class Labelled:
         return replace(self, weights=self.weights * factor)
 
     def summary(self, parts: Iterable[Statistic]) -> Summary:
-        weight, rows = _class_weights(*self.by_class)
-        return Summary(self.labels, weight, int(rows.sum()), tuple(parts))
+        weight = _class_weights(*self.by_class)[0]
+        return Summary(self.labels, weight, int(np.count_nonzero(self.weights)), tuple(parts))
 
 
 @kernel
 def _class_weights(truth: Array, weights: Array, classes: int) -> tuple[Array, Array]:
-    """The weight of each class, and how many of its rows have any."""
+    """The weight and the number of rows of each class."""
     weight, rows = np.zeros(classes), np.zeros(classes, np.int64)
     for i in range(len(truth)):
         weight[np.uint32(truth[i])] += weights[i]
-        rows[np.uint32(truth[i])] += weights[i] > 0
+        rows[np.uint32(truth[i])] += 1
     return weight, rows
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesrule.base import sizes
 from bayesrule.base.chance import SAMPLING, uniform
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import listing, spell
@@ -29,7 +30,6 @@ from bayesrule.table.frames import (
 )
 from bayesrule.table.source import Content, Selection, Source
 
-BATCH_CELLS = 2**21
 _NATIVE = tuple(map(np.dtype, "dflibB"))
 
 
@@ -47,8 +47,8 @@ class MemorySource(Source):
 
     def batch_rows(self, selection: Selection) -> int:
         """More cells in a batch of a wide table, where the work for each column would dominate."""
-        width = len(selection.columns) + 4
-        return max(BATCH_CELLS // width, min(4096, 3 * BATCH_CELLS // width)) + 64
+        rows = sizes.BATCH_CELLS // (len(selection.columns) + 4)
+        return max(rows, min(4096, 3 * rows)) + 64
 
     def batch(self, selection: Selection, rows: Rows) -> Batch:
         notes: dict[str, str] = {}
@@ -162,7 +162,8 @@ class SparseSource(MatrixSource):
     def batch_rows(self, selection: Selection) -> int:
         if not selection.sparse:
             return super().batch_rows(selection)
-        return self.rows if self.matrix.nnz < 100_000 else -(-self.rows // thread_count())
+        small = 20 * self.matrix.nnz < sizes.BATCH_CELLS
+        return self.rows if small else -(-self.rows // thread_count())
 
     def column(self, position: int, rows: Rows) -> Array:
         return np.ravel(self.matrix[rows][:, [position]].toarray())
@@ -211,7 +212,7 @@ class FrameSource(MemorySource):
         return tuple(compress(self.names, map(is_date, self._types)))
 
     def batch_rows(self, selection: Selection) -> int:
-        return max(super().batch_rows(selection), 1024)
+        return max(super().batch_rows(selection), sizes.BATCH_CELLS // 2048)
 
     def column(self, position: int, rows: Rows) -> Array | Coded:
         return column_of(rows_of(self.series(position), rows))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 
+from bayesrule.base import sizes
 from bayesrule.base.blas import serial_blas
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import spell
@@ -23,7 +24,6 @@ from bayesrule.models.family import Classifier
 from bayesrule.stats.summary import Labelled, Summary, positions
 from bayesrule.stats.value import Value, require
 
-_TRIAL_ROWS = 10_000
 _TRIAL_CELLS = 60_000_000
 _MOST_STAGES = 4
 _NEW_STAGE_SHARE, _NEW_STAGE_ROWS = 0.2, 50
@@ -70,7 +70,7 @@ class Blend(Value, tag="blend", frozen=True):
 
     def rows_to_hold(self, classes: int) -> int:
         cells = classes * (len(self.weights) + 1)
-        return min(_TRIAL_ROWS * (1 + self._has_words), _TRIAL_CELLS // cells)
+        return min(sizes.HELD_ROWS * (1 + self._has_words), _TRIAL_CELLS // cells)
 
     def _by_stage(self, summary: Summary) -> list[list[Any]]:
         parts = iter(summary.parts)

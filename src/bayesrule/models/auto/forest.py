@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bayesrule.base import sizes
 from bayesrule.base.chance import BAGGING, SAMPLING, scramble, uniform
 from bayesrule.base.kernel import inner, kernel
 from bayesrule.base.threads import blocks, each_block, in_parallel
@@ -36,7 +37,6 @@ _IMAGINED = 0.01
 _LEAVES_PER_CLASS = 256
 _ROWS_PER_LEAF = 16
 _LEAF_CELLS = 6_000_000
-_PLENTY = 2_000_000
 
 
 def _sparing(ids: Array, trees: int) -> Array:
@@ -275,4 +275,4 @@ def plan_forest(survey: Survey, rows: int) -> Forest:
     trees = [tree for run in runs for tree in run]
     nodes = np.concatenate(trees)
     nodes[:, 0] = survey.ranked[nodes[:, 0]]
-    return Forest(nodes, cells.offsets_of(map(len, trees)), thin=rows >= _PLENTY)
+    return Forest(nodes, cells.offsets_of(map(len, trees)), thin=rows >= sizes.OUT_OF_BAG_ROWS)

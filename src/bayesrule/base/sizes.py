@@ -1,0 +1,20 @@
+"""The sizes at which work changes its path: sampling, holding rows out, and reading in batches.
+
+Read them as `sizes.NAME` at the time of use. The tests shrink them all, so that small tables take
+the paths of huge ones.
+"""
+
+SAMPLE_ROWS = 2**16
+"""The most rows from which kinds, bins and trees are chosen. A smaller table is read only once."""
+
+HELD_ROWS = 10_000
+"""About how many training rows get held-out scores."""
+
+BATCH_CELLS = 2**21
+"""About how many cells of a table in memory make one batch."""
+
+BATCH_BYTES = 2**23
+"""About how many bytes of a file make one batch."""
+
+OUT_OF_BAG_ROWS = 2_000_000
+"""From this many rows on, a tree counts only the rows that were left out of its bag."""
