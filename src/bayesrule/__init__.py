@@ -24,11 +24,11 @@ if TYPE_CHECKING:
         TANClassifier,
     )
     from bayesrule.estimators.optimal import BayesOptimalClassifier
-    from bayesrule.learning.evaluation import Evaluation, evaluate
-    from bayesrule.learning.explanation import Explanation
-    from bayesrule.learning.model import Model, fit, load, merge
+    from bayesrule.evaluation.evaluation import Evaluation, evaluate
     from bayesrule.network.network import Network
     from bayesrule.theory.problem import Problem
+    from bayesrule.training.explanation import Explanation
+    from bayesrule.training.model import Model, fit, load, merge
 
 __all__ = [
     "AODEClassifier",
@@ -69,9 +69,9 @@ _HOMES = {
     "estimators.models": "AODEClassifier BayesClassifier LDAClassifier NaiveBayes "
     "NeighborsClassifier QDAClassifier TANClassifier",
     "estimators.optimal": "BayesOptimalClassifier",
-    "learning.evaluation": "Evaluation evaluate",
-    "learning.explanation": "Explanation",
-    "learning.model": "Model fit load merge",
+    "evaluation.evaluation": "Evaluation evaluate",
+    "training.explanation": "Explanation",
+    "training.model": "Model fit load merge",
     "network.network": "Network",
     "theory.problem": "Problem",
 }

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
+from bayesrule.data.batch import Sparse
 from bayesrule.stats.cuts import Binner, mdl_boundaries
 from bayesrule.stats.dependence import information
 from bayesrule.stats.histogram import Histogram
 from bayesrule.stats.moments import Moments
 from bayesrule.stats.scatter import Scatter
 from bayesrule.stats.sums import Sums
-from bayesrule.table.batch import Sparse
 
 seeds = given(st.integers(0, 2**31))
 

@@ -9,19 +9,19 @@ from collections.abc import Iterable, Sequence
 from bayesrule.base.errors import InputError
 
 
-def spell(value: object) -> str:
+def label_text(value: object) -> str:
     """A value as text. Whole numbers have no '.0', so that 1 and 1.0 are one name."""
     return value if isinstance(value, str) else str(value).removesuffix(".0")
 
 
-def loosely(value: object) -> str:
+def normalise_name(value: object) -> str:
     """What is left of a name without its case, width, spacing, or way of writing a number."""
-    text = "".join(unicodedata.normalize("NFKC", spell(value)).casefold().split())
+    text = "".join(unicodedata.normalize("NFKC", label_text(value)).casefold().split())
     try:
         number = float(text)
     except ValueError:
         return text.replace("_", "") or text
-    return spell(number) if math.isfinite(number) and abs(number) < 2**53 else text
+    return label_text(number) if math.isfinite(number) and abs(number) < 2**53 else text
 
 
 def near_twins(names: Iterable[object]) -> list[list[object]]:
@@ -31,7 +31,7 @@ def near_twins(names: Iterable[object]) -> list[list[object]]:
     """
     groups = defaultdict(list)
     for name in names:
-        text = " ".join(unicodedata.normalize("NFKC", spell(name)).casefold().split())
+        text = " ".join(unicodedata.normalize("NFKC", label_text(name)).casefold().split())
         groups[text.rstrip(".。") or text].append(name)
     twins = {key: group for key, group in groups.items() if len(group) > 1}
     return [] if len(twins) > 2 and max(map(len, twins)) == 1 else list(twins.values())
@@ -39,7 +39,7 @@ def near_twins(names: Iterable[object]) -> list[list[object]]:
 
 def refuse_twins(labels: Iterable[object], remedy: str = "") -> None:
     for twins in near_twins(labels):
-        look_alike = len({unicodedata.normalize("NFC", spell(twin)) for twin in twins}) == 1
+        look_alike = len({unicodedata.normalize("NFC", label_text(twin)) for twin in twins}) == 1
         cause = "how Unicode encodes them" if look_alike else "case, width, spacing or a full stop"
         raise InputError(
             f"The labels {listing(twins)} differ only in {cause}. Spell them alike.{remedy}"
@@ -47,14 +47,14 @@ def refuse_twins(labels: Iterable[object], remedy: str = "") -> None:
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
-    spelled = [repr(spell(name)[:60]) for name in names]
+    spelled = [repr(label_text(name)[:60]) for name in names]
     rest = f" and {len(spelled) - most:,} more" if len(spelled) > most else ""
     return ", ".join(spelled[:most]) + rest
 
 
 def matches(name: object, names: Sequence[object]) -> list[int]:
     """Positions of the names spelled as `name`, or else of those that match it loosely."""
-    for key in (spell, loosely):
+    for key in (label_text, normalise_name):
         wanted = key(name)
         if found := [i for i, candidate in enumerate(names) if key(candidate) == wanted]:
             return found
@@ -71,7 +71,11 @@ def find(name: object, names: Sequence[object], what: str, where: str = "") -> i
         return found[0]
     if found:
         options = listing(names[i] for i in found)
-        raise InputError(f"The {what} {spell(name)!r}{where} could be any of {options}.")
-    nearest = difflib.get_close_matches(spell(name), [spell(n) for n in names], n=1, cutoff=0.5)
-    hint = f"The nearest is {nearest[0]!r}." if nearest else f"Choose from {listing(names)}."
-    raise InputError(f"There is no {what} {spell(name)!r}{where}. {hint}")
+        raise InputError(f"The {what} {label_text(name)!r}{where} could be any of {options}.")
+    raise InputError(f"There is no {what} {label_text(name)!r}{where}. {suggestion(name, names)}")
+
+
+def suggestion(name: object, names: Sequence[object]) -> str:
+    """A sentence that offers the nearest of `names`, or else lists them."""
+    nearest = difflib.get_close_matches(label_text(name), [*map(label_text, names)], 1, 0.5)
+    return f"The nearest is {nearest[0]!r}." if nearest else f"Choose from {listing(names)}."

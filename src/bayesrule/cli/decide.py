@@ -56,11 +56,11 @@ def decide(
 
     from bayesrule.cli.inputs import opened
     from bayesrule.cli.output import with_kept, write_rows
+    from bayesrule.data.likelihoods import LikelihoodTable
     from bayesrule.decision.bayes import log
     from bayesrule.decision.forms import four_forms
     from bayesrule.decision.policy import Policy
     from bayesrule.decision.rule import warn_undecided
-    from bayesrule.table.likelihoods import LikelihoodTable
 
     policy = Policy(**decision.options())
     named = list(policy.prior) if isinstance(policy.prior, dict) else []

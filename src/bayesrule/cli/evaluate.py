@@ -33,7 +33,7 @@ def evaluate(
     """Cross-validate a model: its error, its confusions, and the cost of its decisions."""
     from bayesrule.cli.inputs import opened
     from bayesrule.display.model_text import evaluation_text
-    from bayesrule.learning.evaluation import evaluate as cross_validate
+    from bayesrule.evaluation.evaluation import evaluate as cross_validate
 
     protect_inputs(report, files)
     with opened(files, reading, learning.named(), scheduler, passes=2) as source:

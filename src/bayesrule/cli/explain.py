@@ -38,8 +38,8 @@ def explain(
     """
     from bayesrule.cli.inputs import opened
     from bayesrule.display.model_text import importance_text, steps_text, story_text
-    from bayesrule.learning.explanation import Explanation
-    from bayesrule.learning.model import load
+    from bayesrule.training.explanation import Explanation
+    from bayesrule.training.model import load
 
     fitted = load(model)
     if all("=" not in text or Path(text[:250]).is_file() for text in case):

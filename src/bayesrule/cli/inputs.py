@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bayesrule.cli.console import note
 from bayesrule.cli.options import ReadingFlags
-from bayesrule.table.stored import FileSource
+from bayesrule.data.stored import FileSource
 
 _SLOW_ROWS = 100_000
 
@@ -23,7 +23,7 @@ def opened(
     """`expected`: column names that the user gave. `passes`: how often all rows are read."""
     with ExitStack() as stack:
         if scheduler:
-            from bayesrule.table.cluster import ClusterFiles, connected
+            from bayesrule.data.cluster import ClusterFiles, connected
 
             stack.enter_context(connected(scheduler))
             source: FileSource = ClusterFiles(

@@ -18,7 +18,7 @@ from bayesrule.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from bayesrule.learning.model import Model
+    from bayesrule.training.model import Model
 
 _OUTPUT = option(
     "Output", "The model file to write; .bif writes a network.", "-o", "--output", metavar="FILE"
@@ -36,7 +36,7 @@ def fit(
 ) -> None:
     """Learn a model from a table, and say how each column was read."""
     from bayesrule.cli.inputs import opened
-    from bayesrule.learning.model import fit as learn
+    from bayesrule.training.model import fit as learn
 
     protect_inputs(output, files)
     with opened(files, reading, learning.named(), scheduler) as source:
@@ -54,7 +54,7 @@ def update(
 ) -> None:
     """Add new labelled rows to a model. The output may be the model's own file."""
     from bayesrule.cli.inputs import opened
-    from bayesrule.learning.model import load
+    from bayesrule.training.model import load
 
     protect_inputs(output, files)
     old = load(model)
@@ -71,7 +71,7 @@ def merge(
     as_json: AsJson = False,
 ) -> None:
     """Join models of different rows into the model that one fit on all of them would give."""
-    from bayesrule.learning.model import merge as join
+    from bayesrule.training.model import merge as join
 
     protect_inputs(output, models)
     _finish(join(models), output, as_json)

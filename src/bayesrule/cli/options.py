@@ -14,9 +14,9 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.names import matches
 
 if TYPE_CHECKING:
+    from bayesrule.data.options import ReadOptions
     from bayesrule.decision.policy import Options
-    from bayesrule.files.reading import Reading
-    from bayesrule.learning.inputs import FitOptions
+    from bayesrule.training.inputs import FitOptions
 
 
 def option(panel: str, help: str, *names: str, metavar: str = " ") -> Any:
@@ -236,12 +236,12 @@ class ReadingFlags:
     ] = None
     sheet: Annotated[str | None, _reading("The sheet of a workbook.", metavar="NAME")] = None
 
-    def settings(self) -> "Reading":
-        from bayesrule.files.reading import Reading
+    def settings(self) -> "ReadOptions":
+        from bayesrule.data.options import ReadOptions
 
         missing = None if self.missing is None else tuple(items(self.missing))
         given: dict[str, Any] = dataclasses.asdict(self) | {"missing": missing}
-        return Reading(**given)
+        return ReadOptions(**given)
 
 
 @dataclasses.dataclass(frozen=True)

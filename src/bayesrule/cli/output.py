@@ -12,8 +12,8 @@ from bayesrule.base.saving import protect_inputs
 from bayesrule.base.types import FilePath
 from bayesrule.cli.console import note, show
 from bayesrule.cli.options import OutputFlags, items
+from bayesrule.data.writers import as_text, write_table
 from bayesrule.display.terminal import grid
-from bayesrule.files.write import as_text, write_table
 
 _SHOWN_ROWS = 50
 

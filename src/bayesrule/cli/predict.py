@@ -23,7 +23,7 @@ def predict(
     """Give each row of a table its posteriors and a decision."""
     from bayesrule.cli.inputs import opened
     from bayesrule.cli.output import with_kept, write_rows
-    from bayesrule.learning.model import load
+    from bayesrule.training.model import load
 
     fitted = load(model)
     with opened(files, reading, fitted.schema.expected, scheduler) as source:

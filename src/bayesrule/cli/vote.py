@@ -23,9 +23,9 @@ def vote(
     The table has the column 'posterior', or 'prior' and 'likelihood'; and the column 'prediction', or one of probabilities for each class.
     """  # noqa: E501 - Typer keeps the line breaks.
     from bayesrule.cli.inputs import opened
+    from bayesrule.data.hypotheses import read_hypotheses
     from bayesrule.decision.vote import vote as optimal
     from bayesrule.display.terminal import grid
-    from bayesrule.table.hypotheses import read_hypotheses
 
     with opened([file], reading) as source:
         table = read_hypotheses(source)

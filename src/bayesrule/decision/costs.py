@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import find, matches, spell
+from bayesrule.base.names import find, label_text, matches
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.priors import amount
 
@@ -39,7 +39,7 @@ def _cell(key: Any, classes: Sequence[Label]) -> tuple[int, int | None]:
         if len(key) != 2:
             raise InputError(f"A cost is keyed by a class or by (truth, decision), not {key!r}.")
         return find(key[0], classes, "class", where), find(key[1], classes, "class", where)
-    text = spell(key)
+    text = label_text(key)
     splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark in ":："]
     if matches(key, classes) or not splits:
         return find(key, classes, "class", where), None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesrule.base.names import spell
+from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import least, log
 from bayesrule.decision.rule import Decisions
@@ -11,7 +11,7 @@ from bayesrule.decision.rule import Decisions
 def four_forms(likelihood: Array, decisions: Decisions, row: int) -> list[str]:
     """Forms 3 and 4 exist for two classes. With costs, the expected cost of each action follows."""
     rule, posterior = decisions.rule, decisions.posterior[row]
-    names, joint = [spell(label) for label in rule.classes], likelihood * rule.prior
+    names, joint = [label_text(label) for label in rule.classes], likelihood * rule.prior
     if not posterior.any():
         return ["Every p(x | class) P(class) is 0: no class can produce this row."]
     (best,), _, (tied,) = least(-posterior[None])
@@ -38,5 +38,5 @@ def four_forms(likelihood: Array, decisions: Decisions, row: int) -> list[str]:
     if np.array_equal(rule.loss, 1 - np.eye(len(names))):
         return [*lines, f"The chance of error is {decisions.risk[row]:.6g}."]
     risks = zip(rule.actions, posterior @ rule.loss, strict=True)
-    costs = ", ".join(f"{spell(action)} {risk:.6g}" for action, risk in risks)
-    return [*lines, f"The least expected cost: {costs}, so {spell(decisions.decision[row])}."]
+    costs = ", ".join(f"{label_text(action)} {risk:.6g}" for action, risk in risks)
+    return [*lines, f"The least expected cost: {costs}, so {label_text(decisions.decision[row])}."]

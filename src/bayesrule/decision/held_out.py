@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesrule.base.errors import InputError, plural
-from bayesrule.base.names import spell
+from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import log
 from bayesrule.decision.rule import Rule, log_odds
@@ -77,7 +77,7 @@ class HeldOut:
             raise TooFewScores(
                 f"A recall of {100 * recall:g}% at {100 * confidence:g}% confidence needs "
                 f"{plural(math.ceil(math.log(1 - confidence, recall)), 'row')} of "
-                f"{spell(rule.classes[caught])!r}, and the model has scores for {n:,}. "
+                f"{label_text(rule.classes[caught])!r}, and the model has scores for {n:,}. "
                 f"With these it can promise {possible:g}%."
             )
         if scores[k - 1] < _FLOOR / 2:

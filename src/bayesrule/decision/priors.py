@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import find, spell
+from bayesrule.base.names import find, label_text
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import posterior
 
@@ -43,8 +43,8 @@ def stated_prior(
     for label, value in stated.items():
         position = find(label, classes, "class", " to give a prior to")
         if not np.isnan(prior[position]):
-            raise InputError(f"The prior of {spell(label)!r} is given twice.")
-        prior[position] = amount(value, f"The prior of {spell(label)!r}", most=1)
+            raise InputError(f"The prior of {label_text(label)!r} is given twice.")
+        prior[position] = amount(value, f"The prior of {label_text(label)!r}", most=1)
     unnamed, total = np.isnan(prior), np.nansum(prior)
     if total > 1 + _ROUNDING or (total < 1 - _ROUNDING and not unnamed.any()):
         raise InputError(f"The priors add up to {total:.7g}, and must add up to 1.")

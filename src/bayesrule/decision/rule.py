@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesrule.base.errors import plural, warn
-from bayesrule.base.names import spell
+from bayesrule.base.names import label_text
 from bayesrule.base.threads import each_block
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import by_class, least, log, log_total, normalise
@@ -168,8 +168,8 @@ class Decisions:
         """A Polars frame: `p_<class>` for each class, `decision`, then `risk` and `note`."""
         import polars as pl
 
-        columns = {f"p_{spell(c)}": self.posterior[:, i] for i, c in enumerate(self.classes)}
-        names = pl.Series([*map(spell, self.rule.actions), None], dtype=pl.String)
+        columns = {f"p_{label_text(c)}": self.posterior[:, i] for i, c in enumerate(self.classes)}
+        names = pl.Series([*map(label_text, self.rule.actions), None], dtype=pl.String)
         frame = pl.DataFrame(columns).with_columns(decision=names.gather(self.choice))
         if not details:
             return frame

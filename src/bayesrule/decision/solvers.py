@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from bayesrule.base.names import spell
+from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import normalise
 from bayesrule.decision.rule import Rule, Threshold
@@ -31,7 +31,7 @@ def neyman_pearson(
     before, after = (population.rates(r)[:, caught] for r in (rule, promised))
     alarms = [others @ flagged / (others.sum() or 1) for flagged in (before, after)]
     remark = (
-        f"To catch {100 * recall:.6g}% of {spell(rule.classes[caught])}, the rule also flags "
+        f"To catch {100 * recall:.6g}% of {label_text(rule.classes[caught])}, the rule also flags "
         f"{alarms[1]:.2%} of the rest. Without the promise it would catch {before[caught]:.2%} "
         f"and flag {alarms[0]:.2%}."
     )
@@ -66,4 +66,4 @@ def minimax(rule: Rule, population: Population) -> Rule:
 
 def shares_in_words(rule: Rule) -> str:
     pairs = zip(rule.classes, rule.prior, strict=True)
-    return ", ".join(f"{spell(label)}={share:.4g}" for label, share in pairs)
+    return ", ".join(f"{label_text(label)}={share:.4g}" for label, share in pairs)

@@ -20,7 +20,7 @@ from matplotlib.legend import Legend
 from matplotlib.rcsetup import cycler
 
 from bayesrule.base.errors import InputError, warn
-from bayesrule.base.names import listing, spell
+from bayesrule.base.names import label_text, listing
 from bayesrule.base.saving import whole_file
 from bayesrule.base.types import FilePath
 from bayesrule.display.terminal import plain
@@ -67,7 +67,7 @@ def colour(position: int) -> str:
 
 def caption(label: object, most: int = 40) -> str:
     """A user's label on one short line, with control characters spelled out."""
-    text = plain(spell(label).replace("\n", " ")).plain
+    text = plain(label_text(label).replace("\n", " ")).plain
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bayesrule.base.types import Array, Label
+from bayesrule.base.value import ratio
+from bayesrule.data.batch import joined
 from bayesrule.display.canvas import GREY, INK, caption, colour, legend
-from bayesrule.learning.curves import Curves
-from bayesrule.learning.evaluation import Outcome
-from bayesrule.learning.explanation import Explanation, Story
-from bayesrule.stats.value import ratio
-from bayesrule.table.batch import joined
+from bayesrule.evaluation.curves import Curves
+from bayesrule.evaluation.evaluation import Outcome
+from bayesrule.training.explanation import Explanation, Story
 
 SHOWN_CLASSES = 4
 _GROUPS = 8

@@ -8,13 +8,13 @@ import numpy as np
 from rich.console import RenderableType
 
 from bayesrule.base.errors import plural
-from bayesrule.base.names import spell
+from bayesrule.base.names import label_text
 from bayesrule.base.numerals import fraction, percent, tally
 from bayesrule.base.types import Label
 from bayesrule.display.terminal import grid
-from bayesrule.learning.evaluation import Evaluation, Outcome
-from bayesrule.learning.explanation import Explanation, Story
-from bayesrule.learning.model import Model
+from bayesrule.evaluation.evaluation import Evaluation, Outcome
+from bayesrule.training.explanation import Explanation, Story
+from bayesrule.training.model import Model
 
 _MOST = 40
 _MATRIX_CLASSES = 12
@@ -32,7 +32,7 @@ def columns_by_kind(columns: Mapping[str, str]) -> list[tuple[str, str]]:
 
 
 def _counts(counts: Mapping[Label, float]) -> str:
-    return _some([f"{spell(label)} ({tally(count)})" for label, count in counts.items()])
+    return _some([f"{label_text(label)} ({tally(count)})" for label, count in counts.items()])
 
 
 def model_text(model: Model) -> Iterator[RenderableType]:
@@ -57,7 +57,7 @@ def floor_in_words(evaluation: Evaluation) -> str:
 
 def cost_in_words(outcome: Outcome) -> str:
     shares = zip(outcome.rule.classes, outcome.rule.prior, strict=True)
-    prior = ", ".join(f"{spell(label)} = {percent(share)}" for label, share in shares)
+    prior = ", ".join(f"{label_text(label)} = {percent(share)}" for label, share in shares)
     where = f"the prior {prior}" if len(outcome.rule.classes) <= 6 else "the chosen prior"
     return (
         f"Per 1,000 rows at {where}, the decisions really cost {outcome.real_cost:,.1f}. "
@@ -70,7 +70,7 @@ def evaluation_text(evaluation: Evaluation) -> Iterator[RenderableType]:
     tested = f"{plural(evaluation.rows, 'row')} in {len(evaluation.crossing.models)} folds"
     yield f"Log loss: {evaluation.log_loss:.4f}. Tested on {tested}."
     yield ""
-    names = [spell(label) for label in evaluation.classes]
+    names = [label_text(label) for label in evaluation.classes]
     lines = list(zip(names, evaluation.confusion, evaluation.recall.values(), strict=True))
     if len(names) <= _MATRIX_CLASSES:
         rows = [(name, *map(tally, counts), percent(recall)) for name, counts, recall in lines]
@@ -117,7 +117,7 @@ def steps_text(explanation: Explanation) -> Iterator[RenderableType]:
         rows.append(("product", *(fraction(value, 100_000) for value in joint)))
     posteriors = (dict.fromkeys([fraction(p), f"{p:.4g}"]) for p in explanation.posterior[0])
     rows.append(("posterior", *map(" = ".join, posteriors)))
-    yield grid(["", *map(spell, explanation.classes)], rows)
+    yield grid(["", *map(label_text, explanation.classes)], rows)
 
 
 def importance_text(importance: Mapping[str, float], rows: int) -> Iterator[RenderableType]:

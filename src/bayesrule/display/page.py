@@ -12,14 +12,14 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from bayesrule.base.errors import BayesruleWarning, InputError
-from bayesrule.base.names import spell
+from bayesrule.base.names import label_text
 from bayesrule.base.numerals import percent, tally
 from bayesrule.base.saving import protect_inputs, whole_file
 from bayesrule.base.types import FilePath
 from bayesrule.display import charts
 from bayesrule.display.canvas import inline_svg, new_figure, style
 from bayesrule.display.model_text import columns_by_kind, cost_in_words, floor_in_words
-from bayesrule.learning.evaluation import Evaluation
+from bayesrule.evaluation.evaluation import Evaluation
 
 _MARK = '<meta name="generator" content="bayesrule">'
 _COLUMNS = 12
@@ -44,7 +44,7 @@ def report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=percent, tally=tally, spell=spell)
+    environment.filters.update(percent=percent, tally=tally, label_text=label_text)
     words = charts.words_of(evaluation.explained, positions) if positions else evaluation.classes
     # The browser draws the text with its own fonts, so one that matplotlib lacks is no loss.
     with warnings.catch_warnings(action="ignore", category=BayesruleWarning), style(words):

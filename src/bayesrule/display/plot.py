@@ -11,8 +11,8 @@ from bayesrule.base.errors import InputError
 from bayesrule.display.canvas import caption, colour, new_figure, style
 
 if TYPE_CHECKING:
-    from bayesrule.learning.explanation import Explanation
-    from bayesrule.learning.model import Model
+    from bayesrule.training.explanation import Explanation
+    from bayesrule.training.model import Model
 
 _COLUMNS = 6
 
@@ -31,9 +31,9 @@ def plot(subject: Any, *arguments: Any, **options: Any) -> Figure:
         return plot_problem(subject, *arguments, **options)
 
     from bayesrule.display import charts
-    from bayesrule.learning.evaluation import Evaluation
-    from bayesrule.learning.explanation import Explanation
-    from bayesrule.learning.model import Model
+    from bayesrule.evaluation.evaluation import Evaluation
+    from bayesrule.training.explanation import Explanation
+    from bayesrule.training.model import Model
 
     subject = getattr(subject, "model_", subject)
     if isinstance(subject, Model):
@@ -61,7 +61,7 @@ def plot(subject: Any, *arguments: Any, **options: Any) -> Figure:
 
 def _model(model: Model) -> Figure:
     from bayesrule.display import charts
-    from bayesrule.learning.curves import Curves
+    from bayesrule.evaluation.curves import Curves
 
     held = model.record.held_out if len(model.classes) > 1 else None
     largest = np.sort(np.argsort(-model.summary.weight, kind="stable")[:26])

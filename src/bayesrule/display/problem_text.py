@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from bayesrule.base.names import spell
+from bayesrule.base.names import label_text
 from bayesrule.display.terminal import grid
 from bayesrule.theory.solution import Solution
 
@@ -14,7 +14,7 @@ from bayesrule.theory.solution import Solution
 def solution_record(solution: Solution) -> dict[str, Any]:
     """Plain values, keyed by label. An endless side of a region is None."""
     classes, actions = (
-        [*map(spell, names)] for names in (solution.rule.classes, solution.rule.actions)
+        [*map(label_text, names)] for names in (solution.rule.classes, solution.rule.actions)
     )
     record = {
         "error": solution.error,
@@ -34,7 +34,7 @@ def solution_record(solution: Solution) -> dict[str, Any]:
             {
                 "low": low if math.isfinite(low) else None,
                 "high": high if math.isfinite(high) else None,
-                "decision": spell(decision),
+                "decision": label_text(decision),
             }
             for low, high, decision in solution.regions
         ]
@@ -65,7 +65,7 @@ def solution_text(
 def _details(solution: Solution) -> list[RenderableType]:
     rule = solution.rule
     confusion = grid(
-        ["truth", "prior", *(f"decided {spell(action)}" for action in rule.actions)],
+        ["truth", "prior", *(f"decided {label_text(action)}" for action in rule.actions)],
         zip(rule.classes, rule.prior, *solution.confusion.T, strict=True),
     )
     if not solution.regions:

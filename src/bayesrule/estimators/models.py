@@ -11,18 +11,18 @@ from sklearn.utils.validation import column_or_1d
 
 from bayesrule.base.errors import InputError, warn
 from bayesrule.base.types import Array
+from bayesrule.data.frames import library_of
+from bayesrule.data.memory import MemorySource
+from bayesrule.data.sources import in_memory
 from bayesrule.decision.bayes import least, log_total
 from bayesrule.decision.policy import Options, require_choice
 from bayesrule.decision.rule import Decisions
-from bayesrule.learning.explanation import Explanation
-from bayesrule.learning.fitting import Fitted, fitted, updated
-from bayesrule.learning.model import Model
-from bayesrule.learning.study import begun, resumed
 from bayesrule.models.settings import NEIGHBORS, ModelName, Settings
 from bayesrule.stats.summary import in_order, positions
-from bayesrule.table.frames import library_of
-from bayesrule.table.memory import MemorySource
-from bayesrule.table.sources import in_memory
+from bayesrule.training.explanation import Explanation
+from bayesrule.training.fitting import Fitted, fitted, updated
+from bayesrule.training.model import Model
+from bayesrule.training.study import begun, resumed
 
 
 def checked_labels(y: Any) -> Any:

@@ -12,12 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
+from bayesrule.data.batch import Batch
+from bayesrule.data.frames import as_vector, library_of
+from bayesrule.data.source import checked_weights
 from bayesrule.decision.priors import amount
 from bayesrule.decision.vote import hypothesis_posterior, pooled
 from bayesrule.estimators.models import checked_labels, most_probable
-from bayesrule.table.batch import Batch
-from bayesrule.table.frames import as_vector, library_of
-from bayesrule.table.source import checked_weights
 
 _LEAST_CHANCE = 1e-15
 

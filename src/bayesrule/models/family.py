@@ -10,20 +10,12 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
+from bayesrule.base.value import Value
+from bayesrule.data.batch import Batch, Positions
+from bayesrule.data.schema import CellError
 from bayesrule.decision.bayes import by_class
 from bayesrule.stats.summary import Labelled, Statistic
-from bayesrule.stats.value import Value
-from bayesrule.table.batch import Batch, Positions
-
-
-class CellError(InputError):
-    """A cell that its column's kind cannot hold. The caller, who knows the names, words it."""
-
-    def __init__(self, place: str, column: int, value: float) -> None:
-        super().__init__(place, column, value)
-        self.place, self.column, self.value = place, column, value
 
 
 def refuse_negative(batch: Batch, columns: Positions) -> None:

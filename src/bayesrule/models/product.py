@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesrule.base import sizes
 from bayesrule.base.types import Array
+from bayesrule.base.value import Value
 from bayesrule.models.families.counts import Binary, Counts, Poisson, Text
 from bayesrule.models.families.discrete import Binned, Categorical
 from bayesrule.models.families.discriminant import Discriminant
@@ -26,7 +27,6 @@ from bayesrule.stats.dependence import information
 from bayesrule.stats.histogram import Histogram
 from bayesrule.stats.summary import Labelled, Statistic, Summary
 from bayesrule.stats.tables import Tables
-from bayesrule.stats.value import Value
 from bayesrule.stats.words import Tokenizer
 
 AnyFamily: TypeAlias = (

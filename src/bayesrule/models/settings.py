@@ -9,15 +9,11 @@ from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, get_args
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import find, spell
+from bayesrule.base.names import find, label_text
 from bayesrule.decision.priors import amount
 from bayesrule.models.families.smoothing import Smoothing
 
-Kind: TypeAlias = Literal[
-    "gaussian", "categorical", "binned", "kernel", "poisson", "counts", "binary", "text", "ignore"
-]
 ModelName: TypeAlias = Literal["auto", "naive", "tan", "aode", "lda", "qda", "neighbors"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
 MODELS: tuple[ModelName, ...] = get_args(ModelName)
 NEIGHBORS = 15
 
@@ -57,9 +53,9 @@ class Settings:
     def smoothing(self, column: str = "") -> Smoothing:
         m, p = None if self.m is None else amount(self.m, "m"), self.p
         if isinstance(p, Mapping):
-            p = {spell(key): value for key, value in p.items()}
+            p = {label_text(key): value for key, value in p.items()}
             by_column = any(isinstance(value, Mapping) for value in p.values())
             p = p.get(column) if by_column else p
         if isinstance(p, Mapping):
-            return Smoothing(m, {spell(k): amount(v, f"p of {k!r}", 1) for k, v in p.items()})
+            return Smoothing(m, {label_text(k): amount(v, f"p of {k!r}", 1) for k, v in p.items()})
         return Smoothing(m, None if p is None else amount(p, "p", 1))

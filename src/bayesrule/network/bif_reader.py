@@ -13,7 +13,7 @@ from bayesrule.base.errors import InputError, plural
 from bayesrule.base.limits import MODEL_BYTES, require_within
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array, FilePath
-from bayesrule.files.text import as_utf8, open_bytes
+from bayesrule.data.readers.text import as_utf8, open_bytes
 from bayesrule.network.bif_writer import TRUE_NAME, TRUE_STATES
 from bayesrule.network.nodes import (
     Names,

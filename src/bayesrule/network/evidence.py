@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesrule.base.errors import InputError, plural, warn
-from bayesrule.base.names import listing, loosely, matches, spell
+from bayesrule.base.names import label_text, listing, matches, normalise_name
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
-from bayesrule.files.reading import Reading
+from bayesrule.data.batch import Batch, as_label
+from bayesrule.data.frames import library_of
+from bayesrule.data.options import ReadOptions
+from bayesrule.data.source import Form, Selection
+from bayesrule.data.sources import open_source
 from bayesrule.network.inference import UNOBSERVED
 from bayesrule.network.nodes import Names, Node, state_names
-from bayesrule.table.batch import Batch, as_label
-from bayesrule.table.frames import library_of
-from bayesrule.table.source import Form, Selection
-from bayesrule.table.sources import open_source
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,14 +37,14 @@ class Vocabulary:
     def code(self, variable: int, cell: Any, markers: Sequence[str] | None = None) -> int:
         """The state that a cell names. A marker such as NA is a gap unless it is a state."""
         states, label = self.states[variable], as_label(cell)
-        if label is None or (markers and spell(label) in markers):
+        if label is None or (markers and label_text(label) in markers):
             return UNOBSERVED
-        if (exact := states.exact.get(spell(label))) is not None:
+        if (exact := states.exact.get(label_text(label))) is not None:
             return exact
         if not matches(label, states.all):
-            from bayesrule.files.cells import MISSING
+            from bayesrule.data.readers.cells import MISSING
 
-            if spell(label).strip() in ("", *(MISSING if markers is None else ())):
+            if label_text(label).strip() in ("", *(MISSING if markers is None else ())):
                 return UNOBSERVED
         return states.find(label)
 
@@ -78,7 +78,7 @@ class Cases:
         self,
         vocabulary: Vocabulary,
         evidence: Any,
-        reading: Reading | None = None,
+        reading: ReadOptions | None = None,
         keep: Sequence[str] = (),
         ignore: Sequence[str] = (),
     ) -> None:
@@ -126,9 +126,11 @@ class Cases:
                     raise InputError(f"In {source.name}, {both} name one variable. Remove one.")
             elif position not in named:
                 others.append(name)
-        absent = {loosely(name): name for v, name in enumerate(variables.all) if v not in columns}
+        absent = {
+            normalise_name(name): name for v, name in enumerate(variables.all) if v not in columns
+        }
         for name in others:
-            if near := difflib.get_close_matches(loosely(name), absent, 1, _MISSPELT):
+            if near := difflib.get_close_matches(normalise_name(name), absent, 1, _MISSPELT):
                 raise InputError(
                     f"The column {name!r} of {source.name} is no variable. The nearest is "
                     f"{absent[near[0]]!r}. Rename the column, or leave it out (--ignore)."

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.limits import TABLE_CELLS, require_within
-from bayesrule.base.names import find, listing, spell
+from bayesrule.base.names import find, label_text, listing
 from bayesrule.base.types import Array
 
 ROUNDING = 1.001e-3
@@ -34,7 +34,7 @@ class Names:
     """Distinct names, each found by its position: at once if spelled exactly, or else loosely."""
 
     def __init__(self, names: Iterable[object], what: str, where: str = "") -> None:
-        self.all = tuple(map(spell, names))
+        self.all = tuple(map(label_text, names))
         self.exact = {name: position for position, name in enumerate(self.all)}
         self.what, self.where = what, where
         if len(self.exact) < len(self.all):
@@ -47,7 +47,7 @@ class Names:
         return len(self.all)
 
     def find(self, name: object) -> int:
-        position = self.exact.get(spell(name))
+        position = self.exact.get(label_text(name))
         return find(name, self.all, self.what, self.where) if position is None else position
 
 
@@ -62,7 +62,7 @@ def build(
     if not all(isinstance(part, Mapping) for part in (states, parents, tables or {})):
         raise InputError("Give the states, the parents and the tables as dicts, by variable.")
     variables = Names(states, "variable")
-    levels = [state_names(spell(name), listed).all for name, listed in states.items()]
+    levels = [state_names(label_text(name), listed).all for name, listed in states.items()]
     arcs = {variables.find(name): listed for name, listed in parents.items()}
     given = {variables.find(name): table for name, table in (tables or {}).items()}
     nodes, cells = [], 0

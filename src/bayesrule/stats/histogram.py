@@ -12,9 +12,9 @@ import numpy as np
 
 from bayesrule.base.threads import in_parallel
 from bayesrule.base.types import Array
+from bayesrule.base.value import Value, pick, require
 from bayesrule.stats import cells
 from bayesrule.stats.moments import HUGE
-from bayesrule.stats.value import Value, pick, require
 
 _MOST_CELLS = 4096
 

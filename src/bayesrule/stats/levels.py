@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from bayesrule.base.kernel import kernel
-from bayesrule.base.names import loosely, spell
+from bayesrule.base.names import label_text, normalise_name
 from bayesrule.base.types import Array, Label
+from bayesrule.data.batch import Batch, Coded, Positions
 from bayesrule.stats.tables import Levels
-from bayesrule.table.batch import Batch, Coded, Positions
 
 _SMALL = 255
 _SMALL_NAMES = tuple(map(str, range(_SMALL)))
@@ -19,7 +19,7 @@ def spelled(column: Coded) -> Coded:
     """The column with its levels as text."""
     if set(map(type, column.levels)) <= {str}:
         return column
-    return column.renamed([spell(level) for level in column.levels])
+    return column.renamed([label_text(level) for level in column.levels])
 
 
 def discover(batch: Batch, columns: Positions) -> tuple[Levels, Array]:
@@ -90,15 +90,17 @@ class Coder:
 
     def find(self, variable: int, names: Sequence[Label], unseen: int) -> list[int]:
         exact = self._exact[variable]
-        return [exact.get(spell(name)) or self._near(variable, name) or unseen for name in names]
+        return [
+            exact.get(label_text(name)) or self._near(variable, name) or unseen for name in names
+        ]
 
     def _near(self, variable: int, name: Label) -> int:
         if variable not in self._loose:
             loose: dict[str, int] = {}
             for level, code in self._exact[variable].items():
-                loose[loosely(level)] = 0 if loosely(level) in loose else code
+                loose[normalise_name(level)] = 0 if normalise_name(level) in loose else code
             self._loose[variable] = loose
-        return self._loose[variable].get(loosely(name), 0)
+        return self._loose[variable].get(normalise_name(name), 0)
 
     @cached_property
     def _small_codes(self) -> Array:
@@ -108,7 +110,7 @@ class Coder:
         position = {name: k + 1 for k, name in enumerate(_SMALL_NAMES)}
         for v, names in enumerate(self.levels):
             for name in names:
-                if k := position.get(name) or position.get(loosely(name)):
+                if k := position.get(name) or position.get(normalise_name(name)):
                     table[v, k] = self.find(v, [k - 1], -1)[0]
         return table
 

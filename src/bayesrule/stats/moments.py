@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrule.base.kernel import kernel
 from bayesrule.base.types import Array
-from bayesrule.stats.value import Value, pick, ratio, require
+from bayesrule.base.value import Value, pick, ratio, require
 
 HUGE = 1e140
 """Sums of squares of values past this size could overflow. Such values count as missing."""

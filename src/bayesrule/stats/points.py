@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from bayesrule.base.types import Array
-from bayesrule.stats.value import Value, require
+from bayesrule.base.value import Value, require
 
 
 class Points(Value, tag="points", frozen=True):

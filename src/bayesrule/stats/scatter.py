@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from bayesrule.base.types import Array
+from bayesrule.base.value import Value, pick, ratio, require
 from bayesrule.stats.moments import HUGE, Moments
-from bayesrule.stats.value import Value, pick, ratio, require
 
 
 class Scatter(Value, tag="scatter", frozen=True):

@@ -11,16 +11,16 @@ import numpy as np
 
 from bayesrule.base import limits
 from bayesrule.base.kernel import kernel
-from bayesrule.base.names import spell
+from bayesrule.base.names import label_text
 from bayesrule.base.types import Array, Label
+from bayesrule.base.value import Value, pick, require
+from bayesrule.data.batch import Batch
 from bayesrule.stats.histogram import Histograms
 from bayesrule.stats.moments import Moments
 from bayesrule.stats.points import Points
 from bayesrule.stats.scatter import Scatter
 from bayesrule.stats.sums import Sums
 from bayesrule.stats.tables import Tables
-from bayesrule.stats.value import Value, pick, require
-from bayesrule.table.batch import Batch
 
 Statistic: TypeAlias = Tables | Moments | Sums | Histograms | Scatter | Points
 
@@ -34,15 +34,15 @@ def in_order(labels: Iterable[Label]) -> tuple[Label, ...]:
     """Labels, sorted. Of those spelled alike, such as 1 and '1', the first stands for all."""
     distinct: dict[str, Label] = {}
     for label in labels:
-        distinct.setdefault(spell(label), label)
+        distinct.setdefault(label_text(label), label)
     require_few_classes(len(distinct))
     return tuple(sorted(distinct.values(), key=lambda label: (isinstance(label, str), label)))
 
 
 def positions(labels: Sequence[Label], among: Sequence[Label]) -> Array:
     """Where each label is in `among`, or -1."""
-    known = {spell(label): position for position, label in enumerate(among)}
-    return np.array([known.get(spell(label), -1) for label in labels], np.int32)
+    known = {label_text(label): position for position, label in enumerate(among)}
+    return np.array([known.get(label_text(label), -1) for label in labels], np.int32)
 
 
 def class_counts(classes: Iterable[Label], weight: Array) -> dict[Label, float]:
@@ -67,7 +67,7 @@ class Labelled:
     @classmethod
     def of(cls, batch: Batch, labels: tuple[Label, ...] | None = None) -> Labelled:
         """By default the labels are those that occur, whatever their rows' weights."""
-        target, weights = batch.target, batch.weight
+        target, weights = batch.target, batch.weights_or_ones
         rows = _class_weights(target.codes, weights, len(target.levels) + 1)[1]
         if labels is None:
             labels = in_order(compress(target.levels, rows[1:].tolist()))

@@ -6,8 +6,8 @@ import numpy as np
 
 from bayesrule.base.kernel import kernel
 from bayesrule.base.types import Array
-from bayesrule.stats.value import Value, pick, require
-from bayesrule.table.batch import Batch, Positions, Sparse
+from bayesrule.base.value import Value, pick, require
+from bayesrule.data.batch import Batch, Positions, Sparse
 
 _GATHERED = 2048
 

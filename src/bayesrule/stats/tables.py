@@ -14,8 +14,8 @@ from bayesrule.base import limits
 from bayesrule.base.kernel import kernel
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
+from bayesrule.base.value import Value, pick, require
 from bayesrule.stats import cells
-from bayesrule.stats.value import Value, pick, require
 
 Levels: TypeAlias = tuple[tuple[str, ...], ...]
 Groups: TypeAlias = tuple[tuple[int, ...], ...]

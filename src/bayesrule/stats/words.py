@@ -8,10 +8,10 @@ import numpy as np
 
 from bayesrule.base.threads import blocks, in_parallel, thread_count
 from bayesrule.base.types import Array
+from bayesrule.base.value import Value
+from bayesrule.data.batch import Coded, Sparse
+from bayesrule.data.frames import as_codes, column_of
 from bayesrule.stats.levels import spelled
-from bayesrule.stats.value import Value
-from bayesrule.table.batch import Coded, Sparse
-from bayesrule.table.frames import as_codes, column_of
 
 if TYPE_CHECKING:
     import polars as pl

@@ -8,7 +8,7 @@ import numpy as np
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.html import html_table
 from bayesrule.base.limits import require_within
-from bayesrule.base.names import find, spell
+from bayesrule.base.names import find, label_text
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.policy import Options, Policy
 from bayesrule.decision.priors import stated_prior
@@ -177,11 +177,11 @@ class Problem:
 
 def _class_mixture(label: Label, entry: Any) -> Mixture:
     if not isinstance(entry, tuple | list) or len(entry) != 2:
-        raise InputError(f"Give the class {spell(label)!r} as (prior, distribution).")
+        raise InputError(f"Give the class {label_text(label)!r} as (prior, distribution).")
     try:
         return mixture(entry[1])
     except InputError as error:
-        raise InputError(f"Class {spell(label)!r}: {error}") from None
+        raise InputError(f"Class {label_text(label)!r}: {error}") from None
 
 
 def _numbers(values: Any, what: str) -> Array:

@@ -5,6 +5,8 @@ from abc import abstractmethod
 import numpy as np
 
 from bayesrule.base.types import Array
+from bayesrule.base.value import require
+from bayesrule.data.batch import Batch, Positions, Sparse
 from bayesrule.decision.bayes import by_class, log
 from bayesrule.models.families.smoothing import Smoothing
 from bayesrule.models.family import Family, Likelihood, refuse_negative
@@ -12,9 +14,7 @@ from bayesrule.stats.moments import Moments
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.sums import Sums, add_product, sparse_rows
 from bayesrule.stats.tables import Tables, m_estimate, singles
-from bayesrule.stats.value import require
 from bayesrule.stats.words import Tokenizer, Vocabulary
-from bayesrule.table.batch import Batch, Positions, Sparse
 
 
 def multinomial_logs(total: Array, smoothing: Smoothing, guess: Array | float) -> Array:

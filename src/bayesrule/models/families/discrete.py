@@ -6,6 +6,8 @@ import numpy as np
 
 from bayesrule.base.numerals import fraction
 from bayesrule.base.types import Array
+from bayesrule.base.value import require
+from bayesrule.data.batch import Batch, Positions
 from bayesrule.decision.bayes import log
 from bayesrule.decision.rule import Note
 from bayesrule.models.families.smoothing import Smoothing
@@ -16,8 +18,6 @@ from bayesrule.stats.histogram import Histograms
 from bayesrule.stats.levels import Coder, discover
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.tables import Tables, m_estimate, singles
-from bayesrule.stats.value import require
-from bayesrule.table.batch import Batch, Positions
 
 
 class Categorical(Family, tag="categorical", frozen=True):

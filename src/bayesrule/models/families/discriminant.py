@@ -5,6 +5,8 @@ import numpy as np
 from bayesrule.base import limits
 from bayesrule.base.blas import serial_blas
 from bayesrule.base.types import Array
+from bayesrule.base.value import ratio, require
+from bayesrule.data.batch import Batch, Positions
 from bayesrule.models.families.gaussian import Spread
 from bayesrule.models.family import Family, Likelihood, settle
 from bayesrule.stats.normal import (
@@ -17,8 +19,6 @@ from bayesrule.stats.normal import (
 )
 from bayesrule.stats.scatter import Scatter
 from bayesrule.stats.summary import Labelled
-from bayesrule.stats.value import ratio, require
-from bayesrule.table.batch import Batch, Positions
 
 
 class Discriminant(Family, tag="discriminant", frozen=True):

@@ -4,13 +4,13 @@ import numpy as np
 
 from bayesrule.base.kernel import kernel
 from bayesrule.base.types import Array
+from bayesrule.base.value import require
+from bayesrule.data.batch import Batch, Positions
 from bayesrule.decision.rule import Note
 from bayesrule.models.family import Family, Likelihood, Step
 from bayesrule.stats.moments import Moments
 from bayesrule.stats.normal import REACH
 from bayesrule.stats.summary import Labelled
-from bayesrule.stats.value import require
-from bayesrule.table.batch import Batch, Positions
 
 _FAR = 8
 _DOWN, _ACROSS = 264, 32

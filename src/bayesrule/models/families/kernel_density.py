@@ -3,13 +3,13 @@
 import numpy as np
 
 from bayesrule.base.types import Array
+from bayesrule.data.batch import Batch, Positions
 from bayesrule.decision.bayes import log, log_total
 from bayesrule.models.families.gaussian import Spread
 from bayesrule.models.family import Family, Likelihood
 from bayesrule.stats.histogram import Histograms
 from bayesrule.stats.moments import Moments
 from bayesrule.stats.summary import Labelled
-from bayesrule.table.batch import Batch, Positions
 
 _STEPS = 8
 """Lattice points in one bandwidth."""

@@ -7,6 +7,8 @@ import numpy as np
 from bayesrule.base.blas import serial_blas
 from bayesrule.base.threads import each_block
 from bayesrule.base.types import Array
+from bayesrule.base.value import require
+from bayesrule.data.batch import Batch
 from bayesrule.decision.bayes import log
 from bayesrule.models.families.gaussian import Spread
 from bayesrule.models.family import Family, Likelihood, Step, settle
@@ -15,8 +17,6 @@ from bayesrule.stats.nearest import Exhaustive
 from bayesrule.stats.normal import fill_gaps, shrunk, standardize
 from bayesrule.stats.points import Points
 from bayesrule.stats.summary import Labelled
-from bayesrule.stats.value import require
-from bayesrule.table.batch import Batch
 
 _BORROWED = 0.5
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from bayesrule.base.kernel import kernel
 from bayesrule.base.types import Array
+from bayesrule.base.value import require
+from bayesrule.data.batch import Batch
 from bayesrule.decision.bayes import log
 from bayesrule.models.families.discrete import Frequencies, flag_unseen
 from bayesrule.models.families.smoothing import Smoothing
@@ -16,8 +18,6 @@ from bayesrule.stats.dependence import information, spanning_tree
 from bayesrule.stats.levels import Coder, discover
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.tables import Groups, Tables, m_estimate, singles
-from bayesrule.stats.value import require
-from bayesrule.table.batch import Batch
 
 
 class Pairs(Family, tag="pairs", frozen=True):

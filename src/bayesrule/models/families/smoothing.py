@@ -7,7 +7,7 @@ import numpy as np
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array
-from bayesrule.stats.value import Value
+from bayesrule.base.value import Value
 
 
 class Smoothing(Value, frozen=True):

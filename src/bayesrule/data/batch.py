@@ -1,0 +1,246 @@
+"""A batch: some rows of a table, in the forms that the kernels read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from bayesrule.base.types import Array, Label
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Rows: TypeAlias = slice | Array
+Positions: TypeAlias = Sequence[int] | Array
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column as codes: 0 is missing, and k is `levels[k - 1]`. A level may be unused."""
+
+    codes: Array
+    levels: Sequence[Label]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Rows) -> Coded:
+        return Coded(self.codes[rows], self.levels)
+
+    def counts(self, weights: Array | None = None) -> Array:
+        """How often each level occurs."""
+        return np.bincount(self.codes, weights, len(self.levels) + 1)[1:]
+
+    def recoded(self, codes: Any) -> Array:
+        """The column with `codes[k]` for level k, and 0 where it is missing."""
+        table = np.zeros(len(self.levels) + 1, np.int32)
+        table[1:] = codes
+        return table.take(self.codes, mode="clip")
+
+    def compact(self) -> Coded:
+        """Without unused levels."""
+        used = self.counts() > 0
+        if used.all():
+            return self
+        return Coded(self.recoded(used.cumsum()), list(compress(self.levels, used)))
+
+    def in_order(self) -> Coded:
+        order = sorted(range(len(self.levels)), key=self.levels.__getitem__)
+        return Coded(self.recoded(np.argsort(order) + 1), [self.levels[k] for k in order])
+
+    def renamed(self, names: Sequence[Label | None]) -> Coded:
+        """With a new name for each level. Equal names merge, and None means missing."""
+        known = {name: k for k, name in enumerate(dict.fromkeys([None, *names]))}
+        levels = [name for name in known if name is not None]
+        unchanged = len(levels) == len(names)
+        return Coded(self.codes if unchanged else self.recoded([known[n] for n in names]), levels)
+
+
+def factorize(values: Array) -> Coded:
+    """Code any one-dimensional array. Small whole numbers need no sort."""
+    if values.dtype.kind in "iub" and len(values):
+        low, high = int(values.min()), int(values.max())
+        if high - low < 1024 and abs(high) < 2**30:
+            codes = np.subtract(values, np.int64(low - 1), casting="unsafe", dtype=np.int32)
+            return Coded(codes, np.arange(low, high + 1).astype(values.dtype).tolist())
+    if values.dtype.kind in "fiu":
+        distinct = np.unique(values)
+        distinct = distinct[distinct == distinct] + values.dtype.type(0)  # No NaN, and no -0.0.
+        codes = (np.searchsorted(distinct, values) + 1) % (len(distinct) + 1)
+        shortest = distinct.astype(str).astype(float) if values.dtype == np.float32 else distinct
+        return Coded(codes.astype(np.int32), shortest.tolist())
+    cells = values.tolist()
+    try:
+        known = {cell: k + 1 for k, cell in enumerate(dict.fromkeys(cells))}
+    except TypeError:  # A cell is a list or the like.
+        return factorize(np.array([str(cell) for cell in cells], dtype=object))
+    codes = np.fromiter(map(known.__getitem__, cells), np.int32, len(cells))
+    return Coded(codes, list(known)).renamed([as_label(cell) for cell in known])
+
+
+def as_label(cell: Any) -> Label | None:
+    """A plain Python value, or None for each library's way of saying 'missing'."""
+    if type(cell) is str:
+        return cell or None
+    value = cell.item() if isinstance(cell, np.generic) else cell
+    if isinstance(value, int | float):
+        return value if value == value else None
+    return None if value is None or str(value) in ("", "<NA>", "NaT") else str(value)
+
+
+class Sparse(NamedTuple):
+    """Compressed sparse rows. `starts` need not begin at 0, so that a slice copies nothing."""
+
+    values: Array
+    columns: Array
+    starts: Array
+    width: int
+
+    def matrix(self) -> Any:
+        from scipy.sparse import csr_array
+
+        used = slice(self.starts[0], self.starts[-1])
+        parts = (self.values[used], self.columns[used], self.starts - self.starts[0])
+        return csr_array(parts, shape=(len(self.starts) - 1, self.width))
+
+    @classmethod
+    def of(cls, matrix: Any) -> Sparse:
+        return cls(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
+
+    def take(self, rows: Rows) -> Sparse:
+        if isinstance(rows, slice):
+            return self._replace(starts=self.starts[rows.start : rows.stop + 1])
+        return Sparse.of(self.matrix()[rows])
+
+
+Cells: TypeAlias = Array | Sparse | list[Array | Coded]
+
+
+def take_cells(cells: Cells, rows: Rows) -> Cells:
+    if isinstance(cells, list):
+        return [column[rows] for column in cells]
+    return cells.take(rows) if isinstance(cells, Sparse) else cells[rows]
+
+
+@dataclass(eq=False, slots=True)
+class Batch:
+    """Rows of the selected columns.
+
+    cells: one matrix, dense or sparse, or a list of columns.
+    ids: a number for each row that is the same on every pass over the source.
+    labels, weights, kept: the target, the row weights and the columns to copy to the output.
+    notes: what the reader met, keyed by subject so that each is said once.
+    place: where a row is, in words, from its id.
+    """
+
+    cells: Cells
+    ids: Array
+    labels: Coded | None = None
+    weights: Array | None = None
+    kept: pl.DataFrame | None = None
+    notes: dict[str, str] = field(default_factory=dict)
+    place: Callable[[int], str] | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def where(self, row: int) -> str:
+        key = int(self.ids[row])
+        return self.place(key) if self.place else f"row {key + 1}"
+
+    @property
+    def target(self) -> Coded:
+        assert self.labels is not None
+        return self.labels
+
+    @property
+    def weights_or_ones(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def numbers(self, columns: Positions) -> Array:
+        """Rows x `columns`, which are in rising order, with NaN for missing."""
+        if isinstance(self.cells, list):
+            stack = np.array([self.cells[j] for j in columns], dtype=float)
+            return stack.reshape(len(columns), len(self)).T
+        if isinstance(self.cells, Sparse):
+            dense: Array = self.cells.matrix()[:, list(columns)].toarray()
+            return dense
+        return self.cells if len(columns) == self.cells.shape[1] else self.cells[:, list(columns)]
+
+    def coded(self, column: int) -> Coded:
+        cells = self.cells[column] if isinstance(self.cells, list) else self.numbers([column])[:, 0]
+        return cells if isinstance(cells, Coded) else factorize(cells)
+
+    def value(self, row: int, column: int) -> Label | None:
+        cell = self.take(slice(row, row + 1)).coded(column)
+        return cell.levels[cell.codes[0] - 1] if cell.codes[0] else None
+
+    def take(self, rows: Rows) -> Batch:
+        """The rows of a slice with both ends given, or of an array of positions."""
+        if isinstance(rows, slice) and rows.stop - rows.start == len(self):
+            return self
+        return Batch(
+            take_cells(self.cells, rows),
+            self.ids[rows],
+            None if self.labels is None else self.labels[rows],
+            None if self.weights is None else self.weights[rows],
+            None if self.kept is None else self.kept[rows],
+            self.notes,
+            self.place,
+        )
+
+    def only(self, columns: Positions) -> Batch:
+        """Some of the columns."""
+        if isinstance(self.cells, list):
+            return replace(self, cells=[self.cells[j] for j in columns])
+        if isinstance(self.cells, Sparse):
+            return replace(self, cells=Sparse.of(self.cells.matrix()[:, list(columns)]))
+        return replace(self, cells=self.numbers(columns))
+
+    def detached(self, rows: Array) -> Batch:
+        """A copy of some rows that keeps nothing else of this batch alive."""
+        part = replace(self.take(rows), place=None)
+        if isinstance(part.cells, list):
+            part.cells = [c.compact() if isinstance(c, Coded) else c for c in part.cells]
+        return part
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    """The rows of several batches of one source, as one batch."""
+    first, *rest = [batch for batch in batches if len(batch)] or batches[:1]
+    if not rest:
+        return first
+    every = [first, *rest]
+    pieces: list[Any] = [batch.cells for batch in every]
+    cells: Cells
+    if isinstance(first.cells, list):
+        cells = [_joined_column(column) for column in zip(*pieces, strict=True)]
+    elif isinstance(first.cells, Sparse):
+        from scipy.sparse import vstack
+
+        cells = Sparse.of(vstack([piece.matrix() for piece in pieces], format="csr"))
+    else:
+        cells = np.concatenate(pieces)
+    return Batch(
+        cells,
+        np.concatenate([batch.ids for batch in every]),
+        None if first.labels is None else _joined_column([batch.target for batch in every]),
+        None
+        if first.weights is None
+        else np.concatenate([batch.weights_or_ones for batch in every]),
+    )
+
+
+def _joined_column(pieces: Sequence[Any]) -> Any:
+    if not any(isinstance(piece, Coded) for piece in pieces):
+        return np.concatenate(pieces)
+    known: dict[Label, int] = {}
+    codes = [
+        piece.recoded([known.setdefault(level, len(known) + 1) for level in piece.levels])
+        for piece in (p if isinstance(p, Coded) else factorize(p) for p in pieces)
+    ]
+    return Coded(np.concatenate(codes), list(known))

@@ -1,0 +1,173 @@
+"""The columns that a model reads, and finding them again in another table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Literal, TypeAlias, get_args
+
+from bayesrule.base.errors import InputError, plural
+from bayesrule.base.names import find, listing
+from bayesrule.base.value import Value, require
+from bayesrule.data.source import Form, Selection, Source
+
+Kind: TypeAlias = Literal[
+    "gaussian", "categorical", "binned", "kernel", "poisson", "counts", "binary", "text", "ignore"
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+_STRINGS = ("categorical", "text")
+
+
+class CellError(InputError):
+    """A cell that its column's kind cannot hold. The caller, who knows the names, words it."""
+
+    def __init__(self, place: str, column: int, value: float) -> None:
+        super().__init__(place, column, value)
+        self.place, self.column, self.value = place, column, value
+
+
+@cache
+def _first(count: int) -> tuple[int, ...]:
+    return tuple(range(count))
+
+
+class Schema(Value, frozen=True):
+    """names, kinds: every column of the training table but the target.
+
+    named: whether the names were the table's own. If not, columns are matched by position.
+    target_at: where the target stood among the columns.
+    A batch holds the columns that are not ignored, and the models number them from 0.
+    """
+
+    names: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+    named: bool
+    target: str | None = None
+    target_at: int | None = None
+    weight: str | None = None
+    exact_labels: bool = False
+    dates: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(len(self.names) == len(self.kinds), "Columns and kinds")
+        require(self.weight is None or self.weight in self.names, "Columns and weights")
+
+    @cached_property
+    def _distinct(self) -> set[Kind]:
+        return set(self.kinds)
+
+    @cached_property
+    def used(self) -> tuple[int, ...]:
+        if "ignore" not in self._distinct:
+            return _first(len(self.kinds))
+        return tuple(j for j, kind in enumerate(self.kinds) if kind != "ignore")
+
+    @cached_property
+    def used_names(self) -> tuple[str, ...]:
+        return tuple(self.names[j] for j in self.used) if "ignore" in self._distinct else self.names
+
+    @cached_property
+    def used_kinds(self) -> tuple[Kind, ...]:
+        return tuple(self.kinds[j] for j in self.used) if "ignore" in self._distinct else self.kinds
+
+    @cached_property
+    def by_kind(self) -> dict[str, tuple[int, ...]]:
+        """The positions in a batch of the columns of each kind."""
+        kinds = sorted(self._distinct - {"ignore"})
+        if len(kinds) == 1:
+            return {kinds[0]: _first(len(self.used))}
+        return {k: tuple(j for j, own in enumerate(self.used_kinds) if own == k) for k in kinds}
+
+    @property
+    def expected(self) -> tuple[str, ...]:
+        """The names to look for in a file's header."""
+        return self.names if self.named else ()
+
+    @cached_property
+    def own_selection(self) -> Selection:
+        """How to read cases to decide from a table with exactly these columns."""
+        sparse = self.by_kind.keys() <= {"counts", "binary"}
+        kinds = self.used_kinds if len(self.by_kind) > 1 else self.used_kinds[:1]
+        forms: tuple[Form, ...] = tuple("string" if k in _STRINGS else "number" for k in kinds)
+        forms = forms if len(kinds) > 1 else forms * len(self.used)
+        return Selection(self.used, forms, sparse=sparse, empty_rows=True)
+
+    def selection(self, source: Source, keep: Sequence[str] = ()) -> Selection:
+        """How to read cases to decide from `source`."""
+        same = source.names is self.names or source.names == self.names
+        if same and not (keep or source.named):
+            return self.own_selection
+        columns = self.used if same else self._locate(source, self.used)
+        dates = source.dates()
+        for name, position in (
+            zip(self.used_names, columns, strict=True) if dates or self.dates else ()
+        ):
+            if source.named and source.contents()[position] == (
+                "number" if name in self.dates else "date"
+            ):
+                self._refuse_serials(name, source)
+        kept = tuple(dict.fromkeys(map(source.position, keep)))
+        return replace(self.own_selection, columns=columns, keep=kept)
+
+    def labelled_selection(self, source: Source) -> Selection:
+        """How to read more training rows from `source`."""
+        target = weight = None
+        if self.weight is not None:
+            (weight,) = self._locate(source, [self.names.index(self.weight)])
+        if not source.labelled:
+            by_name = self._by_name(source) and self.target is not None
+            target = self._find(str(self.target), source) if by_name else self._places(source)[1]
+            if target is None:
+                raise InputError(
+                    f"There is no column of classes in {source.name}. Give the labels."
+                )
+        return replace(self.selection(source), target=target, weight=weight, empty_rows=False)
+
+    def _refuse_serials(self, name: str, source: Source) -> None:
+        if self.kinds[self.names.index(name)] not in _STRINGS:
+            then, now = ("dates", "plain numbers") if name in self.dates else ("numbers", "dates")
+            raise InputError(
+                f"The model learned {name!r} as {then}, but {source.name} has {now} there. "
+                "A spreadsheet's serial dates do that: format the column as dates in both tables."
+            )
+
+    def _by_name(self, source: Source) -> bool:
+        return source.named and (self.named or set(self.used_names) <= set(source.names))
+
+    def _locate(self, source: Source, positions: Sequence[int]) -> tuple[int, ...]:
+        if not self._by_name(source):
+            places = self._places(source)[0]
+            return tuple(places[j] for j in positions)
+        exact = {name: j for j, name in enumerate(source.names)}
+        names = [self.names[j] for j in positions]
+        return tuple(exact[name] if name in exact else self._find(name, source) for name in names)
+
+    def _find(self, name: str, source: Source) -> int:
+        return find(name, source.names, "column", f" in {source.name}, which the model needs")
+
+    def _places(self, source: Source) -> tuple[list[int], int | None]:
+        """Where the columns and the target are in a table that does not name them."""
+        width = len(source.names)
+        if width == len(self.names):
+            return list(range(width)), None
+        if width == len(self.names) + 1 and self.target_at is not None:
+            return [j for j in range(width) if j != self.target_at], self.target_at
+        raise InputError(
+            f"The {plural(width, 'column')} of {source.name} cannot be matched by name, and the "
+            f"model has {len(self.names):,}: {listing(self.names)}. Give the table that header."
+        )
+
+    def filled(self, cells: Mapping[str, str]) -> dict[str, str | None]:
+        """A row with the given cells, in which all the others are missing."""
+        known = {
+            self.names[find(n, self.names, "column", " in the model")]: v for n, v in cells.items()
+        }
+        return {name: known.get(name) for name in self.names}
+
+    def worded(self, error: CellError) -> InputError:
+        name, kind = self.used_names[error.column], self.used_kinds[error.column]
+        return InputError(
+            f"Negative values in data: {error.place}, column {name!r} has {error.value:g}, and "
+            f"its kind, {kind}, takes none. Correct the cell, or choose the kind gaussian."
+        )

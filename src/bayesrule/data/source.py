@@ -1,0 +1,105 @@
+"""A source: a table that gives its rows as batches, as often as it is asked."""
+
+from __future__ import annotations
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from bayesrule.base.errors import InputError, plural
+from bayesrule.base.names import find, matches
+from bayesrule.base.threads import in_parallel
+from bayesrule.base.types import Array
+from bayesrule.data.batch import Batch
+
+Result = TypeVar("Result")
+
+Form: TypeAlias = Literal["number", "string", "verbatim"]
+"""How to read a column. In a file, `verbatim` keeps words such as NA that mean 'missing'."""
+
+Content: TypeAlias = Literal["number", "date", "string"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a batch holds, by the positions of the source's columns.
+
+    `sparse` says that sparse rows will stay sparse, so that a batch may hold many.
+    `empty_rows` says that a file's row of bare separators is a case with every cell missing.
+    """
+
+    columns: tuple[int, ...]
+    forms: tuple[Form, ...]
+    target: int | None = None
+    weight: int | None = None
+    keep: tuple[int, ...] = ()
+    sparse: bool = False
+    empty_rows: bool = False
+
+
+class Source(ABC):
+    """name: for messages. named: whether `names` are the user's own. rows: an estimate."""
+
+    name: str = "the table"
+    names: tuple[str, ...]
+    named: bool = True
+    rows: int
+    notes: tuple[str, ...] = ()
+    labelled: bool = False
+    """Whether the labels came apart from the table, as scikit-learn passes them."""
+
+    @abstractmethod
+    def contents(self) -> list[Content]:
+        """What each column holds."""
+
+    @abstractmethod
+    def sample(self, selection: Selection, rows: int) -> tuple[Batch, bool]:
+        """About `rows` rows at most, from across the source, and whether that is all of them."""
+
+    @abstractmethod
+    def parts(self, selection: Selection) -> Iterator[Callable[[], Batch]] | list[Any]:
+        """Jobs that each read one batch, in order. There is at least one."""
+
+    @abstractmethod
+    def fingerprints(self) -> list[str]:
+        """Digests that tell when the same data comes again."""
+
+    def dates(self) -> tuple[str, ...]:
+        held = zip(self.names, self.contents(), strict=True) if self.named else ()
+        return tuple(name for name, content in held if content == "date")
+
+    def map(self, work: Callable[[Batch], Result], selection: Selection) -> Iterator[Result]:
+        """`work` on every batch, on several threads, in order."""
+        return in_parallel(lambda read: work(read()), self.parts(selection))
+
+    def total(self, work: Callable[[Batch], Result], selection: Selection) -> Result:
+        """The sum of `work` over the batches."""
+        return reduce(operator.add, self.map(work, selection))
+
+    def position(self, column: str | int) -> int:
+        """A column by its name, or else by its number from 1."""
+        if not matches(column, self.names) and str(column).isdecimal():
+            if not 1 <= int(column) <= len(self.names):
+                width = plural(len(self.names), "column")
+                raise InputError(f"There is no column {column}: {self.name} has {width}.")
+            return int(column) - 1
+        return find(column, self.names, "column", f" in {self.name}")
+
+
+def checked_weights(batch: Batch) -> Batch:
+    """The batch without its rows of weight 0. A negative or missing weight is refused."""
+    if batch.weights is None or not len(batch):
+        return batch
+    weights: Array = np.array(batch.weights, dtype=float)
+    if (bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
+        raise InputError(
+            f"{batch.where(bad[0])} has the weight {weights[bad[0]]:g}. "
+            "A weight is a finite number, 0 or more."
+        )
+    batch = replace(batch, weights=weights)
+    return batch if weights.all() else batch.take(np.flatnonzero(weights))

@@ -1,0 +1,105 @@
+"""Whatever a user passes as a table, as a source."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesrule.base.errors import InputError
+from bayesrule.data.frames import as_vector, library_of
+from bayesrule.data.memory import FrameSource, MatrixSource, MemorySource, SparseSource
+from bayesrule.data.source import Source
+
+if TYPE_CHECKING:
+    from bayesrule.data.options import ReadOptions
+
+_PATH = re.compile(r"(?i).*\.(csv|tsv|txt|data?|gz|xlsx|parquet)|-|[./~]\S*/\S*")
+
+
+def open_source(
+    data: Any, reading: ReadOptions | None = None, expected: Sequence[str] = ()
+) -> Source:
+    """A source from a path or paths, a frame, an array, a sparse matrix, or rows as dicts.
+
+    `expected` are column names that help to recognise a file's header.
+    """
+    if isinstance(data, np.ndarray):
+        return in_memory(data)
+    if isinstance(data, Source):
+        return data
+    paths = data if isinstance(data, list | tuple) else [data]
+    if isinstance(data, str) or (paths and all(map(_is_path, paths))):
+        from bayesrule.data.stored import FileSource
+
+        return FileSource(paths, reading, expected)
+    if library_of(data) == "dask":
+        from bayesrule.data.cluster import DaskSource
+
+        return DaskSource(data)
+    return in_memory(data)
+
+
+def _is_path(item: Any) -> bool:
+    """A list of strings is a list of paths, unless it is a column of text."""
+    return isinstance(item, os.PathLike) or (
+        isinstance(item, str) and _PATH.fullmatch(item) is not None
+    )
+
+
+def in_memory(data: Any, labels: Any = None, weights: Any = None) -> MemorySource:
+    """A table in memory, with any labels and weights that come apart from it."""
+    source = _table(data)
+    if labels is not None:
+        source.labels, source.labelled = as_vector(labels, source.rows, "labels"), True
+    if weights is not None:
+        source.weights = as_vector(weights, source.rows, "weights")
+    return source
+
+
+def _table(data: Any) -> MemorySource:
+    library = "" if type(data) is np.ndarray else library_of(data)
+    if library in ("pandas", "polars"):
+        data = data.collect() if hasattr(type(data), "collect") else data
+        return FrameSource(data if len(data.shape) == 2 else data.to_frame())
+    if (isinstance(data, Mapping) and not library) or (
+        isinstance(data, list) and data and isinstance(data[0], Mapping)
+    ):
+        return FrameSource(_frame_of_dicts(data))
+    matrix = data if library == "scipy" else _array(data)
+    if matrix.dtype.kind == "c":
+        raise InputError(
+            "Complex data not supported. Give the real and imaginary parts as columns."
+        )
+    if matrix.ndim == 1 and matrix.size and isinstance(matrix[0], str):
+        matrix = matrix[:, None]
+    if matrix.ndim != 2:
+        raise InputError(
+            f"A table has rows and columns, but this has the shape {matrix.shape}. Reshape your "
+            "data: reshape(-1, 1) makes one column, and reshape(1, -1) one row."
+        )
+    return SparseSource(matrix) if library == "scipy" else MatrixSource(matrix)
+
+
+def _array(data: Any) -> Any:
+    if isinstance(data, np.ma.MaskedArray):
+        return np.ma.filled(data.astype(float), np.nan)
+    if not isinstance(data, list | tuple):
+        return np.asarray(data)
+    cells = np.array(data, dtype=object)  # NumPy would turn numbers beside strings into strings.
+    return np.array(data) if set(map(type, cells.flat)) <= {int, float, np.float64} else cells
+
+
+def _frame_of_dicts(data: Any) -> Any:
+    """One row as a dict, a list of such rows, or a dict of columns."""
+    import polars as pl
+
+    if isinstance(data, Mapping) and all(np.ndim(value) == 0 for value in data.values()):
+        data = [data]
+    if isinstance(data, list):
+        names = dict.fromkeys(name for row in data for name in row)
+        data = {name: [row.get(name) for row in data] for name in names}
+    return pl.DataFrame({str(name): values for name, values in data.items()}, strict=False)

@@ -1,0 +1,1 @@
+"""How often a model will be wrong: cross-validation, metrics and curves."""

@@ -1,0 +1,301 @@
+"""Terms from tables of one column or two: how much more often a cell occurs than expected.
+
+For one column, the term is ln (n_xc + a) / (n_x n_c / n + a), which estimates ln P(x | c) / P(x).
+For two, it is ln (n_xyc + a) / (n_xc n_yc / n_c + a), the correction to their independence.
+Each is an m-estimate whose p is the expected share. An empty cell is no evidence.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from msgspec.structs import replace
+
+from bayesrule.base.kernel import kernel
+from bayesrule.base.threads import blocks, in_parallel
+from bayesrule.base.types import Array
+from bayesrule.base.value import ratio, require
+from bayesrule.models.ensemble.coding import OTHER, Coding, Rows
+from bayesrule.models.ensemble.survey import Survey
+from bayesrule.models.ensemble.terms import Terms, Weighed
+from bayesrule.stats import cells
+from bayesrule.stats.dependence import information, spanning_tree
+from bayesrule.stats.summary import Labelled
+from bayesrule.stats.sums import Sums
+
+ALONE, PAIRED = 1.0, 2.0
+"""The imagined rows `a` in a table of one column, and of two."""
+
+_LEVELS, _FINE, _COARSE, _PAIRS, _MINOR = range(5)
+"""The families: levels, fine bins, coarse bins, pairs, and the columns that do not lead."""
+
+_LEAST_IMAGINED = 1e-3
+_MINOR_BINS = 3
+_PAIR_LEVELS = 24
+_PAIR_COLUMNS = 64
+_PAIR_CELLS = 2**21
+_PAIR_ROWS = 8000
+_OWN_TERMS = 8000
+"""Past this many tables times classes, the tables of a family share one weight."""
+
+
+class Ratios(Terms, tag="ratios", frozen=True):
+    """A view is a variable in coarser codes, and a table crosses one view or two.
+
+    sources, maps: for each view, its variable, and its code for each code of that variable.
+    tables: tables x 2 views, the second -1 for none. terms: the term that each table adds to.
+    m: if the user gave one, the imagined rows of a whole table of one column.
+    """
+
+    sources: Array
+    maps: tuple[Array, ...]
+    tables: Array
+    terms: Array
+    family: tuple[int, ...]
+    m: float | None = None
+
+    @property
+    def families(self) -> list[int]:
+        return list(self.family)
+
+    def check(self, coding: Coding) -> None:
+        require([len(m) for m in self.maps] == coding.sizes[self.sources].tolist(), "The views")
+        flat, views = self._flat[0], self.tables
+        require(self.sources.min() >= 0 and flat.min() >= 0 and flat.max() < 2**22, "The views")
+        require(views.shape == (len(self.terms), 2) and views[:, 0].min() >= 0, "The tables")
+        require(views.min() >= -1 and views.max() < len(self.maps), "Tables and views")
+        require(self.terms.min() >= 0 and self.terms.max() < len(self.family), "Tables and terms")
+
+    @cached_property
+    def _flat(self) -> tuple[Array, Array]:
+        return np.concatenate(self.maps).astype(np.int32), cells.offsets_of(map(len, self.maps))
+
+    @cached_property
+    def shapes(self) -> Array:
+        flat, starts = self._flat
+        sizes: Array = np.append(np.maximum.reduceat(flat, starts[:-1]) + 1, 1).astype(np.int64)
+        return sizes[self.tables]
+
+    @cached_property
+    def offsets(self) -> Array:
+        return cells.offsets_of(self.shapes.prod(axis=1).tolist())
+
+    def read(self, rows: Rows) -> Array:
+        return _cells(rows.codes, self.sources, *self._flat, self.tables, self.shapes)
+
+    def summarize(self, read: Array, rows: Labelled) -> Sums:
+        counts = cells.empty(self.offsets, len(rows.labels))
+        cells.count(read, self.offsets, rows.truth, rows.weights, counts)
+        return Sums(counts)
+
+    def widened(self, coding: Coding, statistic: Sums) -> tuple[Ratios, Sums]:
+        """With an empty cell for each new level in its column's own table. Pairs pool them."""
+        alone, maps = set(self.tables[self.tables[:, 1] < 0, 0].tolist()), []
+        for view, (old, size) in enumerate(zip(self.maps, coding.sizes[self.sources], strict=True)):
+            maps.append(
+                np.append(
+                    old, np.arange(len(old), size) if view in alone else [OTHER] * (size - len(old))
+                ).astype(int)
+            )
+        wider = replace(self, maps=tuple(maps))
+        places = self.offsets[1:].repeat(np.diff(wider.offsets) - np.diff(self.offsets))
+        return wider, Sums(np.insert(statistic.total, places, 0, axis=0))
+
+    def _parts(self, statistic: Sums) -> tuple[Array, Array]:
+        """For each cell and class, the count and the three margins; for each table, `a`."""
+        require(len(statistic.total) == self.offsets[-1], "Tables and counts")
+        counts, alone = np.ascontiguousarray(statistic.total), self.tables[:, 1] < 0
+        own = ALONE if self.m is None else np.maximum(self.m / self.shapes[:, 0], _LEAST_IMAGINED)
+        return _margins(counts, self.offsets, self.shapes, alone), np.where(alone, own, PAIRED)
+
+    def leave_out(
+        self, statistic: Sums, weight: Array, read: Array, rows: Labelled, out: Array
+    ) -> None:
+        parts, imagined = self._parts(statistic)
+        out[:] = 0
+        for some in blocks(len(self.tables), 2**18 // out[0].size):
+            ratios = _left_out(
+                np.ascontiguousarray(read[:, some].T) + self.offsets[some, None],
+                parts, imagined[some], self.tables[some, 1] < 0, rows.truth, rows.weights,
+            )  # fmt: skip
+            _add_terms(np.log(ratios, out=ratios), self.terms[some], out)
+
+    def weigh(self, statistic: Sums, weight: Array, weights: Array, coding: Coding) -> Weighed:
+        parts, imagined = self._parts(statistic)
+        (count, first, second, whole), sizes = parts.transpose(2, 0, 1), np.diff(self.offsets)
+        a, each = imagined.repeat(sizes)[:, None], weights[self.terms]
+        scores = (
+            np.log((count + a) / (ratio(first * second, whole) + a)) * each.repeat(sizes)[:, None]
+        )
+        used = each > 0
+        kept = replace(self, tables=self.tables[used], terms=self.terms[used])
+        return _Tables(kept, cells.Lookup(scores[used.repeat(sizes)], kept.offsets), coding)
+
+
+class _Tables(Weighed):
+    def __init__(self, ratios: Ratios, lookup: cells.Lookup, coding: Coding) -> None:
+        self.ratios, self.lookup = ratios, lookup
+        views = np.where(ratios.tables < 0, ratios.tables[:, :1], ratios.tables)
+        self.columns = coding.columns[ratios.sources[views]]
+
+    def add(self, rows: Rows, total: Array) -> None:
+        self.lookup.add(self.ratios.read(rows), total)
+
+    def share(self, rows: Rows, evidence: Array) -> None:
+        halves = self.lookup.each(self.ratios.read(rows)) / 2
+        for columns in self.columns.T:
+            np.add.at(evidence.swapaxes(0, 1), columns, halves.swapaxes(0, 1))
+
+
+@kernel
+def _cells(
+    codes: Array, sources: Array, maps: Array, starts: Array, tables: Array, shapes: Array
+) -> Array:
+    found = np.empty((len(codes), len(tables)), np.int32)
+    seen = np.zeros(len(sources) + 1, np.int32)  # Entry 0 serves the view -1.
+    for i in range(len(codes)):
+        for v in range(len(sources)):
+            seen[v + 1] = maps[np.uint64(starts[v] + codes[i, np.uint64(sources[v])])]
+        for t in range(len(tables)):
+            first, second = np.uint64(tables[t, 0] + 1), np.uint64(tables[t, 1] + 1)
+            found[i, t] = seen[first] * shapes[t, 1] + seen[second]
+    return found
+
+
+@kernel
+def _margins(counts: Array, offsets: Array, shapes: Array, alone: Array) -> Array:
+    """Cells x classes x (the count, and the margins A, B and C whose A B / C is expected)."""
+    classes = counts.shape[1]
+    parts = np.empty((len(counts), classes, 4))
+    for t in range(len(shapes)):
+        height, width = shapes[t, 0], shapes[t, 1]
+        rows, columns = np.zeros((height, classes + 1)), np.zeros((width, classes + 1))
+        whole = np.zeros(classes + 1)  # The last entry of each is for all classes together.
+        for k in range(height * width):
+            for c in range(classes):
+                for at in (c, classes):
+                    rows[k // width, at] += counts[offsets[t] + k, c]
+                    columns[k % width, at] += counts[offsets[t] + k, c]
+                    whole[at] += counts[offsets[t] + k, c]
+        for k in range(height * width):
+            for c in range(classes):
+                part, at = parts[offsets[t] + k, c], classes if alone[t] else c
+                part[0], part[1] = counts[offsets[t] + k, c], rows[k // width, at]
+                part[2], part[3] = columns[k % width, c], whole[at]
+    return parts
+
+
+@kernel
+def _left_out(
+    found: Array, parts: Array, imagined: Array, alone: Array, truth: Array, weights: Array
+) -> Array:
+    ratios = np.empty((len(found), parts.shape[1], len(truth)), np.float32)
+    for t in range(len(found)):
+        for c in range(parts.shape[1]):
+            for i in range(len(truth)):
+                cell = np.uint64(found[t, i])
+                own = weights[i] if truth[i] == c else 0.0
+                shared = weights[i] if alone[t] else own
+                whole = max(parts[cell, c, 3] - shared, 1e-9)
+                margins = max((parts[cell, c, 1] - shared) * (parts[cell, c, 2] - own), 0.0)
+                count = parts[cell, c, 0] - own + imagined[t]
+                ratios[t, c, i] = count * whole / (margins + imagined[t] * whole)
+    return ratios
+
+
+@kernel
+def _add_terms(logs: Array, terms: Array, out: Array) -> None:
+    for t in range(len(logs)):
+        for c in range(logs.shape[1]):
+            total = out[terms[t], c]
+            for i in range(logs.shape[2]):
+                total[i] += logs[t, c, i]
+
+
+def plan_ratios(survey: Survey, m: float | None) -> Ratios:
+    """Each leading column alone, under both its binnings, and the pairs along a Chow-Liu tree.
+
+    No table has MDL bins alone: a row helps to place those cuts, so its term is never left out.
+    """
+    sources: list[int] = []
+    maps: list[Array] = []
+    tables: list[tuple[int, int, int]] = []  # Two views and a family.
+
+    def view(variable: int, codes: Array) -> int:
+        sources.append(variable)
+        maps.append(codes)
+        return len(maps) - 1
+
+    leading = set(survey.leading.tolist())
+    paired: list[int] = []
+    for v in survey.ranked.tolist():
+        variable, own = survey.variables[v], v in leading
+        every = np.arange(survey.coding.sizes[v], dtype=np.int32)
+        if variable.coarse is None:
+            tables.append((view(v, every), -1, _LEVELS if own else _MINOR))
+            coarse = view(v, np.where(every < _PAIR_LEVELS, every, OTHER)) if own else -1
+        else:
+            # A faint column shows a trend at most, and more bins would only add noise.
+            bins = variable.coarse[-1] if own else min(variable.coarse[-1], _MINOR_BINS)
+            coarse = view(v, -(-variable.coarse * bins // variable.coarse[-1]))
+            tables.append((coarse, -1, _COARSE if own else _MINOR))
+            if own and len(every) > variable.coarse[-1] + 1:
+                tables.append((view(v, every), -1, _FINE))
+        if own and len(paired) < _PAIR_COLUMNS:
+            paired.append(coarse)
+    plain = np.column_stack([paired, np.full(len(paired), -1)]).astype(int)
+    alone = Ratios(np.array(sources), tuple(maps), plain, plain[:, 0], ())
+    tables += [(paired[a], paired[b], _PAIRS) for a, b in _tree(alone, survey)]
+    few = 3 * len(leading) * len(survey.sample.labels) <= _OWN_TERMS
+    keys = [
+        (family, t if few and family != _MINOR else -1) for t, (*_, family) in enumerate(tables)
+    ]
+    term = {key: k for k, key in enumerate(dict.fromkeys(keys))}
+    return Ratios(
+        np.array(sources),
+        tuple(maps),
+        np.array([table[:2] for table in tables]),
+        np.array([term[key] for key in keys]),
+        tuple(family for family, _ in term),
+        m,
+    )
+
+
+def _tree(alone: Ratios, survey: Survey) -> list[tuple[int, int]]:
+    """The pairs of a heaviest spanning tree that depend on each other more than chance would."""
+    if len(alone.tables) < 2:
+        return []
+    step = len(survey.rows) // _PAIR_ROWS + 1
+    some = Rows(survey.rows.batch, survey.rows.codes[::step].copy(), survey.rows.numbers)
+    codes, sizes = np.ascontiguousarray(alone.read(some).T), alone.shapes[:, 0].copy()
+    truth, weights, classes = survey.sample.by_class
+    truth, weights = truth[::step].copy(), weights[::step].copy()
+    pairs = np.array(list(combinations(range(len(codes)), 2)))
+    found = in_parallel(
+        lambda part: _dependence(codes, sizes, pairs[part], truth, weights, classes),
+        blocks(len(pairs), 2**19 // len(truth)),
+    )
+    strength = np.zeros((len(codes), len(codes)))
+    strength[tuple(pairs.T)] = strength[tuple(pairs.T[::-1])] = np.concatenate(list(found))
+    edges = [edge for edge in spanning_tree(strength) if strength[edge] > 1e-6]
+    edges.sort(key=lambda edge: -strength[edge].round(6))
+    spent = np.cumsum([sizes[a] * sizes[b] * classes for a, b in edges])
+    return edges[: np.count_nonzero(spent <= _PAIR_CELLS // 2)]
+
+
+@kernel
+def _dependence(
+    codes: Array, sizes: Array, pairs: Array, truth: Array, weights: Array, classes: int
+) -> Array:
+    """The information in each pair of variables, less what it costs in parameters (Akaike's)."""
+    strength = np.empty(len(pairs))
+    for p in range(len(pairs)):
+        a, b = pairs[p, 0], pairs[p, 1]
+        table = np.zeros((sizes[a], sizes[b], classes))
+        for i in range(len(truth)):
+            table[np.uint32(codes[a, i]), np.uint32(codes[b, i]), np.uint32(truth[i])] += weights[i]
+        gain, freedom = information(table)
+        strength[p] = gain - freedom
+    return strength

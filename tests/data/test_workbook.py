@@ -1,0 +1,68 @@
+"""Workbooks as spreadsheets save them."""
+
+import pickle
+from datetime import date
+
+import openpyxl
+import pytest
+
+from bayesrule.base.errors import InputError
+from bayesrule.data.options import ReadOptions
+from bayesrule.data.readers.opening import Request, open_table
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(merge=None, far=None, **sheets):
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        if merge:
+            sheet.merge_cells(merge)
+        if far:
+            sheet[far] = 1
+        book.save(tmp_path / "t.xlsx")
+        return tmp_path / "t.xlsx"
+
+    return save
+
+
+def test_cells_keep_their_values(save):
+    rows = [[12, 1e-20, date(1970, 1, 11), "007"], [13, 0.1234567890123456, None, "#DIV/0!"]]
+    table = open_table(save(data=[["n", "x", "day", "code"], *rows]))
+    request = Request(("x", "day"), verbatim=("n", "day", "code"))
+    for chunk in table.read(request), *pickle.loads(pickle.dumps(table.tasks(request)[0]))():
+        assert chunk.frame.rows() == [(1e-20, 10), (0.1234567890123456, None)]
+        assert chunk.verbatim.rows() == [("12", "1970-01-11", "007"), ("13", None, "#DIV/0!")]
+
+
+def test_a_late_word_is_named_by_its_row(save):
+    rows = [[], ["Study"], [], ["x", "y"], *([i, "a\nb"] for i in range(2000)), [], ["low", "b"]]
+    chunk = open_table(save(data=rows)).read(Request(("x",)))
+    assert chunk.frame["x"].to_list() == [*range(2000), None]
+    assert "row 2006, column 'x': 'low'" in chunk.notes[-1]
+
+
+def test_a_merged_cell_fills_its_rows(save):
+    rows = [[None, "x", "y"], [None, 1, "a"], [None, 2], [None, 3, "b"]]
+    chunk = open_table(save(data=rows, merge="C2:C3")).read(Request(verbatim=("y",)))
+    assert chunk.verbatim["y"].to_list() == ["a", "a", "b"]
+
+
+def test_the_choice_of_sheet(save):
+    path = save(notes=[["Read me"]], empty=[], a=[["x", "y"], [1, 2]], b=[["u", "v"], [1, 2]])
+    assert open_table(path).names == ("x", "y")
+    assert open_table(path, expected=["V"]).names == ("u", "v")
+    assert open_table(path, ReadOptions(sheet="B")).names == ("u", "v")
+    with pytest.raises(InputError, match="no sheet 'c'"):
+        open_table(path, ReadOptions(sheet="c"))
+    with pytest.raises(InputError, match="is empty"):
+        open_table(path, ReadOptions(sheet="empty"))
+
+
+def test_a_far_cell_is_refused_before_the_sheet_is_loaded(save):
+    with pytest.raises(InputError, match="far from the table"):
+        open_table(save(data=[["x"], [1]], far="XFD1048576"))
