@@ -24,11 +24,13 @@ if TYPE_CHECKING:
         TANClassifier,
     )
     from bayesrule.estimators.optimal import BayesOptimalClassifier
-    from bayesrule.evaluation.evaluation import Evaluation, evaluate
+    from bayesrule.evaluation.evaluation import Evaluation
+    from bayesrule.evaluation.functions import evaluate
     from bayesrule.network.network import Network
     from bayesrule.theory.problem import Problem
     from bayesrule.training.explanation import Explanation
-    from bayesrule.training.model import Model, fit, load, merge
+    from bayesrule.training.functions import fit, load, merge
+    from bayesrule.training.model import Model
 
 __all__ = [
     "AODEClassifier",
@@ -69,9 +71,11 @@ _HOMES = {
     "estimators.models": "AODEClassifier BayesClassifier LDAClassifier NaiveBayes "
     "NeighborsClassifier QDAClassifier TANClassifier",
     "estimators.optimal": "BayesOptimalClassifier",
-    "evaluation.evaluation": "Evaluation evaluate",
+    "evaluation.evaluation": "Evaluation",
+    "evaluation.functions": "evaluate",
     "training.explanation": "Explanation",
-    "training.model": "Model fit load merge",
+    "training.model": "Model",
+    "training.functions": "fit load merge",
     "network.network": "Network",
     "theory.problem": "Problem",
 }

@@ -171,7 +171,7 @@ def test_chinese_characters_and_their_pairs_are_evidence():
         ({}, G, [1, -1, 1, 1], "row 2 has the weight -1"),
         ({"kinds": "gausian"}, G, None, "nearest is 'gaussian'"),
         ({"kinds": {5: "binned"}}, G, None, "1 column"),
-        ({"m": -1}, G, None, "m must be"),
+        ({"m": -1}, G, None, "`m=` must be"),
         ({"kinds": "counts"}, [[1], [2], [-3], [4]], None, "row 3, column '0' has -3"),
         ({"p": {"purple": 0.5}}, [["r"], ["r"], ["g"], ["g"]], None, "'purple'"),
     ],

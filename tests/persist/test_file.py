@@ -1,12 +1,15 @@
 """The model file. Every file under `saved/` was written by a release, and must always open."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import bayesrule as br
+from bayesrule.data.sources import open_source
+from bayesrule.persist.conversion import LIVE
 
 SAVED = Path(__file__).parent / "saved"
 FILES = sorted(SAVED.glob("*/*.json"))
@@ -87,7 +90,7 @@ def mutate(node, rng):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_a_changed_file_is_refused_or_gives_probabilities(path, tmp_path, changes=120):
     rng, refused = np.random.default_rng(0), 0
-    cases = br.load(path).source(SAVED / "cases.csv")
+    cases = open_source(SAVED / "cases.csv")
     for _ in range(changes):
         content = json.loads(path.read_text())
         mutate(content["record"], rng)
@@ -97,3 +100,47 @@ def test_a_changed_file_is_refused_or_gives_probabilities(path, tmp_path, change
         except br.InputError:
             refused += 1
     assert refused > changes / 2
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_migrated_file_is_saved_whole_and_no_class_name_is_in_it(path, tmp_path):
+    model = br.load(path)
+    model.save(tmp_path / "first.json")
+    names = {live: live.__name__ for live in LIVE.values()}
+    try:
+        for live in names:
+            live.__name__ = "Renamed"
+        again = br.load(tmp_path / "first.json")
+        again.save(tmp_path / "second.json")
+    finally:
+        for live, name in names.items():
+            live.__name__ = name
+    assert (tmp_path / "second.json").read_bytes() == (tmp_path / "first.json").read_bytes()
+    rows = SAVED / "complete.csv"
+    np.testing.assert_array_equal(again.predict_proba(rows), model.predict_proba(rows))
+
+
+def test_every_field_of_a_learner_or_statistic_is_stored():
+    """So a constant that is a field cannot drift from what a saved model used."""
+    for struct, live in LIVE.items():
+        assert not struct.__struct_defaults__
+        assert (
+            getattr(live, "__struct_fields__", struct.__struct_fields__) == struct.__struct_fields__
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "constant"),
+    [
+        *(("auto", name) for name in ("pseudo_count", "degrees_of_freedom", "ridge", "floor")),
+        ("naive-kinds", "bandwidth_factor"),
+        ("neighbors", "neighbor_pseudo_count"),
+        ("qda", "ample_rows"),
+    ],
+)
+def test_the_constants_in_the_file_are_the_ones_used(name, constant, tmp_path):
+    model, path = br.load(SAVED / f"1/{name}.json"), tmp_path / "model.json"
+    model.save(path)
+    path.write_text(re.sub(rf'"{constant}":[\d.]+', f'"{constant}":3.5', path.read_text()))
+    before, after = (own.predict_proba(SAVED / "complete.csv") for own in (model, br.load(path)))
+    assert np.abs(before - after).max() > 1e-4

@@ -97,7 +97,7 @@ def test_autos_held_out_scores_are_no_better_than_those_of_fresh_rows():
     y, fresh, missed = np.arange(1000) % 2, correlated(np.ones(5000), 10**6), []
     for seed in range(80):
         model = br.fit(correlated(y, seed), y)
-        held, chances = model.record.held_out, model.decide(fresh, prior={0: 0.5}).posterior
+        held, chances = model.fitted.held_out, model.decide(fresh, prior={0: 0.5}).posterior
         threshold = np.sort(held.log_likelihood[held.truth == 1] @ [-1, 1])[24]
         missed.append(np.mean(np.log(chances) @ [-1, 1] < threshold))
     # The 25th lowest of 500 scores lies above 25 / 501 of the class, give or take 0.01.

@@ -1,4 +1,4 @@
-"""The base of every value that a model file holds."""
+"""The base of learners and statistics, and the array steps that they share."""
 
 import msgspec
 import numpy as np

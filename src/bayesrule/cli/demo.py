@@ -25,8 +25,8 @@ def demo(
     from bayesrule.display.page import is_report
     from bayesrule.display.page import report as write_report
     from bayesrule.display.terminal import plain
-    from bayesrule.evaluation.evaluation import evaluate
-    from bayesrule.training.model import fit
+    from bayesrule.evaluation.functions import evaluate
+    from bayesrule.training.functions import fit
 
     if report.exists() and not is_report(report):
         raise InputError(f"{report} exists and is no report of ours. Name another with --report.")

@@ -33,12 +33,12 @@ def evaluate(
     """Cross-validate a model: its error, its confusions, and the cost of its decisions."""
     from bayesrule.cli.inputs import opened
     from bayesrule.display.model_text import evaluation_text
-    from bayesrule.evaluation.evaluation import evaluate as cross_validate
+    from bayesrule.evaluation.functions import evaluate as cross_validate
 
     protect_inputs(report, files)
     with opened(files, reading, learning.named(), scheduler, passes=2) as source:
         options = {**learning.options(source.names), **decision.options()}
-        evaluation = cross_validate(source, learning.target, folds=folds, **options)  # type: ignore[arg-type]
+        evaluation = cross_validate(source, learning.target, folds=folds, **options)
     if as_json:
         show_json(evaluation.to_dict())
     else:

@@ -38,21 +38,24 @@ def explain(
     """
     from bayesrule.cli.inputs import opened
     from bayesrule.display.model_text import importance_text, steps_text, story_text
-    from bayesrule.training.explanation import Explanation
-    from bayesrule.training.model import load
+    from bayesrule.training.explanation import explain_batch
+    from bayesrule.training.functions import load
+    from bayesrule.training.prediction import numbered_row
 
     fitted = load(model)
     if all("=" not in text or Path(text[:250]).is_file() for text in case):
-        with opened([*map(Path, case)], reading, fitted.schema.expected) as source:
+        with opened([*map(Path, case)], reading, fitted.fitted.schema.expected) as source:
             rule = fitted.rule(source, **decision.options())
-            most = min(_OVERALL_CELLS // (len(fitted.schema.used) * len(fitted.classes)) + 1, 5000)
+            most = min(
+                _OVERALL_CELLS // (len(fitted.fitted.schema.used) * len(fitted.classes)) + 1, 5000
+            )
             if row is None:
-                batch = source.sample(fitted.schema.selection(source), most)[0]
+                batch = source.sample(fitted.fitted.schema.selection(source), most)[0]
             else:
-                batch = fitted.scorer.row(source, row)
-        explanation = Explanation.of(fitted.scorer, batch, rule)
+                batch = numbered_row(fitted.fitted, source, row)
+        explanation = explain_batch(fitted.fitted, batch, rule)
     else:
-        given = fitted.schema.filled(cells(case, fitted.schema.names))
+        given = fitted.fitted.schema.filled(cells(case, fitted.fitted.schema.names))
         explanation = fitted.explain(given, **decision.options())
     note(explanation.decisions.rule.remarks)
     if not len(explanation) or (steps and len(explanation) > 1):

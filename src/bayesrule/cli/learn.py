@@ -36,7 +36,7 @@ def fit(
 ) -> None:
     """Learn a model from a table, and say how each column was read."""
     from bayesrule.cli.inputs import opened
-    from bayesrule.training.model import fit as learn
+    from bayesrule.training.functions import fit as learn
 
     protect_inputs(output, files)
     with opened(files, reading, learning.named(), scheduler) as source:
@@ -54,11 +54,11 @@ def update(
 ) -> None:
     """Add new labelled rows to a model. The output may be the model's own file."""
     from bayesrule.cli.inputs import opened
-    from bayesrule.training.model import load
+    from bayesrule.training.functions import load
 
     protect_inputs(output, files)
     old = load(model)
-    with opened(files, reading, old.schema.expected, scheduler) as source:
+    with opened(files, reading, old.fitted.schema.expected, scheduler) as source:
         new = old.update(source)
     _finish(new, output, as_json)
 
@@ -71,7 +71,7 @@ def merge(
     as_json: AsJson = False,
 ) -> None:
     """Join models of different rows into the model that one fit on all of them would give."""
-    from bayesrule.training.model import merge as join
+    from bayesrule.training.functions import merge as join
 
     protect_inputs(output, models)
     _finish(join(models), output, as_json)

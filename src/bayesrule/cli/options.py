@@ -16,7 +16,6 @@ from bayesrule.base.names import matches
 if TYPE_CHECKING:
     from bayesrule.data.options import ReadOptions
     from bayesrule.decision.policy import Options
-    from bayesrule.training.inputs import FitOptions
 
 
 def option(panel: str, help: str, *names: str, metavar: str = " ") -> Any:
@@ -199,7 +198,7 @@ class LearningFlags:
         given = [self.target, self.weight, *items(self.ignore)]
         return [name for name in given if name and not name.isdecimal()]
 
-    def options(self, names: Sequence[str]) -> "FitOptions":
+    def options(self, names: Sequence[str]) -> dict[str, Any]:
         def named(values: list[str] | None, flag: str) -> Any:
             alone = values and len(values) == 1 and "=" not in values[0]
             return values[0] if values and alone else assignments(values, flag) or None

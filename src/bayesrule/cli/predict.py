@@ -23,12 +23,15 @@ def predict(
     """Give each row of a table its posteriors and a decision."""
     from bayesrule.cli.inputs import opened
     from bayesrule.cli.output import with_kept, write_rows
-    from bayesrule.training.model import load
+    from bayesrule.training.functions import load
+    from bayesrule.training.prediction import decisions
 
     fitted = load(model)
-    with opened(files, reading, fitted.schema.expected, scheduler) as source:
+    with opened(files, reading, fitted.fitted.schema.expected, scheduler) as source:
         rule = fitted.rule(source, **decision.options())
         note(rule.remarks)
-        parts = fitted.stream(source, rule, columns(output.keep, source.names), output.details)
+        parts = decisions(
+            fitted.fitted, source, rule, columns(output.keep, source.names), output.details
+        )
         frames = (with_kept(batch.kept, part.to_frame(output.details)) for batch, part in parts)
         write_rows(frames, output, [model, *files])

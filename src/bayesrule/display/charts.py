@@ -11,8 +11,9 @@ from bayesrule.base.value import ratio
 from bayesrule.data.batch import joined
 from bayesrule.display.canvas import GREY, INK, caption, colour, legend
 from bayesrule.evaluation.curves import Curves
-from bayesrule.evaluation.evaluation import Outcome
-from bayesrule.training.explanation import Explanation, Story
+from bayesrule.evaluation.outcome import Outcome
+from bayesrule.training.explanation import Explanation, cell_text
+from bayesrule.training.story import Story
 
 SHOWN_CLASSES = 4
 _GROUPS = 8
@@ -59,7 +60,7 @@ def _flagged(curves: Curves, outcome: Outcome) -> tuple[float, float]:
 
 
 def roc(axes: Axes, curves: Curves, outcome: Outcome) -> None:
-    _, alarms, caught, _ = curves.sweep()
+    _, alarms, caught, _ = curves.threshold_sweep()
     axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
     axes.plot(np.append(0, alarms), np.append(0, caught))
     _label(axes, "other rows flagged", f"{_focus(curves)} caught")
@@ -67,7 +68,7 @@ def roc(axes: Axes, curves: Curves, outcome: Outcome) -> None:
 
 
 def cost(axes: Axes, curves: Curves, outcome: Outcome) -> None:
-    odds, alarms, caught, costs = curves.sweep()
+    odds, alarms, caught, costs = curves.threshold_sweep()
     at = float(np.interp(sum(_flagged(curves, outcome)), alarms + caught, odds))
     if len(curves.rule.loss.T) == 2 and not curves.rule.threshold:
         (miss,), (alarm,) = (
@@ -102,7 +103,7 @@ PERFORMANCE: dict[str, Callable[[Axes, Curves, Outcome], None]] = {
 
 def evidence(axes: Axes, parts: Sequence[Explanation], column: int) -> None:
     """The mean evidence of a column's values for each class, or for the classes it moves most."""
-    classes, kind = parts[0].classes, parts[0].scorer.schema.used_kinds[column]
+    classes, kind = parts[0].classes, parts[0].fitted.schema.used_kinds[column]
     parts = [part for part in parts if part.classes == classes]
     pulls = np.concatenate([part.centred[:, column] for part in parts])
     batch = joined([part.batch for part in parts])
@@ -191,5 +192,5 @@ def waterfall(axes: Axes, story: Story) -> None:
 def words_of(parts: Sequence[Explanation], columns: Sequence[int]) -> list[object]:
     """A fair sample of the user's text that `evidence` will draw, from which to choose fonts."""
     first = parts[0]
-    values = (first.value(row, j) for j in columns for row in range(min(len(first), 30)))
+    values = (cell_text(first.batch, row, j) for j in columns for row in range(min(len(first), 30)))
     return [*first.classes, *(first.columns[j] for j in columns), *values]

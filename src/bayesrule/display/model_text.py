@@ -12,9 +12,11 @@ from bayesrule.base.names import label_text
 from bayesrule.base.numerals import fraction, percent, tally
 from bayesrule.base.types import Label
 from bayesrule.display.terminal import grid
-from bayesrule.evaluation.evaluation import Evaluation, Outcome
-from bayesrule.training.explanation import Explanation, Story
+from bayesrule.evaluation.evaluation import Evaluation
+from bayesrule.evaluation.outcome import Outcome
+from bayesrule.training.explanation import Explanation, cell_text
 from bayesrule.training.model import Model
+from bayesrule.training.story import Story
 
 _MOST = 40
 _MATRIX_CLASSES = 12
@@ -36,8 +38,8 @@ def _counts(counts: Mapping[Label, float]) -> str:
 
 
 def model_text(model: Model) -> Iterator[RenderableType]:
-    rows = plural(model.summary.rows, "row")
-    yield f"The {model.name} model learned {model.schema.target or 'the class'} from {rows}."
+    rows = plural(model.fitted.summary.rows, "row")
+    yield f"The {model.name} model learned {model.fitted.schema.target or 'the class'} from {rows}."
     yield f"Classes: {_counts(model.counts)}."
     yield ""
     yield grid(["read as", "columns"], columns_by_kind(model.columns), left=2)
@@ -67,7 +69,7 @@ def cost_in_words(outcome: Outcome) -> str:
 
 def evaluation_text(evaluation: Evaluation) -> Iterator[RenderableType]:
     yield evaluation.headline
-    tested = f"{plural(evaluation.rows, 'row')} in {len(evaluation.crossing.models)} folds"
+    tested = f"{plural(evaluation.rows, 'row')} in {len(evaluation.validation.models)} folds"
     yield f"Log loss: {evaluation.log_loss:.4f}. Tested on {tested}."
     yield ""
     names = [label_text(label) for label in evaluation.classes]
@@ -109,7 +111,9 @@ def steps_text(explanation: Explanation) -> Iterator[RenderableType]:
     rows = []
     for step in steps:
         j = step.column
-        name = "" if j is None else f"{explanation.columns[j]} = {explanation.value(0, j)}"
+        name = (
+            "" if j is None else f"{explanation.columns[j]} = {cell_text(explanation.batch, 0, j)}"
+        )
         rows.append((name, *step.working))
     rows.append(("prior", *map(fraction, explanation.prior)))
     joint = explanation.prior * np.prod([step.likelihood for step in steps], axis=0)

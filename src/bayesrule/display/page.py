@@ -19,7 +19,7 @@ from bayesrule.base.types import FilePath
 from bayesrule.display import charts
 from bayesrule.display.canvas import inline_svg, new_figure, style
 from bayesrule.display.model_text import columns_by_kind, cost_in_words, floor_in_words
-from bayesrule.evaluation.evaluation import Evaluation
+from bayesrule.evaluation.evaluation import Evaluation, confident_mistakes
 
 _MARK = '<meta name="generator" content="bayesrule">'
 _COLUMNS = 12
@@ -33,9 +33,9 @@ def report(
     """Write what `evaluate` found as a page that can be opened offline, sent on, or printed."""
     if not isinstance(evaluation, Evaluation):
         raise InputError("A report shows an evaluation. Pass what br.evaluate returns.")
-    source, target = evaluation.study.source, evaluation.study.schema.target or "the class"
+    source, target = evaluation.data.source, evaluation.data.schema.target or "the class"
     protect_inputs(path, getattr(source, "paths", ()))
-    names, columns = evaluation.study.schema.used_names, list(evaluation.importance)[:_COLUMNS]
+    names, columns = evaluation.data.schema.used_names, list(evaluation.importance)[:_COLUMNS]
     positions = [names.index(name) for name in columns] if evaluation.explained else []
     environment = Environment(
         loader=PackageLoader("bayesrule.display", ""),
@@ -88,7 +88,7 @@ def _svg(draw: Callable[[Axes], None]) -> Markup:
 
 def _matrix(evaluation: Evaluation) -> dict[str, Any]:
     """The confusion matrix of the largest classes, each cell with its share of its row."""
-    shown = np.sort(np.argsort(-evaluation.plain.weight, kind="stable")[:_MATRIX_CLASSES])
+    shown = np.sort(np.argsort(-evaluation.plain.class_weight, kind="stable")[:_MATRIX_CLASSES])
     counts, rates = (
         a[np.ix_(shown, shown)].tolist() for a in (evaluation.confusion, evaluation.plain.rates)
     )
@@ -100,5 +100,5 @@ def _matrix(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def _mistakes(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
-    for place, truth, explanation in evaluation.mistakes(_MISTAKES):
+    for place, truth, explanation in confident_mistakes(evaluation, _MISTAKES):
         yield {"place": Path(place).name, "truth": truth, "story": explanation.story(most=4)}

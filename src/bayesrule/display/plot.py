@@ -63,12 +63,16 @@ def _model(model: Model) -> Figure:
     from bayesrule.display import charts
     from bayesrule.evaluation.curves import Curves
 
-    held = model.record.held_out if len(model.classes) > 1 else None
-    largest = np.sort(np.argsort(-model.summary.weight, kind="stable")[:26])
+    held = model.fitted.held_out if len(model.classes) > 1 else None
+    largest = np.sort(np.argsort(-model.fitted.summary.class_weight, kind="stable")[:26])
     with style(model.classes):
         figure = new_figure(8 if held else 4.5, max(3.5, 0.2 * len(largest)))
         bars, *others = figure.subplots(1, 2 if held else 1, squeeze=False)[0]
-        bars.barh(range(len(largest)), model.summary.weight[largest], color=[*map(colour, largest)])
+        bars.barh(
+            range(len(largest)),
+            model.fitted.summary.class_weight[largest],
+            color=[*map(colour, largest)],
+        )
         bars.set_yticks(range(len(largest)), [caption(model.classes[c], 20) for c in largest])
         bars.set(title="Training rows")
         bars.invert_yaxis()

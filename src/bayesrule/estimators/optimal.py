@@ -17,9 +17,10 @@ from bayesrule.data.frames import as_vector, library_of
 from bayesrule.data.source import checked_weights
 from bayesrule.decision.priors import amount
 from bayesrule.decision.vote import hypothesis_posterior, pooled
-from bayesrule.estimators.models import checked_labels, most_probable
+from bayesrule.estimators.base import checked_labels, most_probable
+from bayesrule.stats.folds import stratified_folds
 
-_LEAST_CHANCE = 1e-15
+_LEAST_PROBABILITY = 1e-15
 
 
 class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -28,9 +29,27 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     P(h | D) is the prior of h times its likelihood of the labels of rows that it had not seen.
     A classifier without `predict_proba` is taken to err at random, as often as it did on those.
 
-    estimators: classifiers, or (name, classifier) pairs. priors: of each; equal by default.
-    cv: a number of folds, or a scikit-learn splitter.
-    After `fit`: `estimators_`, `posterior_` and `log_likelihood_`, in the same order.
+    Parameters
+    ----------
+    estimators : sequence
+        The hypotheses: classifiers, or (name, classifier) pairs.
+    priors : sequence of float, default None
+        The prior of each. By default they are equal.
+    cv : int or splitter, default 5
+        The number of stratified folds, or a scikit-learn splitter.
+
+    Attributes
+    ----------
+    estimators_, posterior_, log_likelihood_
+        For each hypothesis: its fit on all the rows, P(h | D), and ln P(D | h).
+
+    Examples
+    --------
+    >>> import bayesrule as br
+    >>> X, y = [[k**1.5] for k in range(40)], [0] * 20 + [1] * 20
+    >>> optimal = br.BayesOptimalClassifier([br.NaiveBayes(), br.LDAClassifier()]).fit(X, y)
+    >>> optimal.predict([[5], [230]]).tolist()
+    [0, 1]
     """
 
     def __init__(self, estimators: Any, priors: Any = None, cv: Any = 5) -> None:
@@ -47,6 +66,24 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit each hypothesis, and find its posterior by cross-validation.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame
+            The rows. A frame may hold strings and gaps.
+        y : vector
+            The class of each row.
+        sample_weight : vector, default None
+            The weight of each row.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> X, y = [[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"]
+        >>> br.BayesOptimalClassifier([br.NaiveBayes()], cv=2).fit(X, y).posterior_
+        array([1.])
+        """
         hypotheses, y = self._hypotheses(), np.asarray(checked_labels(y))
         priors = np.ones(len(hypotheses)) if self.priors is None else self.priors
         if not hypotheses or len(priors) != len(hypotheses):
@@ -67,19 +104,19 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             if hasattr(self.estimators_[0], name):
                 setattr(self, name, getattr(self.estimators_[0], name))
         (X,) = indexable(X if library_of(X) or isinstance(X, list) else np.asarray(X))
-        chances = np.ones((len(hypotheses), len(y)))
+        probabilities = np.ones((len(hypotheses), len(y)))
         for train, test in self._splits(X, y):
             for h, hypothesis in enumerate(hypotheses):
                 fit = learn(hypothesis, _safe_indexing(X, train), train)
                 own = y[test, None] == self.classes_
-                chances[h, test] = (self._chances(fit, _safe_indexing(X, test), 0) * own).sum(
-                    axis=1
-                )
-        self.error_rates_ = ((1 - chances) @ weights + 1) / (weights.sum() + 2)
+                probabilities[h, test] = (
+                    self._probabilities(fit, _safe_indexing(X, test), 0) * own
+                ).sum(axis=1)
+        self.error_rates_ = ((1 - probabilities) @ weights + 1) / (weights.sum() + 2)
         for h, fit in enumerate(self.estimators_):
             if not hasattr(fit, "predict_proba"):
-                chances[h] = self._softened(chances[h], self.error_rates_[h])
-        self.log_likelihood_ = np.log(chances.clip(_LEAST_CHANCE)) @ weights
+                probabilities[h] = self._with_error_rate(probabilities[h], self.error_rates_[h])
+        self.log_likelihood_ = np.log(probabilities.clip(_LEAST_PROBABILITY)) @ weights
         priors = np.array([amount(prior, "A prior") for prior in priors])
         self.posterior_ = hypothesis_posterior(priors, self.log_likelihood_)
         return self
@@ -90,26 +127,57 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             return check_cv(self.cv, y, classifier=True).split(X, y)
         if min(self.cv, len(self.classes_)) < 2:
             raise InputError("This needs two folds or more, and more than one class.")
-        fold = y.argsort(kind="stable").argsort() % self.cv
+        fold = stratified_folds(np.unique(y, return_inverse=True)[1], np.arange(len(y)), self.cv)
         return [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in np.unique(fold)]
 
-    def _softened(self, marks: Array, error: float) -> Array:
-        return np.where(marks > 0, 1 - error, error / max(len(self.classes_) - 1, 1))
+    def _with_error_rate(self, predicted: Array, error: float) -> Array:
+        return np.where(predicted > 0, 1 - error, error / max(len(self.classes_) - 1, 1))
 
-    def _chances(self, fit: Any, X: Any, error: float) -> Array:
+    def _probabilities(self, fit: Any, X: Any, error: float) -> Array:
         if not hasattr(fit, "predict_proba"):
-            return self._softened(np.asarray(fit.predict(X))[:, None] == self.classes_, error)
+            return self._with_error_rate(
+                np.asarray(fit.predict(X))[:, None] == self.classes_, error
+            )
         own = fit.predict_proba(X)
-        chances = np.zeros((len(own), len(self.classes_)))
-        chances[:, np.searchsorted(self.classes_, fit.classes_)] = own
-        return chances
+        probabilities = np.zeros((len(own), len(self.classes_)))
+        probabilities[:, np.searchsorted(self.classes_, fit.classes_)] = own
+        return probabilities
 
     def predict_proba(self, X: Any) -> Array:
+        """P(class | row): the hypotheses' probabilities, weighted by their posteriors.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame
+            The rows. A frame may hold strings and gaps.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> X, y = [[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"]
+        >>> optimal = br.BayesOptimalClassifier([br.NaiveBayes()], cv=2).fit(X, y)
+        >>> optimal.predict_proba([[2.5]]).round(3)
+        array([[0.881, 0.119]])
+        """
         check_is_fitted(self)
         pairs = zip(self.estimators_, self.error_rates_, strict=True)
         return pooled(
-            self.posterior_, np.array([self._chances(fit, X, error) for fit, error in pairs])
+            self.posterior_, np.array([self._probabilities(fit, X, error) for fit, error in pairs])
         )
 
     def predict(self, X: Any) -> Array:
+        """The most probable class of each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame
+            The rows. A frame may hold strings and gaps.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> X, y = [[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"]
+        >>> br.BayesOptimalClassifier([br.NaiveBayes()], cv=2).fit(X, y).predict([[1]]).tolist()
+        ['a']
+        """
         return most_probable(self.predict_proba(X), self.classes_)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial, reduce
+from operator import add
 from typing import Any, Generic
 
 import numpy as np
@@ -14,93 +15,85 @@ from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
 from bayesrule.data.source import Result
 from bayesrule.decision.bayes import by_class
-from bayesrule.decision.held_out import HeldOut, TooFewScores
+from bayesrule.decision.held_out import TooFewScores
 from bayesrule.decision.policy import Policy
 from bayesrule.decision.rule import Rule
+from bayesrule.evaluation.outcome import Outcome
+from bayesrule.models.fitted import FittedModel
 from bayesrule.models.settings import Settings
+from bayesrule.stats.folds import stratified_folds
 from bayesrule.stats.summary import Labelled, in_order, positions
-from bayesrule.training.fitting import concluded, lesson_for, plan
+from bayesrule.training.fit_pass import FitPass, PartialFit
+from bayesrule.training.fitting import finalize, plan
 from bayesrule.training.labels import usable
-from bayesrule.training.model import Model
-from bayesrule.training.study import Study
-from bayesrule.training.tally import Lesson
+from bayesrule.training.training_data import TrainingData
 
 
 @dataclass(frozen=True)
-class Each(Generic[Result]):
-    """One result for each fold. They add fold by fold."""
+class Results(Generic[Result]):
+    """Several results of one pass. They add one by one."""
 
-    results: tuple[Result, ...]
+    each: list[Result]
 
-    def __add__(self, other: Each[Any]) -> Each[Result]:
-        return Each(tuple(a + b for a, b in zip(self.results, other.results, strict=True)))
+    def __add__(self, other: Results[Any]) -> Results[Result]:
+        return Results([a + b for a, b in zip(self.each, other.each, strict=True)])
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Rows that are all at hand are `dealt` evenly by class. Others fall by their ids."""
+    """Rows that are all at hand have `stratified` folds. Others fall by a hash of their ids."""
 
     count: int
-    dealt: Array | None
+    stratified: Array | None
 
     @classmethod
-    def of(cls, study: Study, count: int) -> Folds:
-        sample = study.sampled
+    def of(cls, data: TrainingData, count: int) -> Folds:
+        sample = data.sampled
         if not (isinstance(count, int) and 2 <= count <= 100):
-            raise InputError(f"The number of folds must be from 2 to 100, not {count!r}.")
+            raise InputError(f"`folds=` must be from 2 to 100, not {count!r}.")
         if len(sample) < 4:
             raise InputError(f"Cross-validation needs 4 rows or more, and has {len(sample)}.")
-        if not study.whole:
+        if not data.whole:
             return cls(count, None)
-        first = np.zeros(len(sample.target.levels) + 1, int)  # So that no class's name matters.
-        first[sample.target.codes[::-1]] = sample.ids[::-1]
-        order = np.lexsort((scramble(sample.ids, FOLDING), first[sample.target.codes]))
-        dealt = np.empty(len(sample), int)
-        dealt[sample.ids[order]] = np.arange(len(sample)) % count
-        return cls(min(count, len(sample)), dealt)
+        return cls(
+            min(count, len(sample)), stratified_folds(sample.target.codes, sample.ids, count)
+        )
 
     def members(self, batch: Batch) -> list[Array]:
         """For each fold, whether each row is in it."""
-        if self.dealt is None:
-            fold = scramble(batch.ids, FOLDING) % np.uint64(self.count)
+        if self.stratified is None:
+            folds = scramble(batch.ids, FOLDING) % np.uint64(self.count)
         else:
-            fold = self.dealt[batch.ids]
-        return [fold == f for f in range(self.count)]
+            folds = self.stratified[batch.ids]
+        return [folds == fold for fold in range(self.count)]
 
 
-def _learn(folds: Folds, lessons: list[Lesson], batch: Batch) -> Each[Any]:
+def _learn_folds(folds: Folds, passes: list[FitPass], batch: Batch) -> Results[PartialFit]:
     rows, unlabelled = usable(batch)
-    pairs = zip(lessons, folds.members(rows), strict=True)
-    return Each(
-        tuple(lesson.of(rows.take(np.flatnonzero(~own)), unlabelled) for lesson, own in pairs)
-    )
+    others = (rows.take(np.flatnonzero(~own)) for own in folds.members(rows))
+    return Results([own.learn(part, unlabelled) for own, part in zip(passes, others, strict=True)])
 
 
 @dataclass(frozen=True, eq=False)
-class Crossing:
+class CrossValidation:
     """For each fold, a model of the other folds' rows."""
 
     folds: Folds
-    models: list[Model]
-    classes: tuple[Label, ...]
-    notes: tuple[str, ...]
+    models: list[FittedModel]
 
     @classmethod
-    def of(cls, settings: Settings, study: Study, folds: Folds, scored: bool) -> Crossing:
-        lessons, scored = [], scored or settings.model == "auto"
-        for own in folds.members(study.sampled):
-            others = study.sampled.take(np.flatnonzero(~own))
-            lessons.append(lesson_for(plan(settings, study, others), study, others, scored))
-        tallies = study.total(partial(_learn, folds, lessons)).results
-        pairs = zip(lessons, tallies, strict=True)
-        models = [
-            Model(concluded(settings.model, replace(study, folded=0), *pair)) for pair in pairs
-        ]
-        classes = in_order(label for model in models for label in model.classes)
-        return cls(folds, models, classes, tuple(dict.fromkeys(n for m in models for n in m.notes)))
+    def of(
+        cls, settings: Settings, data: TrainingData, folds: Folds, scored: bool
+    ) -> CrossValidation:
+        samples = (data.sampled.take(np.flatnonzero(~own)) for own in folds.members(data.sampled))
+        passes = [plan(settings, data, sample, scored) for sample in samples]
+        results = zip(passes, data.total(partial(_learn_folds, folds, passes)).each, strict=True)
+        data = replace(data, merged_rows=0)
+        return cls(folds, [finalize(settings.model, data, *result) for result in results])
 
-    def places(self, model: Model) -> Array:
-        return positions(model.classes, self.classes)
+    @cached_property
+    def classes(self) -> tuple[Label, ...]:
+        return in_order(label for model in self.models for label in model.classes)
 
     def truth(self, batch: Batch) -> Array:
         return Labelled.of(batch, self.classes).truth
@@ -109,44 +102,39 @@ class Crossing:
         """Each row's scores from the model that has not seen it, over all the classes."""
         scores = by_class(len(batch), len(self.classes)) - np.inf
         for model, own in zip(self.models, self.folds.members(batch), strict=True):
-            rows = np.flatnonzero(own)
-            scores[rows[:, None], self.places(model)] = model.scorer.log_likelihood(
-                batch.take(rows)
-            )
+            rows, places = np.flatnonzero(own), positions(model.classes, self.classes)
+            scores[rows[:, None], places] = model.log_likelihood(batch.take(rows))
         return scores
 
-    def rules(self, policy: Policy, sample: Batch) -> list[Rule]:
-        """Each fold's rule, found as a user of its model would find it."""
-        rules = []
-        for model in self.models:
-            shares, held_out = np.zeros(len(self.classes)), None
-            shares[self.places(model)] = model.summary.shares
-            if policy.recall or policy.minimax:
-                scores: HeldOut | None = model.record.held_out
-                held_out = scores and scores.over(self.places(model), len(self.classes))
-            try:
-                unlabelled = partial(self.log_likelihood, sample)
-                rules.append(
-                    policy.rule(self.classes, shares, unlabelled=unlabelled, population=held_out)
-                )
-            except TooFewScores as error:
-                folds = plural(len(self.models), "fold")
-                raise InputError(
-                    f"{error} Each model here learns from all but one of {folds}."
-                ) from None
-        return rules
+    def outcomes(self, data: TrainingData, policies: list[Policy]) -> list[Outcome]:
+        """What each policy does with all the rows, at the mean prior of the folds' rules."""
+        rule_sets = [[self._rule(own, p, data.sampled) for own in self.models] for p in policies]
+        totals = data.total(partial(self._test, rule_sets)).each
+        priors = (np.mean([rule.prior for rule in rules], axis=0) for rules in rule_sets)
+        pairs = zip(totals, priors, strict=True)
+        return [replace(total, rule=replace(total.rule, prior=prior)) for total, prior in pairs]
 
-    def counts(self, rule_sets: list[list[Rule]], batch: Batch) -> Array:
-        """Sets of rules x classes x (weight by action and undecided, risk, log loss, rows)."""
-        batch, classes = usable(batch)[0], len(self.classes)
-        truth, members = self.truth(batch), self.folds.members(batch)
-        scores, weight = self.log_likelihood(batch), batch.weights_or_ones
-        totals = np.zeros((len(rule_sets), classes, classes + 5))
-        for total, rules in zip(totals, rule_sets, strict=True):
-            for rule, own in zip(rules, members, strict=True):
-                decided, y, w = rule.decide(scores[own]), truth[own], weight[own]
-                np.add.at(total[:, : classes + 2], (y, decided.choice), w)
-                surprise = -np.log(decided.posterior[np.arange(len(y)), y].clip(1e-15))
-                for k, values in enumerate((w * decided.risk, w * surprise, None), classes + 2):
-                    total[:, k] += np.bincount(y, values, classes)
-        return totals
+    def _rule(self, model: FittedModel, policy: Policy, sample: Batch) -> Rule:
+        """One fold's rule, found as a user of its model would find it."""
+        shares, places = np.zeros(len(self.classes)), positions(model.classes, self.classes)
+        shares[places] = model.summary.shares
+        scores = model.held_out if policy.recall or policy.minimax else None
+        held_out = scores and scores.over(places, len(self.classes))
+        try:
+            unlabelled = partial(self.log_likelihood, sample)
+            return policy.rule(self.classes, shares, unlabelled=unlabelled, population=held_out)
+        except TooFewScores as error:
+            folds = plural(len(self.models), "fold")
+            raise InputError(
+                f"{error} Each model here learns from all but one of {folds}."
+            ) from None
+
+    def _test(self, rule_sets: list[list[Rule]], batch: Batch) -> Results[Outcome]:
+        rows = usable(batch)[0]
+        scores, truth, weights = self.log_likelihood(rows), self.truth(rows), rows.weights_or_ones
+        members = self.folds.members(rows)
+
+        def test(rule: Rule, own: Array) -> Outcome:
+            return Outcome.of(rule.decide(scores[own]), truth[own], weights[own])
+
+        return Results([reduce(add, map(test, rules, members)) for rules in rule_sets])

@@ -26,10 +26,11 @@ class Curves:
     weights: Array
 
     @cached_property
-    def mass(self) -> Array:
+    def adjusted_weights(self) -> Array:
+        """The rows' weights, scaled so that the classes have the prior's shares."""
         totals = np.bincount(self.truth, self.weights, len(self.rule.classes))
-        mass: Array = self.weights * ratio(self.rule.prior, totals)[self.truth]
-        return mass
+        adjusted_weights: Array = self.weights * ratio(self.rule.prior, totals)[self.truth]
+        return adjusted_weights
 
     @cached_property
     def posterior(self) -> Array:
@@ -41,7 +42,7 @@ class Curves:
         if self.rule.threshold:
             return self.rule.threshold.caught
         classes = len(self.rule.classes)
-        missed = np.bincount(self.truth, self.mass * self._wrong, classes)
+        missed = np.bincount(self.truth, self.adjusted_weights * self._wrong, classes)
         last = missed if classes > 2 else -self.rule.prior
         return int(np.lexsort((last, self.rule.loss[:, :classes].sum(axis=1)))[-1])
 
@@ -68,18 +69,22 @@ class Curves:
         used = total > 0
         return claim[used] / total[used], seen[used] / total[used], np.bincount(bins)[used]
 
-    def sweep(self) -> tuple[Array, Array, Array, Array]:
+    def threshold_sweep(self) -> tuple[Array, Array, Array, Array]:
         """As the threshold falls: its log odds, false alarms, recall, and the cost per 1,000."""
         focus, loss = self.focus, self.rule.loss[:, : len(self.rule.classes)]
         odds = log_odds(self.log_likelihood + log(self.rule.prior), focus).clip(-1e6, 1e6)
         risks = self.posterior @ loss
         risks[:, focus] = np.inf
-        otherwise = loss[self.truth, risks.argmin(axis=1)] * self.mass
+        otherwise = loss[self.truth, risks.argmin(axis=1)] * self.adjusted_weights
         own, order = self.truth == focus, np.argsort(-odds, kind="stable")
         steps = np.array(
-            [self.mass * ~own, self.mass * own, loss[self.truth, focus] * self.mass - otherwise]
+            [
+                self.adjusted_weights * ~own,
+                self.adjusted_weights * own,
+                loss[self.truth, focus] * self.adjusted_weights - otherwise,
+            ]
         )
-        ends = _thinned(odds[order])
+        ends = _curve_points(odds[order])
         alarms, caught, cost = steps[:, order].cumsum(axis=1)[:, ends]
         return (
             odds[order][ends],
@@ -89,17 +94,17 @@ class Curves:
         )
 
     def review(self) -> tuple[Array, Array]:
-        """The share sent to review, the least sure rows first, and the error on the others."""
-        sure = self.posterior.max(axis=1)
-        order = np.argsort(-sure, kind="stable")
-        ends = _thinned(sure[order])
-        kept, wrong = np.array([self.mass, self.mass * self._wrong])[:, order].cumsum(axis=1)[
-            :, ends
-        ]
+        """The share sent to review, the least certain rows first, and the error on the others."""
+        confidence = self.posterior.max(axis=1)
+        order = np.argsort(-confidence, kind="stable")
+        ends = _curve_points(confidence[order])
+        kept, wrong = np.array([self.adjusted_weights, self.adjusted_weights * self._wrong])[
+            :, order
+        ].cumsum(axis=1)[:, ends]
         return 1 - kept / kept[-1], ratio(wrong, kept)
 
 
-def _thinned(ordered: Array) -> Array:
+def _curve_points(ordered: Array) -> Array:
     """The last positions of runs of equal values, or an even choice among them."""
     ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
     return ends.take(np.unique(np.linspace(0, len(ends) - 1, _POINTS).round().astype(int)))

@@ -4,190 +4,156 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, Unpack
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from msgspec import structs
 
 from bayesrule.base.chance import SHOWING, uniform
-from bayesrule.base.errors import InputError, warn
 from bayesrule.base.html import html_table
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.policy import Options, Policy
-from bayesrule.decision.rule import Rule
-from bayesrule.evaluation.cross_validation import Crossing, Folds
+from bayesrule.data.batch import Batch
+from bayesrule.decision.policy import Policy
+from bayesrule.evaluation.cross_validation import CrossValidation, Folds
 from bayesrule.evaluation.curves import Curves
 from bayesrule.evaluation.floor import floor_estimate
+from bayesrule.evaluation.outcome import Outcome
+from bayesrule.models.fitted import FittedModel
+from bayesrule.models.registry import MODELS
 from bayesrule.models.settings import Settings
 from bayesrule.stats.summary import class_counts
-from bayesrule.training.explanation import Explanation
-from bayesrule.training.fitting import refuse_repeats
-from bayesrule.training.inputs import FitOptions, study_of
-from bayesrule.training.study import Study, observed
+from bayesrule.training.explanation import Explanation, explain_batch
+from bayesrule.training.prediction import find_rule
+from bayesrule.training.training_data import TrainingData
 
 _Z = 1.959964
 _EXPLAINED_ROWS = 3000
 _EXPLAINED_CELLS = 4_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What one rule did with the held-out rows. `totals` is laid out by `Crossing.counts`."""
-
-    rule: Rule
-    totals: Array
-
-    @property
-    def confusion(self) -> Array:
-        """The weight of each true class (rows) that got each of `rule.actions` (columns)."""
-        return self.totals[:, : len(self.rule.actions)]
-
-    @property
-    def weight(self) -> Array:
-        weight: Array = self.totals[:, :-3].sum(axis=1)
-        return weight
-
-    @property
-    def rates(self) -> Array:
-        rates: Array = self.confusion / self.weight[:, None]
-        return rates
-
-    @property
-    def recall(self) -> dict[Label, float]:
-        return dict(zip(self.rule.classes, self.rates.diagonal().tolist(), strict=True))
-
-    @property
-    def per_thousand(self) -> dict[Label, float]:
-        """How many of 1,000 rows, drawn at the rule's prior, get each decision."""
-        return dict(
-            zip(self.rule.actions, (1000 * self.rule.prior @ self.rates).tolist(), strict=True)
-        )
-
-    @property
-    def real_cost(self) -> float:
-        """The cost of 1,000 such rows. An undecided row costs as much as the worst decision."""
-        undecided = self.totals[:, -4] / self.weight * self.rule.loss.max()
-        return float(
-            1000 * self.rule.prior @ ((self.rates * self.rule.loss).sum(axis=1) + undecided)
-        )
-
-    @property
-    def claimed_cost(self) -> float:
-        """What the model's own posteriors say that they cost."""
-        return float(1000 * self.rule.prior @ (self.totals[:, -3] / self.weight))
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """The result of cross-validation.
 
-    `plain` is the outcome of the minimum-error rule at the table's own class shares, on which
-    `error`, `log_loss`, `confusion` and `recall` rest. `chosen` is that of the decision options.
+    Attributes
+    ----------
+    plain : Outcome
+        What the minimum-error rule did, at the table's own class shares. `error`, `log_loss`,
+        `confusion` and `recall` are about this rule.
+    chosen : Outcome
+        What the rule of the decision options did: its `per_thousand`, `recall`, `confusion`,
+        `real_cost` and `claimed_cost`.
+
+    Examples
+    --------
+    >>> import bayesrule as br
+    >>> br.evaluate("cars.csv", model="naive").baseline
+    0.5
     """
 
-    settings: Settings
-    study: Study
-    crossing: Crossing
+    data: TrainingData
+    validation: CrossValidation
     plain: Outcome
     chosen: Outcome
 
     @property
+    def model(self) -> str:
+        """The kind of model, such as 'naive'."""
+        return self.validation.models[0].name
+
+    @property
     def notes(self) -> tuple[str, ...]:
-        return self.crossing.notes
+        """What the fits found in the data."""
+        return tuple(dict.fromkeys(n for model in self.validation.models for n in model.notes))
 
     @property
     def classes(self) -> list[Label]:
-        return list(self.crossing.classes)
+        """The sorted labels, which order every array."""
+        return list(self.validation.classes)
 
     @property
     def rows(self) -> int:
-        return self._tested + self.study.folded
-
-    @property
-    def _tested(self) -> int:
-        return int(self.plain.totals[:, -1].sum())
+        """How many rows were tested."""
+        return self.plain.rows + self.data.merged_rows
 
     @property
     def counts(self) -> dict[Label, float]:
-        return class_counts(self.classes, self.plain.weight)
+        """The rows of each class, or their weight."""
+        return class_counts(self.classes, self.plain.class_weight)
 
     @property
     def columns(self) -> dict[str, str]:
-        return self.crossing.models[0].columns
+        """The kind of each column."""
+        return dict(zip(self.data.schema.names, self.data.schema.kinds, strict=True))
 
     @property
     def confusion(self) -> Array:
+        """True classes x decided classes."""
         return self.plain.confusion
 
     @property
     def error(self) -> float:
-        weight = self.plain.weight.sum()
+        """The share of rows that were decided wrongly."""
+        weight = self.plain.class_weight.sum()
         return float((weight - self.confusion.trace()) / weight)
 
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval for the error."""
-        error, share = self.error, _Z**2 / self._tested
+        error, share = self.error, _Z**2 / self.plain.rows
         half = np.sqrt(share * error * (1 - error) + share**2 / 4)
         low, high = (error + share / 2 + np.array([-half, half])) / (1 + share)
         return max(float(low), 0.0), min(float(high), 1.0)
 
     @property
     def log_loss(self) -> float:
-        return float(self.plain.totals[:, -2].sum() / self.plain.weight.sum())
+        """The mean of -ln P(true class)."""
+        return float(self.plain.log_loss.sum() / self.plain.class_weight.sum())
 
     @property
     def recall(self) -> dict[Label, float]:
+        """The share of each class that was decided rightly."""
         return self.plain.recall
 
     @property
     def baseline(self) -> float:
         """The error of always answering the most frequent class."""
-        return float(1 - self.plain.weight.max() / self.plain.weight.sum())
+        return float(1 - self.plain.class_weight.max() / self.plain.class_weight.sum())
 
     @cached_property
     def naive_error(self) -> float:
         """The error of plain naive Bayes on the same folds of the sample."""
-        if self.settings.model == "naive":
+        if self.model == "naive":
             return self.error
-        schema = self.study.schema
+        schema = self.data.schema
         kinds = tuple("gaussian" if kind == "binned" else kind for kind in schema.kinds)
-        study = replace(self.study, schema=structs.replace(schema, kinds=kinds), whole=True)
-        return _evaluated(Settings("naive"), study, self.crossing.folds, Policy()).error
+        data = replace(self.data, schema=structs.replace(schema, kinds=kinds), whole=True)
+        return cross_validate(Settings("naive"), data, self.validation.folds, Policy()).error
 
     @cached_property
     def curves(self) -> Curves:
-        sample = self.study.sampled
-        scores = self.crossing.log_likelihood(sample)
-        return Curves(self.chosen.rule, scores, self.crossing.truth(sample), sample.weights_or_ones)
-
-    def mistakes(self, most: int) -> Iterator[tuple[str, Label, Explanation]]:
-        """The sample's most confident mistakes: where each is, its true class, and the reasons."""
-        sample, truth = self.study.sampled, self.curves.truth
-        joint = self.curves.log_likelihood.clip(-1e300) + np.log(self.plain.rule.prior)
-        margin = joint.max(axis=1) - joint[np.arange(len(truth)), truth]
-        for row in np.argsort(-margin, kind="stable")[: min(most, np.count_nonzero(margin))]:
-            one = sample.take(np.array([row]))
-            model = self.crossing.models[int(np.argmax(self.crossing.folds.members(one)))]
-            if len(model.classes) > 1:
-                explanation = Explanation.of(model.scorer, one, model.rule())
-                yield sample.where(row), self.classes[truth[row]], explanation
+        """The held-out scores of the sample's rows, for figures."""
+        sample = self.data.sampled
+        scores = self.validation.log_likelihood(sample)
+        return Curves(
+            self.chosen.rule, scores, self.validation.truth(sample), sample.weights_or_ones
+        )
 
     @cached_property
     def explained(self) -> list[Explanation]:
         """Some rows of each fold, explained by the model that has not seen them."""
-        sample, crossing = self.study.sampled, self.crossing
-        cells = len(self.study.schema.used) * len(self.classes)
+        sample, validation = self.data.sampled, self.validation
+        cells = len(self.data.schema.used) * len(self.classes)
         most = min(
-            _EXPLAINED_ROWS // (1 + 5 * (self.settings.model == "neighbors")),
+            _EXPLAINED_ROWS // MODELS[self.model].explain_cost,
             _EXPLAINED_CELLS // cells + 10,
         )
         shown = uniform(sample.ids, SHOWING) < most / len(sample)
         return [
-            Explanation.of(model.scorer, sample.take(np.flatnonzero(own & shown)), model.rule())
-            for model, own in zip(crossing.models, crossing.folds.members(sample), strict=True)
+            _explain(model, sample.take(np.flatnonzero(own & shown)))
+            for model, own in zip(validation.models, validation.folds.members(sample), strict=True)
             if len(model.classes) > 1 and (own & shown).any()
         ]
 
@@ -196,32 +162,39 @@ class Evaluation:
         """Each column's share of the evidence, the largest first."""
         shares = [part.importance() for part in self.explained]
         means = {
-            n: sum(s[n] for s in shares) / max(len(shares), 1) for n in self.study.schema.used_names
+            n: sum(s[n] for s in shares) / max(len(shares), 1) for n in self.data.schema.used_names
         }
         return dict(sorted(means.items(), key=lambda item: -item[1]))
 
     @cached_property
     def floor(self) -> float | None:
         """An estimate, never a bound, of the least error that these columns allow."""
-        sample, schema = self.study.sampled, self.study.schema
+        sample, schema = self.data.sampled, self.data.schema
         some = sample.take(np.flatnonzero(uniform(sample.ids, SHOWING) < 20_000 / len(sample)))
         weights = np.array([self.importance[name] for name in schema.used_names])
-        estimate = floor_estimate(some, schema, self.crossing.truth(some), weights)
+        estimate = floor_estimate(some, schema, self.validation.truth(some), weights)
         return None if estimate is None else min(estimate, self.error)
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain values, as `--json` prints them."""
+        """The figures as plain values, as the command `evaluate` prints them in JSON.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> br.evaluate("cars.csv", model="naive").to_dict()["folds"]
+        5
+        """
 
         def keyed(values: dict[Label, Any]) -> dict[str, Any]:
             return {label_text(label): value for label, value in values.items()}
 
         chosen = self.chosen
         return {
-            "model": self.settings.model,
+            "model": self.model,
             "rows": self.rows,
             "classes": keyed(self.counts),
             "columns": self.columns,
-            "folds": len(self.crossing.models),
+            "folds": len(self.validation.models),
             **{
                 name: getattr(self, name)
                 for name in ("error", "interval", "log_loss", "baseline", "floor")
@@ -239,9 +212,10 @@ class Evaluation:
 
     @property
     def headline(self) -> str:
-        (low, high), usual = self.interval, self.classes[self.plain.weight.argmax()]
+        """The result in two sentences."""
+        (low, high), usual = self.interval, self.classes[self.plain.class_weight.argmax()]
         return (
-            f"The {self.settings.model} model is wrong on {self.error:.1%} of the rows that it has "
+            f"The {self.model} model is wrong on {self.error:.1%} of the rows that it has "
             f"not seen (95% interval: {low:.1%} to {high:.1%}). Always answering "
             f"{label_text(usual)} would be wrong on {self.baseline:.1%}."
         )
@@ -255,37 +229,30 @@ class Evaluation:
         return html_table(("truth", *self.classes, "recall"), rows, repr(self))
 
 
-def _evaluated(settings: Settings, study: Study, folds: Folds, policy: Policy) -> Evaluation:
-    crossing = Crossing.of(settings, study, folds, scored=bool(policy.recall or policy.minimax))
-    policies = [Policy(), policy][: 1 + (policy != Policy())]
-    rule_sets = [crossing.rules(each, study.sampled) for each in policies]
-    totals = study.total(partial(crossing.counts, rule_sets))
-    outcomes = [
-        Outcome(replace(rules[0], prior=np.mean([rule.prior for rule in rules], axis=0)), total)
-        for rules, total in zip(rule_sets, totals, strict=True)
-    ]
-    return Evaluation(settings, study, crossing, outcomes[0], outcomes[-1])
-
-
-class EvaluateOptions(FitOptions, Options, total=False):
-    """The learning options and the decision options."""
-
-
-def evaluate(
-    data: Any, target: Any = None, *, folds: int = 5, **options: Unpack[EvaluateOptions]
+def cross_validate(
+    settings: Settings, data: TrainingData, folds: Folds, policy: Policy
 ) -> Evaluation:
-    """Cross-validate a model on a table. It takes the options of `fit` and of `Model.decide`."""
-    given: dict[str, Any] = dict(options)
-    policy = Policy(**{name: given.pop(name) for name in Options.__annotations__ if name in given})
-    settings, study = study_of(data, target, given)  # type: ignore[arg-type]
-    refuse_repeats(study.source.fingerprints(), "The same file is given twice.")
-    if len(classes := study.sampled.target.compact().levels) > max(len(study.sampled) / 2, 20):
-        raise InputError(
-            f"The target has {len(classes):,} classes in {len(study.sampled):,} rows, too few rows "
-            "for each to be tested. Is it a measurement or an id? Name the target with --target."
-        )
-    study = observed(study)  # So that no copy of a tested row is learned from.
-    evaluation = _evaluated(settings, study, Folds.of(study, folds), policy)
-    for note in evaluation.notes:
-        warn(note)
-    return evaluation
+    validation = CrossValidation.of(settings, data, folds, bool(policy.recall or policy.minimax))
+    outcomes = validation.outcomes(data, [Policy()] + [policy] * (policy != Policy()))
+    return Evaluation(data, validation, outcomes[0], outcomes[-1])
+
+
+def _explain(model: FittedModel, rows: Batch) -> Explanation:
+    return explain_batch(model, rows, find_rule(model, Policy(), None))
+
+
+def confident_mistakes(
+    evaluation: Evaluation, most: int
+) -> Iterator[tuple[str, Label, Explanation]]:
+    """The sample's most confident mistakes: where each is, its true class, and the reasons."""
+    sample, truth = evaluation.data.sampled, evaluation.curves.truth
+    joint = evaluation.curves.log_likelihood.clip(-1e300) + np.log(evaluation.plain.rule.prior)
+    margin = joint.max(axis=1) - joint[np.arange(len(truth)), truth]
+    for row in np.argsort(-margin, kind="stable")[: min(most, np.count_nonzero(margin))]:
+        one = sample.take(np.array([row]))
+        model = evaluation.validation.models[
+            int(np.argmax(evaluation.validation.folds.members(one)))
+        ]
+        if len(model.classes) > 1:
+            explanation = _explain(model, one)
+            yield sample.where(row), evaluation.classes[truth[row]], explanation

@@ -1,1 +1,1 @@
-"""The classifiers: each summarizes batches, and estimates likelihoods from a summary."""
+"""The models. Each has a `Learner`, which summarizes batches and estimates likelihoods."""

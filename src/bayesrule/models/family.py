@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from bayesrule.base.types import Array
-from bayesrule.base.value import Value
+from bayesrule.base.value import Value, require
 from bayesrule.data.batch import Batch, Positions
 from bayesrule.data.schema import CellError
 from bayesrule.decision.bayes import by_class
+from bayesrule.stats.cuts import CUT_POSITION
+from bayesrule.stats.normal import shrink_covariance
 from bayesrule.stats.summary import Labelled, Statistic
 
 
@@ -45,8 +47,8 @@ class Likelihood(ABC):
         """`total` is rows x classes, in column order."""
 
     @abstractmethod
-    def share(self, batch: Batch, evidence: Array) -> None:
-        """The same amounts by column. `evidence` is rows x all columns x classes."""
+    def attribute(self, batch: Batch, evidence: Array) -> None:
+        """The same amounts, attributed to columns. `evidence` is rows x all columns x classes."""
 
     def flag(self, batch: Batch, flags: Array) -> None:  # noqa: B027
         """Set the `Note` bits of rows with unseen or far values."""
@@ -60,8 +62,10 @@ class Likelihood(ABC):
         return {}
 
 
-def settle(likelihood: Likelihood, batch: Batch, parts: Array, present: Array) -> Array:
-    """Make `parts`, rows x columns x classes, add up: the present cells divide the rest evenly."""
+def distribute_remainder(
+    likelihood: Likelihood, batch: Batch, parts: Array, present: Array
+) -> Array:
+    """Make `parts`, rows x columns x classes, add up. Present cells share the remainder evenly."""
     total = by_class(len(batch), parts.shape[2])
     likelihood.add(batch, total)
     parts = np.where(np.isfinite(parts), parts, 0)
@@ -88,7 +92,7 @@ class Classifier:
         """Rows x columns x classes. With the baseline it adds up to the log-likelihood."""
         evidence = np.zeros((len(batch), columns, len(self.baseline)))
         for part in self.parts:
-            part.share(batch, evidence)
+            part.attribute(batch, evidence)
         return evidence
 
     def flags(self, batch: Batch) -> Array:
@@ -96,6 +100,32 @@ class Classifier:
         for part in self.parts:
             part.flag(batch, flags)
         return flags
+
+
+class Constants(Value, frozen=True):
+    """The numbers that shape the families' estimates. A model file stores them.
+
+    reach: standard deviations at which a value is clipped, so that its square stays finite.
+    ample_rows: rows for each column from which a covariance is not shrunk.
+    least_eigenvalue: of a correlation matrix.
+    cut_position: where the cut between two bins lies, from the lower value to the higher.
+    bandwidth_factor, bandwidth_steps: Silverman's factor, and the grid points in one bandwidth.
+    neighbor_pseudo_count: the points that a class with no near neighbour is given.
+    """
+
+    reach: float = 1e7
+    ample_rows: float = 10.0
+    least_eigenvalue: float = 1e-7
+    cut_position: float = CUT_POSITION
+    bandwidth_factor: float = 0.9
+    bandwidth_steps: int = 8
+    neighbor_pseudo_count: float = 0.5
+
+    def __post_init__(self) -> None:
+        require(min(astuple(self)) > 0 and self.bandwidth_steps <= 64, "The constants")
+
+    def shrink(self, covariance: Array, variance: Array, rows: float) -> Array:
+        return shrink_covariance(covariance, variance, rows, self.ample_rows, self.least_eigenvalue)
 
 
 class Family(Value, frozen=True):
@@ -106,11 +136,11 @@ class Family(Value, frozen=True):
     def summarize(self, rows: Labelled) -> Statistic:
         raise NotImplementedError
 
-    def estimate(self, statistic: Any, weight: Array) -> Likelihood:
-        """`weight` is that of each class. All smoothing happens here."""
+    def estimate(self, statistic: Any, class_weight: Array, constants: Constants) -> Likelihood:
+        """All smoothing happens here, so it cannot depend on how the rows were batched."""
         raise NotImplementedError
 
-    def moved(self, places: Array, statistic: Any) -> tuple[Family, Statistic]:
+    def reorder(self, places: Array, statistic: Any) -> tuple[Family, Statistic]:
         """This family and its statistic in a table where column j stands at `places[j]`."""
         own = places[list(self.columns)]
         order = own.argsort()

@@ -1,167 +1,144 @@
-"""Every model but `auto`: families of likelihoods that multiply."""
+"""The textbook models: families of likelihoods that multiply, as in naive Bayes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import reduce
-from operator import add
-from typing import TypeAlias
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from bayesrule.base import sizes
 from bayesrule.base.types import Array
 from bayesrule.base.value import Value
-from bayesrule.models.families.counts import Binary, Counts, Poisson, Text
+from bayesrule.data.schema import Schema
+from bayesrule.models.families.counts import Bernoulli, Multinomial, Poisson, Text
 from bayesrule.models.families.discrete import Binned, Categorical
 from bayesrule.models.families.discriminant import Discriminant
-from bayesrule.models.families.gaussian import Gaussian
+from bayesrule.models.families.gaussian import Normal
 from bayesrule.models.families.kernel_density import KernelDensity
 from bayesrule.models.families.neighbors import Neighbors
-from bayesrule.models.families.pairs import Pairs
-from bayesrule.models.families.smoothing import Smoothing
-from bayesrule.models.family import Classifier, Family
+from bayesrule.models.families.pairs import OneDependence, choose_paired
+from bayesrule.models.family import Classifier, Constants, Family
+from bayesrule.models.learner import UPDATE_INSTEAD, CannotMerge, Finalized, Learner, Sample
 from bayesrule.models.settings import NEIGHBORS, Settings
-from bayesrule.stats.cuts import cuts_at, even_boundaries, mdl_boundaries
-from bayesrule.stats.dependence import information
-from bayesrule.stats.histogram import Histogram
-from bayesrule.stats.summary import Labelled, Statistic, Summary
-from bayesrule.stats.tables import Tables
+from bayesrule.stats.folds import stratified_folds
+from bayesrule.stats.summary import Labelled, Summary, positions, sum_of
 from bayesrule.stats.words import Tokenizer
 
-AnyFamily: TypeAlias = (
-    Gaussian
-    | Categorical
-    | Binned
-    | KernelDensity
-    | Poisson
-    | Counts
-    | Binary
-    | Text
-    | Pairs
-    | Discriminant
-    | Neighbors
-)
-
 _FOLDS = 5
-_PAIRED_COLUMNS = 100
-_PAIRED_CELLS = 20_000_000
 
 
-class Product(Value, tag="product", frozen=True):
-    families: tuple[AnyFamily, ...]
+class Product(Value, frozen=True):
+    """A `Learner`. Each family's statistic has the family's name in the summary."""
+
+    families: dict[str, Family]
+    constants: Constants = Constants()
 
     def summarize(self, rows: Labelled) -> Summary:
-        return rows.summary(family.summarize(rows) for family in self.families)
+        return rows.summary({name: own.summarize(rows) for name, own in self.families.items()})
 
     def estimate(self, summary: Summary) -> Classifier:
-        pairs: Iterable[tuple[Family, Statistic]] = zip(self.families, summary.parts, strict=True)
-        parts = [family.estimate(statistic, summary.weight) for family, statistic in pairs]
+        parts = [
+            family.estimate(summary.statistics[name], summary.class_weight, self.constants)
+            for name, family in self.families.items()
+        ]
         return Classifier(parts, np.zeros(len(summary.classes)))
-
-    def reads(self) -> Iterator[tuple[tuple[int, ...], bool]]:
-        """Each group of columns that is read, and whether as numbers."""
-        for family in self.families:
-            yield family.columns, not isinstance(family, Categorical | Text | Pairs)
-            if isinstance(family, Pairs):
-                yield family.binned, True
 
     def rows_to_hold(self, classes: int) -> int:
         return min(sizes.HELD_ROWS, 5_000_000 // classes)
 
-    def held_out(self, rest: Summary | None, held: Labelled) -> Array:
+    def finalize(
+        self, rest: Summary | None, held: Labelled, expansion: Array, previous: Summary | None
+    ) -> Finalized:
+        summary = rest + self.summarize(held) if rest else self.summarize(held)
+        return Finalized(self, summary, partial(self._cross_validate, rest, held))
+
+    def _cross_validate(self, rest: Summary | None, held: Labelled) -> Array:
         """The log-likelihoods of each fold of `held`, learned from `rest` and the other folds."""
-        fold = np.empty(len(held.truth), int)
-        fold[held.truth.argsort(kind="stable")] = np.arange(len(fold)) % _FOLDS
-        members = [np.flatnonzero(fold == f) for f in np.unique(fold)]
+        folds = stratified_folds(held.truth, held.batch.ids, _FOLDS)
+        members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
         summaries = [self.summarize(Labelled.of(held.batch.take(rows))) for rows in members]
-        scores = np.full((len(fold), len(held.labels)), -np.inf)
-        for f, rows in enumerate(members):
-            if others := [s for s in (rest, *summaries[:f], *summaries[f + 1 :]) if s and s.rows]:
-                learned = reduce(add, others)
-                known = [held.labels.index(label) for label in learned.classes]
+        scores = np.full((len(held), len(held.labels)), -np.inf)
+        for fold, rows in enumerate(members):
+            others = sum_of([rest, *summaries[:fold], *summaries[fold + 1 :]])
+            if others and (learned := others.without_empty()).classes:
                 logs = self.estimate(learned).log_likelihood(held.batch.take(rows))
-                scores[rows[:, None], known] = logs
+                scores[rows[:, None], positions(learned.classes, held.labels)] = logs
         return scores
 
+    def extend(self, summary: Summary, schema: Schema, sample: Sample) -> tuple[Learner, Summary]:
+        """New levels and classes need no room: summaries add by label."""
+        return self, summary
 
-def plan_product(
-    settings: Settings,
-    names: Sequence[str],
-    kinds: Mapping[str, tuple[int, ...]],
-    sample: Callable[[], Labelled],
+    def align(self, other: Learner, summary: Summary, places: Array) -> Summary:
+        assert isinstance(other, Product)
+        statistics = {}
+        for name, family in other.families.items():
+            moved, statistic = family.reorder(places, summary.statistics[name])
+            match = next((own for own, ours in self.families.items() if ours == moved), None)
+            if match is None and getattr(moved, "cuts", None):
+                raise CannotMerge(f"they cut their numbers into different bins. {UPDATE_INSTEAD}")
+            if match is None or self.constants != other.constants:
+                raise CannotMerge("they were fitted with different settings.")
+            statistics[match] = statistic
+        return Summary(summary.classes, summary.class_weight, summary.rows, statistics)
+
+    def columns_read(self) -> Iterator[tuple[tuple[int, ...], bool]]:
+        for family in self.families.values():
+            yield family.columns, not isinstance(family, Categorical | Text | OneDependence)
+            if isinstance(family, OneDependence):
+                yield family.binned, True
+
+
+def plan_naive(
+    settings: Settings, schema: Schema, sample: Sample | None, joint: Family | None = None
 ) -> Product:
-    """The families for columns by kind. Only `tan` and `aode` look at the `sample`."""
-    kinds = dict(kinds)
-    joint: list[AnyFamily] = []
-
-    def smoothing(columns: Sequence[int]) -> tuple[Smoothing, ...]:
-        if settings.p is None:
-            return (settings.smoothing(),) * len(columns)
-        return tuple(settings.smoothing(names[j]) for j in columns)
-
-    if settings.model in ("lda", "qda") and "gaussian" in kinds:
-        joint.append(Discriminant(kinds.pop("gaussian"), shared=settings.model == "lda"))
-    if settings.model == "neighbors" and "gaussian" in kinds:
-        radius = None if settings.radius is None else float(settings.radius)
-        joint.append(Neighbors(kinds.pop("gaussian"), int(settings.k or NEIGHBORS), radius))
-    if settings.model in ("tan", "aode") and kinds.keys() & {"categorical", "binned"}:
-        paired, cuts = _choose_pairs(
-            sample(), kinds.get("categorical", ()), kinds.get("binned", ())
-        )
-        words, binned = (tuple(j for j in paired if (j in cuts) == cut) for cut in (False, True))
-        if paired:
-            edges, tree = tuple(cuts[j] for j in binned), settings.model == "tan"
-            joint.append(Pairs(words, binned, edges, smoothing(words + binned), tree))
-        for kind in ("categorical", "binned"):
-            kinds[kind] = tuple(j for j in kinds.get(kind, ()) if j not in paired)
-    return Product((*joint, *_naive(kinds, smoothing)))
-
-
-def _naive(
-    kinds: Mapping[str, tuple[int, ...]],
-    smoothing: Callable[[Sequence[int]], tuple[Smoothing, ...]],
-) -> Iterator[AnyFamily]:
-    for kind, columns in kinds.items():
+    """One family for each kind of column that the `joint` family does not cover."""
+    families = {"joint": joint} if joint else {}
+    covered = {*joint.columns, *getattr(joint, "binned", ())} if joint else set()
+    for kind, every in schema.by_kind.items():
+        columns = tuple(j for j in every if j not in covered) if covered else every
+        smoothing = partial(settings.smoothing, schema)
         match kind if columns else None:
             case "gaussian":
-                yield Gaussian(columns)
+                families[kind] = Normal(columns)
             case "kernel":
-                yield KernelDensity(columns)
+                families[kind] = KernelDensity(columns)
             case "poisson":
-                yield Poisson(columns)
+                families[kind] = Poisson(columns)
             case "categorical":
-                yield Categorical(columns, smoothing(columns))
+                families[kind] = Categorical(columns, smoothing(columns))
             case "binned":
-                yield Binned(columns, smoothing(columns))
+                families[kind] = Binned(columns, smoothing(columns))
             case "counts":
-                yield Counts(columns, *smoothing(columns[:1]))
+                families[kind] = Multinomial(columns, *smoothing(columns[:1]))
             case "binary":
-                yield Binary(columns, *smoothing(columns[:1]))
+                families[kind] = Bernoulli(columns, *smoothing(columns[:1]))
             case "text":
-                yield from (Text((j,), smoothing([j])[0], Tokenizer()) for j in columns)
+                for j, own in zip(columns, smoothing(columns), strict=True):
+                    families[f"text {j}"] = Text((j,), own, Tokenizer())
+    return Product(families)
 
 
-def _choose_pairs(
-    sample: Labelled, categorical: Sequence[int], binned: Sequence[int]
-) -> tuple[list[int], dict[int, tuple[float, ...]]]:
-    """The most telling columns whose pairs fit in memory, and the cuts of the numeric ones."""
-    cuts, tables = {}, {}
-    for j in binned:
-        values, counts = Histogram.of(sample.batch.numbers([j])[:, 0], *sample.by_class).in_order()
-        boundaries = mdl_boundaries(counts)
-        if len(boundaries) < 3:  # A column that says little alone may say much beside another.
-            boundaries = np.union1d(boundaries, even_boundaries(counts.sum(axis=1), 4))
-        cuts[j] = tuple(cuts_at(values, boundaries).tolist())
-        tables[j] = np.array([part.sum(axis=0) for part in np.split(counts, boundaries)])
-    for j in categorical:
-        counted: Tables = Categorical((j,), ()).summarize(sample)
-        tables[j] = counted.observed()[0]
-    told = {j: information(table[:, :, None].copy()) for j, table in tables.items()}
-    chosen, levels, cells = list[int](), 0, 0
-    for j in sorted(told, key=lambda j: told[j][1] - told[j][0]):
-        more = levels * len(tables[j]) * len(sample.labels)
-        if len(chosen) < _PAIRED_COLUMNS and len(tables[j]) < 1000 and cells + more < _PAIRED_CELLS:
-            chosen.append(j)
-            levels, cells = levels + len(tables[j]), cells + more
-    return sorted(chosen), cuts
+def plan_discriminant(
+    settings: Settings, schema: Schema, sample: Sample | None, shared: bool
+) -> Product:
+    columns = schema.by_kind.get("gaussian")
+    return plan_naive(settings, schema, sample, Discriminant(columns, shared) if columns else None)
+
+
+def plan_neighbors(settings: Settings, schema: Schema, sample: Sample | None) -> Product:
+    columns, radius = schema.by_kind.get("gaussian"), settings.radius and float(settings.radius)
+    joint = Neighbors(columns, int(settings.k or NEIGHBORS), radius) if columns else None
+    return plan_naive(settings, schema, sample, joint)
+
+
+def plan_one_dependence(
+    settings: Settings, schema: Schema, sample: Sample | None, tree: bool
+) -> Product:
+    assert sample is not None
+    discrete = (schema.by_kind.get(kind, ()) for kind in ("categorical", "binned"))
+    categorical, cuts = choose_paired(Labelled.of(sample.batch), *discrete)
+    smoothing = settings.smoothing(schema, (*categorical, *cuts))
+    joint = OneDependence(categorical, tuple(cuts), tuple(cuts.values()), smoothing, tree)
+    return plan_naive(settings, schema, sample, joint if smoothing else None)

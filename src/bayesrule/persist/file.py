@@ -1,8 +1,6 @@
-"""All that a fitted model is, and its file: versioned JSON that is checked before it is used."""
+"""Saving and loading: versioned JSON that is checked before it is used."""
 
-from __future__ import annotations
-
-import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,113 +11,97 @@ from bayesrule.base import limits
 from bayesrule.base.errors import InputError
 from bayesrule.base.saving import whole_file
 from bayesrule.base.types import FilePath
-from bayesrule.base.value import Value, require
-from bayesrule.data.schema import Schema
-from bayesrule.decision.held_out import HeldOut
-from bayesrule.models.ensemble.blend import Blend
-from bayesrule.models.settings import ModelName
-from bayesrule.stats.summary import Summary, in_order
-from bayesrule.training.tally import Learner
+from bayesrule.base.value import require
+from bayesrule.data.schema import KINDS
+from bayesrule.models.fitted import FittedModel
+from bayesrule.models.product import Product
+from bayesrule.models.registry import MODELS
+from bayesrule.persist.conversion import LIVE, SAVED, convert, decode_array, encode_array
+from bayesrule.persist.migrations import MIGRATIONS
+from bayesrule.persist.structs import Model
+from bayesrule.stats.summary import in_order
 
 FORMAT = "bayesrule model"
-VERSION = 1
+VERSION = 2
+
+_DAMAGE = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError)
 
 
-class Record(Value, frozen=True):
-    """seen: digests of the data that the model has learned from."""
+class _Envelope(msgspec.Struct):
+    """What every version has. The `record` is decoded once its version is known."""
 
-    model: ModelName
-    schema: Schema
-    learner: Learner
-    summary: Summary
-    held_out: HeldOut | None = None
-    seen: tuple[str, ...] = ()
-
-
-class _Head(msgspec.Struct):
     format: str
     version: int
+    record: msgspec.Raw = msgspec.Raw(b"null")
 
 
-class _File(_Head, forbid_unknown_fields=True):
-    record: Record
-
-
-def _from_array(array: Any) -> dict[str, Any]:
-    flat = np.ravel(array)
-    if flat.dtype.kind in "iu":
-        return {"shape": array.shape, "integers": flat.tolist()}
-    whole = (np.abs(flat) < 2**53).all() and (flat == np.rint(flat)).all()
-    return {"shape": array.shape, "numbers": (flat.astype(np.int64) if whole else flat).tolist()}
-
-
-def _to_array(_: type, stored: Any) -> Any:
-    whole = isinstance(stored, dict) and "integers" in stored
-    key = "integers" if whole else "numbers"
-    require(isinstance(stored, dict) and stored.keys() == {"shape", key}, "An array's keys")
-    shape = msgspec.convert(stored["shape"], list[int])
-    values: Any = msgspec.convert(stored[key], list[int] if whole else list[float])
-    require(min(shape, default=0) >= 0 and math.prod(shape) == len(values), "Shape and values")
-    array = np.array(values, np.int64 if whole else float).reshape(shape)
-    require(np.abs(array).max(initial=0) < 1e305, "The numbers")
-    return array
-
-
-def save(record: Record, path: FilePath) -> None:
-    content = msgspec.json.encode(_File(FORMAT, VERSION, record), enc_hook=_from_array)
-    limits.require_within(
-        len(content), limits.MODEL_BYTES, "bytes in a model", "Use fewer columns."
+def save(model: FittedModel, path: FilePath) -> None:
+    record = msgspec.json.encode(
+        convert(replace(model, scores=model.held_out), SAVED), enc_hook=encode_array
     )
+    limits.require_within(len(record), limits.MODEL_BYTES, "bytes in a model", "Use fewer columns.")
     with whole_file(path) as draft:
-        draft.write_bytes(content + b"\n")
+        draft.write_bytes(
+            msgspec.json.encode(_Envelope(FORMAT, VERSION, msgspec.Raw(record))) + b"\n"
+        )
 
 
-def damaged(path: FilePath, cause: object) -> InputError:
-    return InputError(
-        f"{path} is a damaged model file ({cause}). Restore it, or fit the model again."
-    )
+def load(path: FilePath) -> FittedModel:
+    envelope = _open(path)
+    try:
+        record: Any = envelope.record
+        require(envelope.version >= 1, "Format and version")
+        for version in range(envelope.version, VERSION):
+            record = msgspec.json.encode(MIGRATIONS[version](msgspec.json.decode(record)))
+        saved = msgspec.json.decode(record, type=Model, dec_hook=decode_array)
+        model: FittedModel = convert(saved, LIVE)
+        _check(model)
+    except (*_DAMAGE, msgspec.MsgspecError) as error:
+        raise _damaged(path, error) from None
+    return model
 
 
-def read(path: FilePath) -> Record:
-    limits.require_within(
-        Path(path).stat().st_size, limits.MODEL_BYTES, f"bytes in {path}", "Is it a model file?"
-    )
+def _open(path: FilePath) -> _Envelope:
+    size, remedy = Path(path).stat().st_size, "Is it a model file?"
+    limits.require_within(size, limits.MODEL_BYTES, f"bytes in {path}", remedy)
     with Path(path).open("rb") as file:
         content = file.read(limits.MODEL_BYTES).removeprefix(b"\xef\xbb\xbf")
     try:
-        head = msgspec.json.decode(content, type=_Head)
-    except (ValueError, msgspec.MsgspecError, RecursionError) as error:
+        envelope = msgspec.json.decode(content, type=_Envelope)
+    except (*_DAMAGE, msgspec.MsgspecError) as error:
         if FORMAT.encode() in content[:100]:
-            raise damaged(path, f"it may be cut off: {error}") from None
-        head = _Head("", 0)
-    if head.format != FORMAT:
+            raise _damaged(path, f"it may be cut off: {error}") from None
+        envelope = _Envelope("", 0)
+    if envelope.format != FORMAT:
         raise InputError(f"{path} is not a bayesrule model file. `bayesrule fit -o` writes one.")
-    if head.version > VERSION:
+    if envelope.version > VERSION:
         raise InputError(
-            f"{path} has the format version {head.version}, from a newer bayesrule. "
+            f"{path} has the format version {envelope.version}, from a newer bayesrule. "
             f"This one reads up to version {VERSION}: upgrade bayesrule."
         )
-    try:
-        require(head.version >= 1, "Format and version")
-        record = msgspec.json.decode(content, type=_File, dec_hook=_to_array).record
-        _check(record)
-    except (ValueError, TypeError, LookupError, ArithmeticError, msgspec.MsgspecError) as error:
-        raise damaged(path, error) from None
-    return record
+    return envelope
 
 
-def _check(record: Record) -> None:
+def _damaged(path: FilePath, cause: object) -> InputError:
+    return InputError(f"{path} is a damaged model file ({cause}). Restore it, or fit it again.")
+
+
+def _check(model: FittedModel) -> None:
     """What no single value can check for itself."""
-    summary, learner, width = record.summary, record.learner, len(record.schema.used)
-    count = len(summary.classes)
+    summary, schema, count = model.summary, model.schema, len(model.classes)
     require(count and summary.classes == in_order(summary.classes), "The classes")
-    require((summary.weight > 0).all() and summary.rows > 0, "Classes and their weights")
-    require(isinstance(learner, Blend) == (record.model == "auto"), "The model and its name")
-    for columns, numeric in learner.reads():
-        inside = all(0 <= j < width for j in columns) and list(columns) == sorted(set(columns))
-        require(inside, "The model's columns")
-        strings = {record.schema.used_kinds[j] in ("categorical", "text") for j in columns}
+    require((summary.class_weight > 0).all() and summary.rows > 0, "Classes and their weights")
+    require(
+        MODELS[model.name].tuned != isinstance(model.learner, Product), "The model and its name"
+    )
+    require(set(schema.kinds) <= set(KINDS), "Columns and kinds")
+    for columns, numeric in model.learner.columns_read():
+        inside = all(0 <= j < len(schema.used) for j in columns)
+        require(inside and list(columns) == sorted(set(columns)), "The model's columns")
+        strings = {schema.used_kinds[j] in ("categorical", "text") for j in columns}
         require(strings <= {not numeric}, "Columns and kinds")
-    if held := record.held_out:
+    if held := model.held_out:
         require(held.log_likelihood.shape == (*held.truth.shape, count), "The held-out scores")
         require(held.truth.dtype.kind == "i" and np.isin(held.truth, range(count)).all(), "Scores")
+    with np.errstate(invalid="raise"):  # Estimating checks each statistic against its learner.
+        require(model.classifier, "Learner and statistics")

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,16 +16,32 @@ from bayesrule.base.kernel import inner, kernel
 from bayesrule.base.types import Array
 from bayesrule.stats.cells import offsets_of
 
-_NEARLY_HALF = 0.4990234567
-"""Values on a lattice often fall exactly half way, where rounding would choose their bin."""
+CUT_POSITION = 0.4990234567
+"""Where a cut lies between two values. Half way, rounding would choose the bin of new values."""
+
+_MOST_MDL_CUTS = 40
 
 
-def cuts_at(values: Array, boundaries: Array) -> Array:
+def cuts_at(values: Array, boundaries: Array, position: float = CUT_POSITION) -> Array:
     below, above = values[boundaries - 1], values[boundaries]
-    cuts: Array = np.maximum(
-        below * (1 - _NEARLY_HALF) + above * _NEARLY_HALF, np.nextafter(below, np.inf)
-    )
+    cuts: Array = np.maximum(below * (1 - position) + above * position, np.nextafter(below, np.inf))
     return cuts
+
+
+class Bins(NamedTuple):
+    """counts: bins x classes."""
+
+    cuts: Array
+    counts: Array
+
+
+def mdl_bins(values: Array, counts: Array, least: int = 1, position: float = CUT_POSITION) -> Bins:
+    """The MDL bins of ordered values x classes, with quantiles too if they are under `least`."""
+    boundaries = mdl_boundaries(counts)
+    if len(boundaries) + 1 < least:
+        boundaries = np.union1d(boundaries, even_boundaries(counts.sum(axis=1), least))
+    summed = [part.sum(axis=0) for part in np.split(counts, boundaries)]
+    return Bins(cuts_at(values, boundaries, position), np.array(summed))
 
 
 @kernel
@@ -82,6 +99,68 @@ def _entropy(running: Array, start: int, stop: int) -> tuple[float, float, int]:
         if n > 0:
             total, bits, present = total + n, bits - n * math.log2(n), present + 1
     return total, bits + total * math.log2(total) if present > 1 else 0.0, present
+
+
+@kernel
+def fine_counts(
+    column: Array, order: Array, truth: Array, weights: Array, classes: int, finest: int
+) -> tuple[Array, Array, Array, tuple[float, float, float]]:
+    """The distinct values, boundaries among them, the counts between those, and the trimmed range.
+
+    The first row of the counts is for missing cells. The range is (low, median, high).
+    """
+    distinct = np.empty(len(order))
+    mass = np.zeros(len(order))
+    rank = np.empty(len(order), np.int64)
+    found = present = 0
+    for i in order:
+        rank[i] = -1
+        if column[i] == column[i]:
+            if found == 0 or column[i] != distinct[found - 1]:
+                distinct[found], found = min(max(column[i], -1e300), 1e300), found + 1
+            rank[i], mass[found - 1], present = found - 1, mass[found - 1] + weights[i], present + 1
+    boundaries = even_boundaries(mass[:found], finest)
+    counts, bin = np.zeros((len(boundaries) + 2, classes)), 0
+    for i in order:
+        bin += bin < len(boundaries) and rank[i] >= boundaries[bin]
+        counts[bin + 1 if rank[i] >= 0 else 0, truth[i]] += weights[i]
+    trimmed, tail = (0.0, 0.0, 0.0), min(2 + present // 1000, present // 20)
+    if present:
+        low, high = rank[order[tail]], rank[order[present - 1 - tail]]
+        trimmed = distinct[low], distinct[rank[order[present // 2]]], distinct[high]
+    return distinct[:found], boundaries, counts, trimmed
+
+
+@kernel
+def nested_bins(counts: Array, quantiles: int, most: int) -> tuple[Array, Array, Array]:
+    """From `fine_counts`: the boundaries to keep, each code's quantile bin, and those bins' counts.
+
+    The MDL cuts are kept, so that a tree can split at a sharp threshold. Quantiles fill the rest
+    of `most` codes.
+    """
+    mass = np.zeros(len(counts) - 1)
+    for k in range(len(mass)):
+        mass[k] = counts[k + 1].sum()
+    mdl, few = mdl_boundaries(counts[1:]), even_boundaries(mass, quantiles)
+    keep, opens = np.zeros(len(mass), np.bool_), np.zeros(len(mass), np.bool_)
+    for k in range(min(len(mdl), _MOST_MDL_CUTS)):
+        keep[mdl[k * len(mdl) // min(len(mdl), _MOST_MDL_CUTS)]] = True
+    for k in few:
+        keep[k] = opens[k] = True
+    taken = 0 if len(mass) < most else min(len(mdl), _MOST_MDL_CUTS) + len(few)
+    for k in even_boundaries(mass, most - 1 - taken):
+        keep[k] = True
+    kept = np.nonzero(keep)[0]
+    coarse = np.ones(len(kept) + 2, np.int32)
+    coarse[0] = 0
+    for k in range(len(kept)):
+        coarse[k + 2] = coarse[k + 1] + opens[kept[k]]
+    summed, bin = np.zeros((len(few) + 2, counts.shape[1])), 0
+    for k in range(len(counts)):
+        bin += k == 1 or (k > 1 and opens[k - 1])
+        for c in range(counts.shape[1]):
+            summed[bin, c] += counts[k, c]
+    return kept, coarse, summed
 
 
 def bin_names(cuts: Array) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""How much two variables tell about each other given the class, and the tree of the strongest."""
+"""Conditional mutual information, and the Chow-Liu tree."""
 
 import numpy as np
 

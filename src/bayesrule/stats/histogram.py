@@ -34,7 +34,7 @@ class Histogram(Value, frozen=True):
     def of(cls, values: Array, truth: Array, weights: Array, classes: int) -> Histogram:
         values = values.astype(float) + 0.0  # -0.0 becomes 0.0.
         known = (np.abs(values) < HUGE) & (weights > 0)
-        more, keys, codes = _coarsened(values[known].view(np.int64))
+        more, keys, codes = _coarsen_keys(values[known].view(np.int64))
         offsets = cells.offsets_of([len(keys)])
         counts = cells.empty(offsets, classes)
         cells.count(codes[:, None], offsets, truth[known], weights[known], counts)
@@ -43,7 +43,7 @@ class Histogram(Value, frozen=True):
     def __add__(self, other: Histogram) -> Histogram:
         dropped = max(self.dropped, other.dropped)
         both = np.concatenate([h.keys >> (dropped - h.dropped) for h in (self, other)])
-        more, keys, codes = _coarsened(both)
+        more, keys, codes = _coarsen_keys(both)
         counts = np.zeros((len(keys), self.counts.shape[1]))
         np.add.at(counts, codes, np.concatenate([self.counts, other.counts]))
         return Histogram(dropped + more, keys, counts)
@@ -55,7 +55,7 @@ class Histogram(Value, frozen=True):
         return middles[order], self.counts[order]
 
 
-def _coarsened(keys: Array) -> tuple[int, Array, Array]:
+def _coarsen_keys(keys: Array) -> tuple[int, Array, Array]:
     """The fewest bits to drop so that few cells are left; those cells; and each key's cell."""
     distinct, codes = np.unique(keys, return_inverse=True)
     if len(distinct) <= _MOST_CELLS:
@@ -66,7 +66,7 @@ def _coarsened(keys: Array) -> tuple[int, Array, Array]:
     return dropped, distinct[fresh] >> dropped, (fresh.cumsum(dtype=np.int32) - 1)[codes]
 
 
-class Histograms(Value, tag="histograms", frozen=True):
+class Histograms(Value, frozen=True):
     columns: tuple[Histogram, ...]
 
     def __post_init__(self) -> None:
@@ -82,7 +82,7 @@ class Histograms(Value, tag="histograms", frozen=True):
         )
 
     @property
-    def classes(self) -> int:
+    def class_count(self) -> int:
         return int(self.columns[0].counts.shape[1])
 
     def for_classes(self, classes: Array) -> Histograms:

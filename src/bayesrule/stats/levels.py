@@ -15,25 +15,25 @@ _SMALL = 255
 _SMALL_NAMES = tuple(map(str, range(_SMALL)))
 
 
-def spelled(column: Coded) -> Coded:
+def with_text_levels(column: Coded) -> Coded:
     """The column with its levels as text."""
     if set(map(type, column.levels)) <= {str}:
         return column
     return column.renamed([label_text(level) for level in column.levels])
 
 
-def discover(batch: Batch, columns: Positions) -> tuple[Levels, Array]:
+def find_levels(batch: Batch, columns: Positions) -> tuple[Levels, Array]:
     """The levels of some columns, and their codes: rows x columns, int32, 0 for missing."""
     if (small := _small_numbers(batch, columns)) is not None:
         codes, tops = small
         return tuple(_SMALL_NAMES[:top] for top in tops.tolist()), codes
-    coded = [spelled(batch.coded(column)).in_order() for column in columns]
-    return tuple(tuple(map(str, c.levels)) for c in coded), side_by_side(
+    coded = [with_text_levels(batch.coded(column)).in_order() for column in columns]
+    return tuple(tuple(map(str, c.levels)) for c in coded), stack_columns(
         [c.codes for c in coded], len(batch)
     )
 
 
-def side_by_side(columns: Sequence[Array], rows: int) -> Array:
+def stack_columns(columns: Sequence[Array], rows: int) -> Array:
     return np.array(columns, np.int32).reshape(len(columns), rows).T.copy()
 
 
@@ -67,8 +67,8 @@ def _code_small(values: Array, codes: Array, tops: Array) -> bool:
     return fits
 
 
-class Coder:
-    """Codes columns by known levels. A level matches as it is spelled, or else loosely."""
+class LevelEncoder:
+    """Codes columns by known levels. A level matches as written, or else once normalised."""
 
     def __init__(self, levels: Levels) -> None:
         self.levels = levels
@@ -86,7 +86,7 @@ class Coder:
             return small[0]
         coded = [batch.coded(column) for column in columns]
         recoded = [c.recoded(self.find(v, c.levels, unseen)) for v, c in enumerate(coded)]
-        return side_by_side(recoded, len(batch))
+        return stack_columns(recoded, len(batch))
 
     def find(self, variable: int, names: Sequence[Label], unseen: int) -> list[int]:
         exact = self._exact[variable]

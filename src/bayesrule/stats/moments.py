@@ -15,7 +15,7 @@ _STRIP = 1024
 """So many columns at a time keep their sums in the cache."""
 
 
-class Moments(Value, tag="moments", frozen=True):
+class Moments(Value, frozen=True):
     """Each array is classes x columns. `squares` sums the squared distances from the mean."""
 
     weight: Array
@@ -36,7 +36,7 @@ class Moments(Value, tag="moments", frozen=True):
         return cls(weight, origin + shift, np.maximum(second - first * shift, 0))
 
     @property
-    def classes(self) -> int:
+    def class_count(self) -> int:
         return len(self.weight)
 
     @property

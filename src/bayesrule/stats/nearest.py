@@ -9,7 +9,7 @@ from bayesrule.base.types import Array
 _POINTS, _PLACES, _RUN = 1024, 128, 128
 
 
-class Exhaustive:
+class BruteForceSearch:
     """|p - x|^2 / 2 = |p|^2 / 2 - p.x plus a term of x alone, so one matrix product ranks them."""
 
     def __init__(self, points: Array) -> None:

@@ -6,31 +6,26 @@ from bayesrule.base.kernel import inner, kernel, summing_kernel
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 
-REACH = 1e7
-"""Standard deviations at which a value is clipped: squares stay finite, and classes stay apart."""
 
-_AMPLE = 10
-"""Rows for each column, from which a sample covariance needs no help."""
-_FLATTEST = 1e-7
-
-
-def shrunk(covariance: Array, variance: Array, rows: float) -> Array:
+def shrink_covariance(
+    covariance: Array, variance: Array, rows: float, ample_rows: float, least_eigenvalue: float
+) -> Array:
     """A positive definite covariance with the diagonal `variance`, whatever the units.
 
     Correlations shrink by the share of them that is noise (Schäfer and Strimmer, 2005), less and
-    less as the rows become ample.
+    less up to `ample_rows` for each column.
     """
     width, scale = len(variance), np.sqrt(np.outer(variance, variance))
     apart = 1 - np.eye(width)
     correlation = (covariance / scale).clip(-1, 1) * apart
     noise = ((1 - correlation**2) ** 2 * apart).sum() / max(rows, 1)
     share = max(noise / max((correlation**2).sum(), 1e-300), 1 / max(rows, 1))
-    need = max(1 - rows / (_AMPLE * width), 0)
+    need = max(1 - rows / (ample_rows * width), 0)
     correlation = correlation * (1 - min(share, 1) * need) + np.eye(width)
-    spreads, axes = np.linalg.eigh(correlation)
-    # Estimates from different rows can contradict each other, by as much as a spread is negative.
-    floor = max(_FLATTEST, -spreads.min(initial=0))
-    usable: Array = (axes * np.maximum(spreads, floor)) @ axes.T * scale
+    eigenvalues, axes = np.linalg.eigh(correlation)
+    # Estimates from different rows can contradict each other, which makes an eigenvalue negative.
+    floor = max(least_eigenvalue, -eigenvalues.min(initial=0))
+    usable: Array = (axes * np.maximum(eigenvalues, floor)) @ axes.T * scale
     return usable
 
 
@@ -55,28 +50,28 @@ def fill_gaps(distance: Array, precision: Array) -> Array:
 
 
 @inner
-def _standard(value: float, centre: float, scale: float) -> float:
+def _standard(value: float, centre: float, scale: float, reach: float) -> float:
     z = (value - centre) * scale
-    return -REACH if z < -REACH else REACH if z > REACH else z
+    return -reach if z < -reach else reach if z > reach else z
 
 
 @kernel
-def standardize(values: Array, centre: Array, scale: Array) -> Array:
-    """(values - centre) * scale within +-REACH, then a column of ones. NaN stays NaN."""
+def standardize(values: Array, centre: Array, scale: Array, reach: float) -> Array:
+    """(values - centre) * scale within +-reach, then a column of ones. NaN stays NaN."""
     scores = np.ones((len(values), len(centre) + 1))
     for i in range(len(values)):
         for j in range(len(centre)):
-            scores[i, j] = _standard(values[i, j], centre[j], scale[j])
+            scores[i, j] = _standard(values[i, j], centre[j], scale[j], reach)
     return scores
 
 
 @summing_kernel
-def linear_scores(values: Array, centre: Array, scale: Array, form: Array) -> Array:
+def linear_scores(values: Array, centre: Array, scale: Array, reach: float, form: Array) -> Array:
     """form @ standardize(...).T, in one pass over the values."""
     row, scores = np.empty(len(centre)), np.empty((len(form), len(values)))
     for i in range(len(values)):
         for j in range(len(row)):
-            row[j] = _standard(values[i, j], centre[j], scale[j])
+            row[j] = _standard(values[i, j], centre[j], scale[j], reach)
         for c in range(len(form)):
             total = form[c, len(row)]
             for j in range(len(row)):

@@ -9,7 +9,7 @@ from bayesrule.base.value import Value, pick, ratio, require
 from bayesrule.stats.moments import HUGE, Moments
 
 
-class Scatter(Value, tag="scatter", frozen=True):
+class Scatter(Value, frozen=True):
     """Each array is classes x columns x columns, over the rows that have both columns i and j.
 
     weight: their weight. mean: the mean of column i. products: the sum of the products of the two
@@ -52,7 +52,7 @@ class Scatter(Value, tag="scatter", frozen=True):
         return cls(weight, mean, products)
 
     @property
-    def classes(self) -> int:
+    def class_count(self) -> int:
         return len(self.weight)
 
     def for_classes(self, classes: Array) -> Scatter:

@@ -12,7 +12,7 @@ from bayesrule.data.batch import Batch, Positions, Sparse
 _GATHERED = 2048
 
 
-class Sums(Value, tag="sums", frozen=True):
+class Sums(Value, frozen=True):
     """Totals whose rows are fixed by their owner: things x classes."""
 
     total: Array
@@ -28,7 +28,7 @@ class Sums(Value, tag="sums", frozen=True):
         return cls(total.T), negative
 
     @property
-    def classes(self) -> int:
+    def class_count(self) -> int:
         return int(self.total.shape[1])
 
     def for_classes(self, classes: Array) -> Sums:
@@ -36,7 +36,7 @@ class Sums(Value, tag="sums", frozen=True):
 
     def for_columns(self, order: Array) -> Sums:
         """Where there are several totals for each column, in runs, each run is reordered."""
-        runs = self.total.reshape(-1, len(order), self.classes)
+        runs = self.total.reshape(-1, len(order), self.class_count)
         return Sums(runs[:, order].reshape(self.total.shape))
 
     def __add__(self, other: Sums) -> Sums:

@@ -1,4 +1,4 @@
-"""Counts by class over groups of discrete variables, and the m-estimate."""
+"""Contingency tables by class, and the m-estimate. A table's scope is the variables it crosses."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from bayesrule.base.value import Value, pick, require
 from bayesrule.stats import cells
 
 Levels: TypeAlias = tuple[tuple[str, ...], ...]
-Groups: TypeAlias = tuple[tuple[int, ...], ...]
+Scopes: TypeAlias = tuple[tuple[int, ...], ...]
 
 
 def m_estimate(count: Any, total: Any, m: Any, p: Any) -> Array:
@@ -30,34 +30,34 @@ def m_estimate(count: Any, total: Any, m: Any, p: Any) -> Array:
 
 
 @lru_cache(maxsize=16)
-def singles(variables: int) -> Groups:
+def singles(variables: int) -> Scopes:
     return tuple((v,) for v in range(variables))
 
 
 class Grid:
-    """The cells of one table for each group of variables. Code 0 of a variable is 'missing'."""
+    """The cells of one table for each scope. Code 0 of a variable is 'missing'."""
 
-    def __init__(self, sizes: Sequence[int], groups: Groups) -> None:
-        require(all(0 <= v < len(sizes) for group in groups for v in group), "Groups and variables")
-        self.groups = groups
-        self.shapes = [tuple(sizes[v] for v in group) for group in groups]
+    def __init__(self, sizes: Sequence[int], scopes: Scopes) -> None:
+        require(all(0 <= v < len(sizes) for scope in scopes for v in scope), "Tables and variables")
+        self.scopes = scopes
+        self.shapes = [tuple(sizes[v] for v in scope) for scope in scopes]
         self.offsets = cells.offsets_of(map(math.prod, self.shapes))
-        self._plain = groups == singles(len(sizes))
+        self._plain = scopes == singles(len(sizes))
 
     @cached_property
     def _members(self) -> tuple[Array, Array, Array]:
-        variables = np.array([v for group in self.groups for v in group], np.int64)
+        variables = np.array([v for scope in self.scopes for v in scope], np.int64)
         sizes = np.array([size for shape in self.shapes for size in shape], np.int64)
-        return variables, sizes, cells.offsets_of(map(len, self.groups))
+        return variables, sizes, cells.offsets_of(map(len, self.scopes))
 
     def cells(self, codes: Array) -> Array:
-        """From codes, rows x variables, each row's cell in each table: rows x groups."""
+        """From codes, rows x variables, each row's cell in each table: rows x scopes."""
         return codes if self._plain else _joint_codes(np.ascontiguousarray(codes), *self._members)
 
-    def table(self, values: Array, group: int) -> Array:
-        """A view of one group's part of cells x classes, with an axis for each variable."""
-        part = values[self.offsets[group] : self.offsets[group + 1]]
-        return part.reshape(*self.shapes[group], values.shape[1])
+    def table(self, values: Array, scope: int) -> Array:
+        """A view of one scope's part of cells x classes, with an axis for each variable."""
+        part = values[self.offsets[scope] : self.offsets[scope + 1]]
+        return part.reshape(*self.shapes[scope], values.shape[1])
 
 
 @kernel
@@ -72,15 +72,15 @@ def _joint_codes(codes: Array, variables: Array, sizes: Array, starts: Array) ->
     return joint
 
 
-class Tables(Value, tag="tables", frozen=True):
-    """The weight of the rows of each class in each cell of each group's table.
+class Tables(Value, frozen=True):
+    """The weight of the rows of each class in each cell of each scope's table.
 
     levels: the names of each variable's codes 1, 2, ...
     counts: cells x classes, laid out by `grid`.
     """
 
     levels: Levels
-    groups: Groups
+    scopes: Scopes
     counts: Array
 
     def __post_init__(self) -> None:
@@ -89,54 +89,56 @@ class Tables(Value, tag="tables", frozen=True):
 
     @cached_property
     def grid(self) -> Grid:
-        return grid_of(self.levels, self.groups)
+        return grid_of(self.levels, self.scopes)
 
     @classmethod
     def count(
         cls,
         levels: Levels,
-        groups: Groups,
+        scopes: Scopes,
         codes: Array,
         truth: Array,
         weights: Array,
         classes: int,
     ) -> Tables:
         """Count int32 codes, rows x variables. `truth` is each row's class from 0, as int32."""
-        grid = grid_of(levels, groups)
+        grid = grid_of(levels, scopes)
         counts = cells.empty(grid.offsets, classes)
-        for rows in blocks(len(codes), 2**21 // (len(groups) + 1)):
+        for rows in blocks(len(codes), 2**21 // (len(scopes) + 1)):
             cells.count(grid.cells(codes[rows]), grid.offsets, truth[rows], weights[rows], counts)
-        return cls(levels, groups, counts)
+        return cls(levels, scopes, counts)
 
     @property
-    def classes(self) -> int:
+    def class_count(self) -> int:
         return int(self.counts.shape[1])
 
-    def __getitem__(self, group: int) -> Array:
+    def __getitem__(self, scope: int) -> Array:
         """One table: an axis for each variable, in which 0 is 'missing', then the classes."""
-        return self.grid.table(self.counts, group)
+        return self.grid.table(self.counts, scope)
 
     def for_classes(self, classes: Array) -> Tables:
-        return Tables(self.levels, self.groups, pick(self.counts, classes, axis=1))
+        return Tables(self.levels, self.scopes, pick(self.counts, classes, axis=1))
 
     def for_columns(self, order: Array) -> Tables:
-        """With variable `order[v]` as variable v. Every group must be in rising order."""
-        position, moved = {group: g for g, group in enumerate(self.groups)}, []
-        for group in self.groups:
-            old = order[list(group)]
+        """With variable `order[v]` as variable v. Every scope must be in rising order."""
+        position, moved = {scope: g for g, scope in enumerate(self.scopes)}, []
+        for scope in self.scopes:
+            old = order[list(scope)]
             table = self[position[tuple(sorted(old.tolist()))]]
-            moved.append(table.transpose(*old.argsort().argsort(), -1).reshape(-1, self.classes))
-        return Tables(tuple(self.levels[v] for v in order), self.groups, np.concatenate(moved))
+            moved.append(
+                table.transpose(*old.argsort().argsort(), -1).reshape(-1, self.class_count)
+            )
+        return Tables(tuple(self.levels[v] for v in order), self.scopes, np.concatenate(moved))
 
     def __add__(self, other: Tables) -> Tables:
-        require(self.groups == other.groups, "The tables")
+        require(self.scopes == other.scopes, "The tables")
         if self.levels == other.levels:
-            return Tables(self.levels, self.groups, self.counts + other.counts)
+            return Tables(self.levels, self.scopes, self.counts + other.counts)
         levels = tuple(
             ours if ours == theirs else tuple(dict.fromkeys(ours + theirs))
             for ours, theirs in zip(self.levels, other.levels, strict=True)
         )
-        return Tables(levels, self.groups, self.over(levels).counts + other.over(levels).counts)
+        return Tables(levels, self.scopes, self.over(levels).counts + other.over(levels).counts)
 
     def over(self, levels: Levels) -> Tables:
         """The same counts over other levels. A new level has none."""
@@ -147,15 +149,15 @@ class Tables(Value, tag="tables", frozen=True):
             known = {level: k + 1 for k, level in enumerate(old)}
             sources.append(np.array([0, *(known.get(level, -1) for level in new)]))
         moved = []
-        for g, group in enumerate(self.groups):
+        for g, scope in enumerate(self.scopes):
             table = self[g]
-            for axis, v in enumerate(group):
+            for axis, v in enumerate(scope):
                 table = pick(table, sources[v], axis)
-            moved.append(table.reshape(-1, self.classes))
-        return Tables(levels, self.groups, np.concatenate(moved))
+            moved.append(table.reshape(-1, self.class_count))
+        return Tables(levels, self.scopes, np.concatenate(moved))
 
-    def observed(self) -> Tables:
-        """Without the levels that no row has. The first groups must be the single variables."""
+    def without_empty(self) -> Tables:
+        """Without the levels that no row has. The first scopes must be the single variables."""
         used: Array = np.asarray(self.counts.any(axis=1))
         starts = self.grid.offsets[: len(self.levels) + 1].tolist()
         used[starts[:-1]] = True
@@ -169,12 +171,12 @@ class Tables(Value, tag="tables", frozen=True):
         return self.over(levels)
 
 
-def grid_of(levels: Levels, groups: Groups) -> Grid:
-    return _grid(tuple(map(len, levels)), groups)
+def grid_of(levels: Levels, scopes: Scopes) -> Grid:
+    return _grid(tuple(map(len, levels)), scopes)
 
 
 @lru_cache(maxsize=16)
-def _grid(levels: tuple[int, ...], groups: Groups) -> Grid:
+def _grid(levels: tuple[int, ...], scopes: Scopes) -> Grid:
     sizes = [count + 1 for count in levels]
     limits.require_within(
         max(sizes, default=1) - 1,
@@ -182,4 +184,4 @@ def _grid(levels: tuple[int, ...], groups: Groups) -> Grid:
         "levels or words in one column",
         "Leave the column out, or use the auto model, which pools the rare ones.",
     )
-    return Grid(sizes, groups)
+    return Grid(sizes, scopes)

@@ -11,7 +11,7 @@ from bayesrule.base.types import Array
 from bayesrule.base.value import Value
 from bayesrule.data.batch import Coded, Sparse
 from bayesrule.data.frames import as_codes, column_of
-from bayesrule.stats.levels import spelled
+from bayesrule.stats.levels import with_text_levels
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,7 +32,7 @@ class Tokenizer(Value, frozen=True):
         """Every word and then every pair, and the row of each."""
         import polars as pl
 
-        texts = spelled(texts.compact())
+        texts = with_text_levels(texts.compact())
         cells = pl.Series("word", ["", *texts.levels], pl.String).gather(texts.codes)
 
         def split(part: pl.Series) -> pl.Series:
@@ -53,7 +53,7 @@ class Tokenizer(Value, frozen=True):
         pairs = words.gather(first) + " " + words.gather(first + 1)
         return np.concatenate([rows, rows[first]]), pl.concat([words, pairs], rechunk=True)
 
-    def discover(self, texts: Coded) -> tuple[tuple[str, ...], Sparse]:
+    def find_vocabulary(self, texts: Coded) -> tuple[tuple[str, ...], Sparse]:
         """The vocabulary of the rows, and the rows as counts. Column 0 is for unknown words."""
         rows, tokens = self.tokens(texts)
         coded = as_codes(column_of(tokens))

@@ -1,1 +1,1 @@
-"""Fit, update, merge, evaluate, explain and save, over any source of batches."""
+"""Fit, update, merge, predict and explain, over any source of batches."""

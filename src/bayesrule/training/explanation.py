@@ -13,268 +13,257 @@ from bayesrule.base.errors import InputError, plural
 from bayesrule.base.html import html_table
 from bayesrule.base.names import label_text
 from bayesrule.base.numerals import percent
+from bayesrule.base.public import public
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array, Label
-from bayesrule.data.batch import Batch, joined
-from bayesrule.data.source import Source
+from bayesrule.data.batch import Batch
 from bayesrule.decision.bayes import log
-from bayesrule.decision.rule import UNDECIDED, Decisions, Rule
+from bayesrule.decision.rule import Decisions, Rule
 from bayesrule.models.family import Step
+from bayesrule.models.fitted import FittedModel
 from bayesrule.stats.words import readable
-from bayesrule.training.scoring import Scorer
+from bayesrule.training.story import Reason, Story, effect, strongest_words, verdict
 
 if TYPE_CHECKING:
     import polars as pl
 
-_WORDS_SHOWN = 6
-
-
-def chance(log_odds: float) -> float:
-    return float(np.exp(-np.logaddexp(0, -log_odds)))
-
-
-@dataclass(frozen=True)
-class Reason:
-    """One step. `log_factor` is what it adds to the log odds, and `log_odds` the total after it."""
-
-    name: str
-    value: str
-    log_factor: float
-    log_odds: float
-    effect: str
-
-
-@dataclass(frozen=True)
-class Story:
-    """One row's reasons, as the odds of the class `leader` against the class `rival`."""
-
-    leader: Label
-    rival: Label
-    verdict: str
-    reasons: list[Reason]
-
-    @property
-    def header(self) -> tuple[str, ...]:
-        """The last column is the chance so far, between these two classes."""
-        return ("evidence", "value", "favours", f"P({self.leader})")
-
-    def lines(self) -> list[tuple[str, ...]]:
-        return [(r.name, r.value, r.effect, percent(chance(r.log_odds))) for r in self.reasons]
+_ROWS_SHOWN = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
     """ln prior + baseline + evidence summed over columns = ln posterior, up to a row's constant.
 
-    evidence: rows x columns x classes, in nats. baseline: by class, what no column owns.
+    Attributes
+    ----------
+    evidence : array of shape (rows, columns, classes)
+        In natural logarithms.
+    decisions : Decisions
+
+    Examples
+    --------
+    >>> import bayesrule as br
+    >>> br.fit("cars.csv", model="naive").explain("cars.csv").columns
+    ('Color', 'Type', 'Origin')
     """
 
-    scorer: Scorer
+    fitted: FittedModel
     batch: Batch
     decisions: Decisions
     evidence: Array
 
-    @classmethod
-    def of(cls, scorer: Scorer, batch: Batch, rule: Rule) -> Explanation:
-        width = len(scorer.schema.used)
-        cells = width * len(rule.classes)
-        remedy = "Explain fewer rows at once."
-        limits.require_within(len(batch) * cells, limits.TABLE_CELLS, "numbers to explain", remedy)
-        decisions = scorer.decide(batch, rule, True)
-        evidence = np.empty((len(batch), width, len(rule.classes)))
-        for rows in blocks(len(batch), 2**20 // cells):
-            evidence[rows] = scorer.classifier.evidence(batch.take(rows), width)
-        return cls(scorer, batch, decisions, evidence)
-
     @property
     def classes(self) -> tuple[Label, ...]:
+        """The order of the last axis of every array."""
         return self.decisions.classes
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.scorer.schema.used_names
+        """The columns that the model reads."""
+        return self.fitted.schema.used_names
 
     @property
     def prior(self) -> Array:
+        """The class shares that the decisions were made under."""
         return self.decisions.rule.prior
 
     @property
     def baseline(self) -> Array:
-        return self.scorer.classifier.baseline
+        """For each class, the part of the log-likelihood that no column owns."""
+        return self.fitted.classifier.baseline
 
     @property
     def posterior(self) -> Array:
+        """Rows x classes."""
         return self.decisions.posterior
-
-    def __len__(self) -> int:
-        return len(self.batch)
 
     @cached_property
     def centred(self) -> Array:
-        """The evidence for each class beyond that for the average class, within +-30."""
+        """The evidence for each class beyond that for the average class, within a span of 60."""
         bounded = np.maximum(self.evidence, -1e300)
         bounded = np.maximum(bounded - bounded.max(axis=2, keepdims=True), -60)
         centred: Array = bounded - bounded.mean(axis=2, keepdims=True)
         return centred
 
+    def __len__(self) -> int:
+        return len(self.batch)
+
     def importance(self) -> dict[str, float]:
-        """Each column's share of how much the evidence varies over the rows, largest first."""
+        """Each column's share of how much the evidence varies over the rows, largest first.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> why = br.fit("cars.csv", model="naive").explain("cars.csv")
+        >>> round(sum(why.importance().values()), 9)
+        1.0
+        """
         sizes = np.abs(self.centred - self.centred.mean(axis=0) * (len(self) > 1)).sum(axis=(0, 2))
         shares = sizes / (sizes.sum() or 1)
         return {self.columns[j]: float(shares[j]) for j in np.argsort(-shares, kind="stable")}
 
+    @public()
     def steps(self, row: int = 0) -> list[Step]:
-        """The textbook arithmetic for one row, where the model has any."""
+        """The textbook arithmetic for one row, where the model has any.
+
+        Parameters
+        ----------
+        row : int, default 0
+            Counted from 0.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> why = br.fit("cars.csv", model="naive").explain("cars.csv")
+        >>> why.steps(0)[0].working[0]
+        '(2 + 2 × 1/2) / (5 + 2) = 3/7'
+        """
         one = self._one(row)
-        found = [step for part in self.scorer.classifier.parts for step in part.steps(one)]
+        found = [step for part in self.fitted.classifier.parts for step in part.steps(one)]
         return sorted(found, key=lambda step: -1 if step.column is None else step.column)
 
+    @public()
     def words(self, row: int = 0) -> dict[int, dict[str, Array]]:
-        """For each text column, the evidence by class of each word and pair in one row."""
-        found = (part.words(self._one(row)) for part in self.scorer.classifier.parts)
-        return {
-            j: {readable(w): s for w, s in own.items()} for each in found for j, own in each.items()
-        }
+        """For each text column of one row, by position: the evidence of each word, by class.
 
-    def _one(self, row: int) -> Batch:
-        if not 0 <= row < len(self):
-            raise InputError(
-                f"There are {plural(len(self), 'row')} to explain, counted from 0: no {row}."
-            )
-        return self.batch.take(slice(row, row + 1))
+        Parameters
+        ----------
+        row : int, default 0
+            Counted from 0.
 
-    def value(self, row: int, column: int) -> str:
-        value = self.batch.value(row, column)
-        return (
-            "missing"
-            if value is None
-            else f"{value:.10g}"
-            if isinstance(value, float)
-            else label_text(value)
-        )
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit({"text": ["good", "bad"], "y": [1, 0]}, model="naive", kinds="text")
+        >>> list(model.explain({"text": "good"}).words(0)[0])
+        ['good']
+        """
+        found = (part.words(self._one(row)).items() for part in self.fitted.classifier.parts)
+        return {j: {readable(w): s for w, s in own.items()} for each in found for j, own in each}
 
+    @public()
     def story(self, row: int = 0, most: int = 12) -> Story:
-        """The `most` strongest columns of one row, then the others together."""
+        """One row's reasons in words, strongest first.
+
+        Parameters
+        ----------
+        row : int, default 0
+            Counted from 0.
+        most : int, default 12
+            How many columns get a line of their own. The others share one.
+
+        Returns
+        -------
+        Story
+            Its `verdict`, and its `reasons` for the class `leader` against the class `rival`.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> why = br.fit("cars.csv", model="naive").explain("cars.csv")
+        >>> why.story(0).reasons[0].name
+        'prior'
+        """
         words, choice = self.words(row), self.decisions.choice[row]
-        evidence = np.maximum(self.evidence[row], -1e300)
-        ranked = np.argsort(
-            -(evidence.sum(axis=0) + self.baseline + log(self.prior)), kind="stable"
-        )
+        evidence, start = np.maximum(self.evidence[row], -1e300), log(self.prior).clip(-1e300)
+        ranked = np.argsort(-(evidence.sum(axis=0) + self.baseline + start), kind="stable")
         a = choice if 0 <= choice < len(ranked) else ranked[0]
         b = ranked[ranked != a][0]
-        names = self.classes[a], self.classes[b]
-        factors = evidence[:, a] - evidence[:, b]
-        order = np.argsort(-np.abs(factors), kind="stable").tolist()
-        start = np.maximum(log(self.prior), -1e300)
-        items = [
-            (
-                "prior",
-                f"{percent(self.prior[a])} to {percent(self.prior[b])}",
-                start[a] - start[b],
-            )
-        ]
-        for j in order[:most]:
-            value = _strongest(words[j], a, b, names) if words.get(j) else self.value(row, j)
-            items.append((self.columns[j], value, factors[j]))
-        if others := order[most:]:
-            items.append((plural(len(others), "other column"), "", factors[others].sum()))
-        if self.baseline.any():
-            items.append(("calibration", "", self.baseline[a] - self.baseline[b]))
-        totals = np.cumsum([factor for *_, factor in items])
-        reasons = [
-            Reason(name, value, float(factor), float(total), _effect(factor, *names))
-            for (name, value, factor), total in zip(items, totals, strict=True)
-        ]
-        between = f" The steps weigh {names[0]} against {names[1]} alone." * (len(ranked) > 2)
-        return Story(*names, self._verdict(row, ranked[0]) + between, reasons)
+        names, factors = (self.classes[a], self.classes[b]), evidence[:, a] - evidence[:, b]
+        reasons: list[Reason] = []
 
-    def _verdict(self, row: int, likeliest: int) -> str:
-        choice, note = self.decisions.choice[row], self.decisions.note[row]
-        if choice == UNDECIDED:
-            return "No class can produce this row, so there is no decision."
-        odds = (
-            f"the chance of {self.classes[likeliest]} is {percent(self.posterior[row, likeliest])}"
-        )
-        verdict = f"Decision: {self.decisions.decision[row]}; {odds}."
-        if choice != likeliest and not note.startswith("tie"):
-            rule = self.decisions.rule
-            why = (
-                "the promise of recall asks for it"
-                if rule.threshold
-                else "it has the least expected cost"
-            )
-            verdict = f"Decision: {self.decisions.decision[row]}, because {why}, although {odds}."
-        return f"{verdict} Note: {note}." if note else verdict
+        def add(name: str, value: str, factor: float) -> None:
+            total = float(factor) + (reasons[-1].log_odds if reasons else 0)
+            reasons.append(Reason(name, value, float(factor), total, effect(factor, *names)))
+
+        add("prior", f"{percent(self.prior[a])} to {percent(self.prior[b])}", start[a] - start[b])
+        order = np.argsort(-np.abs(factors), kind="stable").tolist()
+        for j in order[:most]:
+            value = words.get(j) and strongest_words(words[j], a, b, names)
+            add(self.columns[j], value or cell_text(self.batch, row, j), factors[j])
+        if others := order[most:]:
+            add(plural(len(others), "other column"), "", factors[others].sum())
+        if self.baseline.any():
+            add("calibration", "", self.baseline[a] - self.baseline[b])
+        between = f" The steps weigh {names[0]} against {names[1]} alone." * (len(ranked) > 2)
+        return Story(*names, verdict(self.decisions, row, ranked[0]) + between, reasons)
 
     def to_frame(self) -> pl.DataFrame:
-        """Each row's terms of the log joint by class: the prior, the baseline, each column."""
+        """Each row's terms of the log joint by class: the prior, the baseline, each column.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> why = br.fit("cars.csv", model="naive").explain("cars.csv")
+        >>> why.to_frame().columns
+        ['row', 'term', 'log_No', 'log_Yes']
+        """
         import polars as pl
 
         fixed = np.broadcast_to([log(self.prior), self.baseline], (len(self), 2, len(self.classes)))
         terms = np.concatenate([fixed, self.evidence], axis=1)
-        return pl.DataFrame(
-            {
-                "row": np.arange(len(self)).repeat(terms.shape[1]),
-                "term": ["(prior)", "(baseline)", *self.columns] * len(self),
-                **{
-                    f"log_{label_text(c)}": terms[:, :, k].ravel()
-                    for k, c in enumerate(self.classes)
-                },
-            }
-        )
+        rows, names = np.arange(len(self)), ["(prior)", "(baseline)", *self.columns]
+        logs = {f"log_{label_text(c)}": terms[:, :, k].ravel() for k, c in enumerate(self.classes)}
+        return pl.DataFrame({"row": rows.repeat(len(names)), "term": names * len(self), **logs})
 
+    @public()
     def to_dict(self, row: int = 0) -> dict[str, Any]:
-        """One row's story as plain values, as `explain --json` prints it."""
-        story = self.story(row, most=len(self.columns))
-        return {
-            "decision": self.decisions.decision[row],
-            "posterior": dict(
-                zip(map(label_text, self.classes), self.posterior[row].tolist(), strict=True)
-            ),
-            **asdict(story),
-        }
+        """One row's decision, posterior and story as plain values.
+
+        Parameters
+        ----------
+        row : int, default 0
+            Counted from 0.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> why = br.fit("cars.csv", model="naive").explain("cars.csv")
+        >>> why.to_dict(0)["decision"]
+        'Yes'
+        """
+        story = asdict(self.story(row, most=len(self.columns)))
+        pairs = zip(map(label_text, self.classes), self.posterior[row].tolist(), strict=True)
+        return {"decision": self.decisions.decision[row], "posterior": dict(pairs), **story}
+
+    def _one(self, row: int) -> Batch:
+        if not 0 <= row < len(self):
+            rows = plural(len(self), "row")
+            raise InputError(f"There are {rows} to explain, counted from 0: no {row}.")
+        return self.batch.take(slice(row, row + 1))
 
     def _shown(self) -> list[Story]:
-        return [self.story(row) for row in range(min(len(self), 3))]
+        return [self.story(row) for row in range(min(len(self), _ROWS_SHOWN))]
 
     def __repr__(self) -> str:
         lines = []
         for row, story in enumerate(self._shown()):
             lines.append(f"Row {row}. {story.verdict}")
-            for name, value, effect, so_far in story.lines():
-                lines.append(
-                    f"  {name}{value and ': '}{value}; favours {effect}; {story.leader} {so_far}"
-                )
-        more = len(self) - 3
-        return "\n".join(
-            lines + [f"... and {plural(more, 'more row')}: see story(row)."] * (more > 0)
-        )
+            for name, value, side, so_far in story.lines():
+                cell = f"{name}: {value}" if value else name
+                lines.append(f"  {cell}; favours {side}; {story.leader} {so_far}")
+        if len(self) > _ROWS_SHOWN:
+            lines.append(f"... and {plural(len(self) - _ROWS_SHOWN, 'more row')}: see story(row).")
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         return "".join(html_table(s.header, s.lines(), s.verdict) for s in self._shown())
 
 
-def _effect(log_factor: float, leader: Label, rival: Label) -> str:
-    """Which class a step favours, and by how many times."""
-    side, other = (leader, rival) if log_factor > 0 else (rival, leader)
-    if abs(log_factor) > 1e200:
-        return f"{side}: rules out {other}"
-    if abs(log_factor) < 0.005:
-        return "neither"
-    if abs(log_factor) > np.log(1e6):
-        return f"{side}, over a million to 1"
-    times = np.exp(abs(log_factor))
-    return f"{side}, {times:,.{2 if times < 10 else 0}f} to 1"
-
-
-def _strongest(words: dict[str, Array], a: int, b: int, names: tuple[Label, Label]) -> str:
-    pulls = {w: max(s[a], -1e300) - max(s[b], -1e300) for w, s in words.items()}
-    strongest = sorted(pulls, key=lambda word: -abs(pulls[word]))[:_WORDS_SHOWN]
-    sides = ([f"“{w}”" for w in strongest if (pulls[w] > 0) == side] for side in (True, False))
-    return "; ".join(f"{' '.join(s)} for {name}" for s, name in zip(sides, names, strict=True) if s)
-
-
-def explain(scorer: Scorer, source: Source, rule: Rule) -> Explanation:
-    return Explanation.of(
-        scorer, joined([batch for _, batch in scorer.each(source, lambda b: b)]), rule
+def explain_batch(model: FittedModel, batch: Batch, rule: Rule) -> Explanation:
+    width = len(model.schema.used)
+    cells, remedy = width * len(rule.classes), "Explain fewer rows at once."
+    limits.require_within(len(batch) * cells, limits.TABLE_CELLS, "numbers to explain", remedy)
+    decisions, evidence = (
+        model.decide(batch, rule),
+        np.empty((len(batch), width, len(rule.classes))),
     )
+    for rows in blocks(len(batch), 2**20 // cells):
+        evidence[rows] = model.classifier.evidence(batch.take(rows), width)
+    return Explanation(model, batch, decisions, evidence)
+
+
+def cell_text(batch: Batch, row: int, column: int) -> str:
+    if (value := batch.value(row, column)) is None:
+        return "missing"
+    return f"{value:.10g}" if isinstance(value, float) else label_text(value)

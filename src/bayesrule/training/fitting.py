@@ -1,92 +1,105 @@
-"""From a study to the record of a model: the first fit, an update, and a merge."""
-
-from __future__ import annotations
+"""From training data to a fitted model: the first fit, an update, and a merge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial, reduce
+from operator import add
 
+import numpy as np
 from msgspec import structs
 
 from bayesrule.base.errors import InputError
-from bayesrule.data.batch import Batch
-from bayesrule.models.ensemble.blend import Blend, plan_blend
-from bayesrule.models.product import plan_product
-from bayesrule.models.settings import ModelName, Settings
-from bayesrule.persist.file import Record
-from bayesrule.stats.summary import Labelled, Summary
+from bayesrule.base.names import listing, normalise_name
+from bayesrule.base.types import Array
+from bayesrule.data.batch import Batch, joined
+from bayesrule.data.schema import Schema
+from bayesrule.models.fitted import FittedModel
+from bayesrule.models.learner import CannotMerge, Learner
+from bayesrule.models.registry import MODELS
+from bayesrule.models.settings import Settings
+from bayesrule.stats.summary import Labelled, Summary, in_order, sum_of
+from bayesrule.training.fit_pass import FitPass, PartialFit
+from bayesrule.training.held_out import conservative_scores
 from bayesrule.training.labels import label_notes
-from bayesrule.training.promise import Scores
-from bayesrule.training.study import Study, no_rows, observed
-from bayesrule.training.tally import Learner, Lesson, Tally
+from bayesrule.training.training_data import TrainingData, no_rows, refuse_repeats
 
 
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """A record whose held-out scores may be computed later, and notes on the data."""
-
-    record: Record
-    scores: Scores | None = None
-    notes: tuple[str, ...] = ()
+def train(settings: Settings, data: TrainingData, scored: bool = True) -> FittedModel:
+    """With `scored`, the model gets held-out scores, as a promise of recall needs."""
+    data = data.deduplicate() if MODELS[settings.model].tuned else data
+    fit_pass = plan(settings, data, data.sample, scored)
+    return finalize(settings.model, data, fit_pass, data.total(fit_pass))
 
 
-def plan(settings: Settings, study: Study, sample: Batch | None) -> Learner:
-    def labelled() -> Labelled:
-        assert sample is not None
-        return Labelled.of(sample)
-
-    if settings.model == "auto":
-        rows = labelled()
-        return plan_blend(
-            study.schema.by_kind, rows, _rows_like(study, rows.batch), settings.smoothing().m
-        )
-    return plan_product(settings, study.schema.used_names, study.schema.by_kind, labelled)
-
-
-def _rows_like(study: Study, sample: Batch) -> int:
-    """How many of the study's rows a part of its sample stands for."""
-    return len(sample) if study.whole else study.source.rows * len(sample) // len(study.sampled)
-
-
-def lesson_for(learner: Learner, study: Study, sample: Batch | None, scored: bool) -> Lesson:
-    if not (scored and sample):
-        return Lesson(learner)
-    width = 1 if study.selection.sparse else len(study.schema.used)
-    return Lesson.holding(learner, sample, _rows_like(study, sample), width)
-
-
-def concluded(
-    model: ModelName, study: Study, lesson: Lesson, tally: Tally, old: Summary | None = None
-) -> Fitted:
-    if not (old or tally.rest or any(tally.held)):
-        raise no_rows(study.source)
-    learner, summary, scores = lesson.conclude(tally, old)
-    summary = structs.replace(summary, rows=summary.rows + study.folded)
-    notes = [*study.notes, *tally.notes, *label_notes(summary.classes, study.schema.exact_labels)]
-    return Fitted(Record(model, study.schema, learner, summary), scores, tuple(notes))
-
-
-def fitted(settings: Settings, study: Study, scored: bool = True) -> Fitted:
-    """With `scored`, some rows are held to be scored, as a promise of recall needs."""
-    study = observed(study) if settings.model == "auto" else study
-    lesson = lesson_for(plan(settings, study, study.sample), study, study.sample, scored)
-    return concluded(settings.model, study, lesson, study.total(lesson))
-
-
-def updated(old: Record, study: Study, scored: bool = True) -> Fitted:
-    """The old counts plus the new."""
+def update(old: FittedModel, data: TrainingData, scored: bool = True) -> FittedModel:
+    """The old statistics plus those of the new rows."""
+    data = data.deduplicate() if MODELS[old.name].tuned else data
     learner, summary = old.learner, old.summary
-    if isinstance(learner, Blend):
-        study = observed(study)
-        sample, rows = Labelled.of(study.sampled), _rows_like(study, study.sampled)
-        learner, summary = learner.grown(summary, study.schema.by_kind, sample, rows)
-    lesson = lesson_for(learner, study, study.sample, scored)
-    new = concluded(old.model, study, lesson, study.total(lesson), summary)
-    if new.scores and old.held_out and new.record.summary.classes == old.summary.classes:
-        earlier = old.held_out, old.learner.estimate(old.summary)
-        return replace(new, scores=replace(new.scores, earlier=earlier))
-    return new
+    if sample := data.sample_of(data.sample):
+        learner, summary = learner.extend(summary, data.schema, sample)
+    fit_pass = _fit_pass(learner, data, data.sample, scored)
+    return finalize(old.name, data, fit_pass, data.total(fit_pass), old, summary)
 
 
-def refuse_repeats(seen: Sequence[str], what: str) -> None:
-    if len(set(seen)) < len(seen):
-        raise InputError(f"{what} Its rows would count twice.")
+def plan(settings: Settings, data: TrainingData, sample: Batch | None, scored: bool) -> FitPass:
+    """The pass that fits a learner whose structure is chosen from `sample`."""
+    model = MODELS[settings.model]
+    learner = model.plan(settings, data.schema, data.sample_of(sample))
+    return _fit_pass(learner, data, sample, scored or model.tuned)
+
+
+def _fit_pass(learner: Learner, data: TrainingData, rows: Batch | None, scored: bool) -> FitPass:
+    if not (scored and rows and (sample := data.sample_of(rows))):
+        return FitPass(learner)
+    return FitPass.holding(learner, sample, 1 if data.selection.sparse else len(data.schema.used))
+
+
+def finalize(
+    name: str,
+    data: TrainingData,
+    fit_pass: FitPass,
+    result: PartialFit,
+    old: FittedModel | None = None,
+    previous: Summary | None = None,
+) -> FittedModel:
+    """The model that a pass's `result` gives. An update adds it to the `old` model's `previous`."""
+    learner, summary, scores = fit_pass.learner, sum_of([previous, result.rest]), None
+    if any(result.held):
+        batch = joined(result.held)
+        labels = in_order([*(summary.classes if summary else ()), *batch.target.compact().levels])
+        held, expansion = Labelled.of(batch, labels), 1 / fit_pass.rate(batch.target)
+        learner, summary, held_out = learner.finalize(summary, held, expansion, previous)
+        scores = partial(conservative_scores, held, held_out, old)
+    if summary is None:
+        raise no_rows(data.source)
+    summary = structs.replace(summary, rows=summary.rows + data.merged_rows)
+    notes = [*data.notes, *result.notes.values(), *result.unlabelled.notes]
+    notes += label_notes(summary.classes, data.schema.exact_labels)
+    return FittedModel(name, data.schema, learner, summary, scores, notes=tuple(notes))
+
+
+def merge(models: Sequence[FittedModel]) -> FittedModel:
+    """One model for the rows of all. No shard's held-out scores hold for it, so it has none."""
+    if not models:
+        raise InputError("There are no models to merge.")
+    first, summaries = models[0], []
+    for model in models:
+        if model.name != first.name:
+            raise CannotMerge(f"one is {first.name} and another is {model.name}.")
+        places = _column_places(model.schema, first.schema)
+        summaries.append(first.learner.align(model.learner, model.summary, places))
+    seen = tuple(digest for model in models for digest in model.seen)
+    refuse_repeats(seen, "Two of these models learned from the same data.")
+    summary = reduce(add, summaries)
+    notes = tuple(label_notes(summary.classes, first.schema.exact_labels))
+    return replace(first, summary=summary, scores=None, seen=seen, notes=notes)
+
+
+def _column_places(theirs: Schema, ours: Schema) -> Array:
+    """Where each of their columns is among ours."""
+    key = str if set(theirs.used_names) == set(ours.used_names) else normalise_name
+    a, b = ([*zip(map(key, s.used_names), s.used_kinds, strict=True)] for s in (theirs, ours))
+    if differing := [f"{name} ({kind})" for name, kind in sorted(set(a) ^ set(b))]:
+        raise CannotMerge(f"they differ in the columns {listing(differing)}. Give the same kinds.")
+    position = {column: j for j, column in enumerate(b)}
+    return np.array([position[column] for column in a])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,36 +19,41 @@ _DECIMAL = re.compile(r"-?\d*[.,]\d+")
 _COULD_BE_MISSING = {"na", "n/a", "nan", "none", "null", "?", "-", "#n/a", "missing", "缺失"}
 
 
-def usable(batch: Batch) -> tuple[Batch, tuple[int, str]]:
-    """The rows with a class and some weight; how many have no class, and where the first is."""
+class Unlabelled(NamedTuple):
+    """How many rows have no class, and where the first is."""
+
+    rows: int = 0
+    first: str = ""
+
+    def merge(self, later: "Unlabelled") -> "Unlabelled":
+        return Unlabelled(self.rows + later.rows, self.first or later.first)
+
+    @property
+    def notes(self) -> list[str]:
+        note = f"Left out: {plural(self.rows, 'row')} with no class. The first is {self.first}."
+        return [note] if self.rows else []
+
+
+def usable(batch: Batch) -> tuple[Batch, Unlabelled]:
+    """The rows with a class and some weight."""
     codes = batch.target.codes
     if codes.all():
-        return checked_weights(batch), (0, "")
-    rows = np.flatnonzero(codes)
-    return checked_weights(batch.take(rows)), (
-        len(batch) - len(rows),
-        batch.where(int(codes.argmin())),
+        return checked_weights(batch), Unlabelled()
+    rows = batch.take(np.flatnonzero(codes))
+    return checked_weights(rows), Unlabelled(
+        len(batch) - len(rows), batch.where(int(codes.argmin()))
     )
-
-
-def unlabelled_notes(count: int, place: str) -> list[str]:
-    return [f"Left out: {plural(count, 'row')} with no class. The first is {place}."] * (count > 0)
 
 
 def label_notes(classes: Sequence[Label], exact: bool) -> list[str]:
     """Refuse labels that are nearly alike, and note any that could mean 'missing'."""
     if not exact:
-        remedy = (
-            " If they are different classes, add --exact-labels (in br.fit, exact_labels=True)."
-        )
-        refuse_twins(classes, remedy)
-    if (
-        len(classes) > _MANY_CLASSES
-        and sum(map(bool, map(_DECIMAL.fullmatch, map(label_text, classes)))) > len(classes) / 2
-    ):
+        refuse_twins(classes, " If they are different classes, add `exact_labels=True`.")
+    decimals = (_DECIMAL.fullmatch(label_text(label)) is not None for label in classes)
+    if len(classes) > _MANY_CLASSES and sum(decimals) > len(classes) / 2:
         return [
             f"The target has {len(classes):,} classes that look like measurements. "
-            "If another column holds the classes, name it with --target."
+            "If another column holds the classes, name it with `target=`."
         ]
     return [
         f"The label {label!r} is kept as a class. If it means 'missing', empty those cells."

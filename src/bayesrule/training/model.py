@@ -1,229 +1,358 @@
-"""A fitted model, and the functions that make one: `fit`, `load` and `merge`."""
+"""`Model`: a fitted model as its user sees it."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Unpack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from msgspec.structs import replace
 
-from bayesrule.base.errors import InputError, plural, warn
+from bayesrule.base.errors import plural, warn
 from bayesrule.base.html import html_table
 from bayesrule.base.names import label_text, listing
+from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array, FilePath, Label
-from bayesrule.data.batch import Batch
+from bayesrule.data.batch import joined
 from bayesrule.data.frames import library_of
 from bayesrule.data.source import Source
 from bayesrule.data.sources import in_memory, open_source
-from bayesrule.decision.policy import Options, Policy
-from bayesrule.decision.rule import Decisions, Rule, warn_undecided
-from bayesrule.persist import file as files
-from bayesrule.persist.file import Record
+from bayesrule.decision.given import decide
+from bayesrule.decision.policy import ByLabel, Policy, Prior
+from bayesrule.decision.rule import Decisions, Rule
+from bayesrule.models.fitted import FittedModel
+from bayesrule.persist import file
 from bayesrule.stats.summary import class_counts
-from bayesrule.training.explanation import Explanation, explain
-from bayesrule.training.fitting import Fitted, fitted, refuse_repeats, updated
-from bayesrule.training.inputs import FitOptions, study_of
-from bayesrule.training.merging import merged
-from bayesrule.training.scoring import Scorer
-from bayesrule.training.study import resumed
+from bayesrule.training import fitting, prediction
+from bayesrule.training.explanation import Explanation, explain_batch
+from bayesrule.training.training_data import prepare_update, refuse_repeats
 
 if TYPE_CHECKING:
-    from bayesrule.data.options import ReadOptions
     from bayesrule.network.network import Network
-
-_ESTIMATE_CELLS = 2_000_000
 
 
 class Model:
-    """A fitted model. It never changes: `update` and `merge` return new ones.
+    """A fitted model, from `fit`, `load` or `merge`. It never changes: `update` returns a new one.
 
-    Every method takes rows as a path, a pandas, Polars or Dask frame, an array, or dicts.
-    Columns are matched by name where both sides have names.
+    Columns are matched by name where both the model and the table have names.
+
+    Examples
+    --------
+    >>> import bayesrule as br
+    >>> br.fit("cars.csv", model="naive")
+    <naive model of 10 rows and 3 columns; classes 'No', 'Yes'>
     """
 
-    def __init__(self, fit: Fitted) -> None:
-        self._fit = fit
-        self.notes = fit.notes
-        self.schema, self.summary = fit.record.schema, fit.record.summary
-        self.scorer = Scorer(self.schema, fit.record.learner.estimate(self.summary), self.summary)
-
-    @cached_property
-    def record(self) -> Record:
-        """All that the model's file holds."""
-        record, scores = self._fit.record, self._fit.scores
-        if scores:
-            record = replace(record, held_out=scores.held_out(self.scorer.classifier))
-        self._fit = Fitted(record)
-        return record
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (Fitted(self.record, None, self.notes),)
+    def __init__(self, fitted: FittedModel) -> None:
+        self.fitted = fitted
+        _ = fitted.classifier  # Estimated now, so that bad settings are refused by the fit.
 
     @property
     def name(self) -> str:
-        return self._fit.record.model
+        """The kind of model, such as 'naive'."""
+        return self.fitted.name
 
     @property
     def classes(self) -> list[Label]:
         """The sorted labels: the order of every probability array."""
-        return list(self.summary.classes)
+        return list(self.fitted.classes)
 
     @property
     def counts(self) -> dict[Label, float]:
         """The rows of each class, or their weight."""
-        return class_counts(self.classes, self.summary.weight)
+        return class_counts(self.classes, self.fitted.summary.class_weight)
 
     @property
     def columns(self) -> dict[str, str]:
         """The kind of each column."""
-        return dict(zip(self.schema.names, self.schema.kinds, strict=True))
+        return dict(zip(self.fitted.schema.names, self.fitted.schema.kinds, strict=True))
 
-    def to_dict(self) -> dict[str, Any]:
-        """What was learned from, as `fit --json` prints it."""
-        classes = {label_text(label): count for label, count in self.counts.items()}
-        return {
-            "model": self.name,
-            "rows": self.summary.rows,
-            "classes": classes,
-            "columns": self.columns,
-        }
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the fit found in the data. Each was also a warning."""
+        return self.fitted.notes
 
-    def source(self, data: Any, reading: ReadOptions | None = None) -> Source:
-        """Rows as a source. A row of a pandas frame is one row, not a column."""
-        if library_of(data) == "pandas" and data.ndim == 1 and self.schema.used_names[0] in data:
-            data = data.to_dict()
-        return open_source(data, reading, self.schema.expected)
-
+    @public()
     def predict_proba(self, data: Any) -> Array:
-        """P(class | row) under the training prior. A Dask frame gives a Dask array."""
+        """The posterior of each class for each row, under the training prior.
+
+        Parameters
+        ----------
+        data : table
+            A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes`. A Dask frame gives a Dask array.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit("cars.csv", model="naive")
+        >>> model.predict_proba({"Color": "Red", "Type": "SUV", "Origin": "Domestic"}).round(3)
+        array([[0.727, 0.273]])
+        """
         if type(data) is not np.ndarray and library_of(data) == "dask":
             like = np.empty((0, len(self.classes)))
             return data.map_partitions(self.predict_proba, meta=like)  # type: ignore[no-any-return]
-        return self.scorer.posterior(self.source(data))
+        return prediction.posteriors(self.fitted, self._source(data))
 
-    def predict(self, data: Any, **options: Unpack[Options]) -> Any:
-        """The decision for each row."""
-        decisions = self.decide(data, **options)
-        return decisions.decision if isinstance(decisions, Decisions) else decisions["decision"]
-
-    def rule(self, data: Any = None, **options: Unpack[Options]) -> Rule:
-        """The rule that the options ask for. `prior="estimate"` looks at `data`."""
-        policy, held_out = Policy(**options), None
-        if (policy.recall or policy.minimax) and not (held_out := self.record.held_out):
-            raise InputError(
-                "A recall or minimax rests on held-out scores, which a merged model or an "
-                "estimator's does not have. Update it with labelled rows, or use br.fit."
-            )
-
-        def unlabelled() -> Array:
-            source, rows = self.source(data), _ESTIMATE_CELLS // len(self.classes)
-            return self.scorer.log_likelihood(source.sample(self.schema.selection(source), rows)[0])
-
-        return policy.rule(
-            self.classes,
-            self.summary.shares,
-            unlabelled=None if data is None else unlabelled,
-            population=held_out,
-        )
-
-    def decide(self, data: Any, **options: Unpack[Options]) -> Decisions:
-        """Posteriors and decisions under the decision options. A Dask frame gives a Dask frame."""
-        source = self.source(data)
-        rule = self.rule(source, **options)
-        if library_of(data) == "dask":
-            return data.map_partitions(self._frame, rule, meta=self._frame(data._meta, rule))  # type: ignore[no-any-return]
-        return self._decided(source, rule)
-
-    def _decided(self, source: Source, rule: Rule) -> Decisions:
-        return Decisions.joined([part for _, part in self.stream(source, rule)])
-
-    def _frame(self, partition: Any, rule: Rule) -> Any:
-        decisions = self._decided(in_memory(partition), rule)
-        frame = type(partition)(
-            decisions.to_frame().to_dict(as_series=False), index=partition.index
-        )
-        return frame.astype({"decision": "string", "note": "string"})
-
-    def stream(
+    @public(decide)
+    def predict(
         self,
-        source: Source,
-        rule: Rule,
-        keep: Sequence[str] = (),
-        details: bool = True,
-    ) -> Iterator[tuple[Batch, Decisions]]:
-        """Each batch with its decisions, in order. Only `details` notes unusual values."""
-        undecided, decide = 0, partial(self.scorer.decide, rule=rule, details=details)
-        for batch, decisions in self.scorer.each(source, decide, keep):
-            undecided += decisions.undecided
-            yield batch, decisions
-        warn_undecided(undecided)
+        data: Any,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> Any:
+        """The decision for each row.
 
-    def explain(self, data: Any, **options: Unpack[Options]) -> Explanation:
-        """How each column moves each row from the prior to the posterior."""
-        source = self.source(data)
-        return explain(self.scorer, source, self.rule(source, **options))
+        Parameters
+        ----------
+        data : table
+            A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
 
-    def update(self, data: Any, labels: Any = None, reading: ReadOptions | None = None) -> Model:
-        """A new model that has also learned from `data`, whose target column has the same name."""
-        source = self.source(data, reading) if labels is None else in_memory(data, labels)
-        seen = (*self.record.seen, *source.fingerprints())
+        Returns
+        -------
+        array of shape (rows,)
+            A class, "review", or None where no class can produce the row.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit("cars.csv", model="naive")
+        >>> model.predict({"Color": "Red", "Type": "SUV", "Origin": "Domestic"})
+        array(['No'], dtype=object)
+        """
+        decided = self._decide(data, gather(Policy, locals()))
+        return decided.decision if isinstance(decided, Decisions) else decided["decision"]
+
+    @public(decide)
+    def decide(
+        self,
+        data: Any,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> Decisions:
+        """The posteriors, decision, risk and note of each row.
+
+        Parameters
+        ----------
+        data : table
+            A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        Decisions
+            A Dask frame gives a Dask frame.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit("cars.csv", model="naive")
+        >>> car = {"Color": "Red", "Type": "SUV", "Origin": "Domestic"}
+        >>> model.decide(car, costs={"Yes": 5}).decision
+        array(['Yes'], dtype=object)
+        """
+        decided: Decisions = self._decide(data, gather(Policy, locals()))
+        return decided
+
+    @public(decide)
+    def rule(
+        self,
+        data: Any = None,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> Rule:
+        """The decision rule alone.
+
+        Parameters
+        ----------
+        data : table, default None
+            The rows from which to estimate the prior, if that is asked for.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        Rule
+            With its `prior`, its `loss` matrix and any `remarks`.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit("cars.csv", model="naive")
+        >>> model.rule(prior={"Yes": "2%"}).prior
+        array([0.98, 0.02])
+        """
+        source = None if data is None else self._source(data)
+        return prediction.find_rule(self.fitted, gather(Policy, locals()), source)
+
+    @public(decide)
+    def explain(
+        self,
+        data: Any,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> Explanation:
+        """How each column moves each row from the prior to the posterior.
+
+        Parameters
+        ----------
+        data : table
+            A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit("cars.csv", model="naive")
+        >>> model.explain("cars.csv").evidence.shape
+        (10, 3, 2)
+        """
+        source = self._source(data)
+        rule = prediction.find_rule(self.fitted, gather(Policy, locals()), source)
+        batches = prediction.each_batch(self.fitted, source, lambda batch: batch)
+        return explain_batch(self.fitted, joined([batch for _, batch in batches]), rule)
+
+    @public()
+    def update(self, data: Any, labels: Any = None) -> Model:
+        """Learn from more rows.
+
+        Parameters
+        ----------
+        data : table
+            A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
+        labels : vector, default None
+            The classes, if the table has no column with the name of the first fit's target.
+
+        Returns
+        -------
+        Model
+            A new model of the old rows and the new.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit("cars.csv", model="naive")
+        >>> model.update({"Color": "Red", "Type": "SUV", "Origin": "Domestic"}, ["Yes"]).counts
+        {'No': 5, 'Yes': 6}
+        """
+        source = self._source(data) if labels is None else in_memory(data, labels)
+        seen = (*self.fitted.seen, *source.fingerprints())
         refuse_repeats(seen, f"The model has already learned from {source.name}.")
-        return _announced(updated(self.record, resumed(source, self.schema)), seen)
+        training_data = prepare_update(source, self.fitted.schema).with_sample()
+        return announce(replace(fitting.update(self.fitted, training_data), seen=seen))
 
+    @public()
     def save(self, path: FilePath) -> None:
-        files.save(self.record, path)
+        """Write the model as JSON, whole or not at all.
+
+        Parameters
+        ----------
+        path : path
+            The file to write, which `bayesrule.load` reads.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit("cars.csv", model="naive")
+        >>> model.save("model.json")
+        """
+        file.save(self.fitted, path)
 
     def to_network(self) -> Network:
-        """A `naive` or `tan` model of categorical or binned columns, as a Bayesian network."""
+        """A `naive` or `tan` model of categorical or binned columns, as a Bayesian network.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit("cars.csv", model="naive")
+        >>> model.to_network().parents("Color")
+        ['Stolen']
+        """
         from bayesrule.training.export import as_network
 
-        return as_network(self.scorer, self.summary)
+        return as_network(self.fitted)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What was learned from, as plain values: `model`, `rows`, `classes` and `columns`.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit("cars.csv", model="naive")
+        >>> model.to_dict()["rows"]
+        10
+        """
+        classes = {label_text(label): count for label, count in self.counts.items()}
+        rows = self.fitted.summary.rows
+        return {"model": self.name, "rows": rows, "classes": classes, "columns": self.columns}
+
+    def _source(self, data: Any) -> Source:
+        """Rows as a source. A row of a pandas frame is one row, not a column."""
+        schema = self.fitted.schema
+        if library_of(data) == "pandas" and data.ndim == 1 and schema.used_names[0] in data:
+            data = data.to_dict()
+        return open_source(data, None, schema.expected)
+
+    def _decide(self, data: Any, policy: Policy) -> Any:
+        source = self._source(data)
+        rule = prediction.find_rule(self.fitted, policy, source)
+        if library_of(data) != "dask":
+            return self._apply(rule, source)
+        return data.map_partitions(self._partition, rule, meta=self._partition(data._meta, rule))
+
+    def _apply(self, rule: Rule, source: Source) -> Decisions:
+        parts = prediction.decisions(self.fitted, source, rule)
+        return Decisions.joined([decided for _, decided in parts])
+
+    def _partition(self, rows: Any, rule: Rule) -> Any:
+        columns = self._apply(rule, in_memory(rows)).to_frame().to_dict(as_series=False)
+        frame = type(rows)(columns, index=rows.index)
+        return frame.astype({"decision": "string", "note": "string"})
 
     def __repr__(self) -> str:
-        return (
-            f"<{self.name} model of {plural(self.summary.rows, 'row')} and "
-            f"{plural(len(self.schema.used), 'column')}; classes {listing(self.classes)}>"
-        )
+        rows, used = self.fitted.summary.rows, len(self.fitted.schema.used)
+        size = f"{plural(rows, 'row')} and {plural(used, 'column')}"
+        return f"<{self.name} model of {size}; classes {listing(self.classes)}>"
 
     def _repr_html_(self) -> str:
-        title = f"{self.name} model of {plural(self.summary.rows, 'row')}"
+        title = f"{self.name} model of {plural(self.fitted.summary.rows, 'row')}"
         classes = html_table(("class", "rows"), self.counts.items(), title)
         return classes + html_table(("column", "kind"), self.columns.items())
 
 
-def _announced(fit: Fitted, seen: Sequence[str]) -> Model:
-    for note in fit.notes:
+def announce(fitted: FittedModel) -> Model:
+    """The model for a user, who is warned of its notes."""
+    for note in fitted.notes:
         warn(note)
-    return Model(Fitted(replace(fit.record, seen=tuple(seen)), fit.scores, fit.notes))
-
-
-def fit(data: Any, target: Any = None, **options: Unpack[FitOptions]) -> Model:
-    """Learn a model from a table: a path or paths, a pandas, Polars or Dask frame, or an array.
-
-    `target` is a column's name, its number from 1, or the labels themselves. By default it is
-    the last column. `FitOptions` lists the rest.
-    """
-    settings, study = study_of(data, target, options)
-    seen = study.source.fingerprints()
-    refuse_repeats(seen, "The same file is given twice.")
-    return _announced(fitted(settings, study), seen)
-
-
-def load(path: FilePath) -> Model:
-    """A model from the file that `Model.save` wrote."""
-    record = files.read(path)
-    try:
-        with np.errstate(invalid="raise"):
-            return Model(Fitted(record))
-    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError) as error:
-        raise files.damaged(path, error) from None
-
-
-def merge(models: Iterable[Model | FilePath]) -> Model:
-    """The model that one fit on all the models' rows would give."""
-    opened = [load(m) if isinstance(m, str | os.PathLike) else m for m in models]
-    fit = merged([model._fit.record for model in opened])
-    return _announced(fit, fit.record.seen)
+    return Model(fitted)

@@ -1,1 +1,1 @@
-"""The default model: many simple hypotheses, weighed by how well each predicts unseen rows."""
+"""The default model: simple base learners, stacked on their leave-one-out predictions."""

@@ -1,8 +1,8 @@
-"""Terms from counts in the cells of many random partitions, for columns that act together.
+"""A random forest, for columns that act together.
 
-Each partition is a tree grown on part of the sample, and its leaves count all the rows. A row's
-class shares are the mean over the trees. For held-out scores, only the trees that were grown
-without the row take part, and its own count is left out of their leaves.
+Each tree is grown on a bag of the sample, and its leaves then count all the rows. A row's class
+shares are the mean over the trees. Held-out scores are out-of-bag: only the trees whose bag left
+the row out take part, and its own count is taken from their leaves.
 """
 
 from __future__ import annotations
@@ -19,54 +19,62 @@ from bayesrule.base.threads import blocks, each_block, in_parallel
 from bayesrule.base.types import Array
 from bayesrule.base.value import ratio, require
 from bayesrule.decision.bayes import by_class
-from bayesrule.models.ensemble.coding import MOST_CODES, OTHER, Coding, Rows
-from bayesrule.models.ensemble.growth import grow
-from bayesrule.models.ensemble.survey import Survey
-from bayesrule.models.ensemble.terms import Terms, Weighed
+from bayesrule.models.ensemble.base_learner import BaseLearner, FittedBaseLearner
+from bayesrule.models.ensemble.discretizer import MOST_CODES, OTHER, Discretizer, Encoded
+from bayesrule.models.ensemble.screening import Screening
+from bayesrule.models.ensemble.tree_growing import grow
 from bayesrule.stats import cells
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.sums import Sums
+from bayesrule.stats.tables import m_estimate
 
 _TREES = 48
-_TURN = 4
-"""Of every so many trees, one is grown without a given row."""
-_FLOOR = 0.02
-"""The share of its prior that a class keeps where no leaf holds it."""
-_IMAGINED = 0.01
-"""The m of a leaf's m-estimate, whose p is the prior. The mean over trees does the smoothing."""
+_BAGS = 4
+"""Each row is out of the bag of one tree in every so many."""
 _LEAVES_PER_CLASS = 256
 _ROWS_PER_LEAF = 16
 _LEAF_CELLS = 6_000_000
 
 
-def _sparing(ids: Array, trees: int) -> Array:
-    """Turns x rows: of each turn of trees, the one that is grown without the row."""
-    turn = np.arange(trees // _TURN, dtype=np.uint64)[:, None]
-    chosen: Array = _TURN * turn + (scramble(ids, BAGGING) >> (2 * turn % 64)) % _TURN
+def _out_of_bag(ids: Array, trees: int) -> Array:
+    """Out-of-bag: (trees / _BAGS) x rows, the trees whose bag left each row out."""
+    block = np.arange(trees // _BAGS, dtype=np.uint64)[:, None]
+    chosen: Array = _BAGS * block + (scramble(ids, BAGGING) >> (2 * block % 64)) % _BAGS
     return chosen.view(np.int64)
 
 
-class Forest(Terms, tag="forest", frozen=True):
-    """nodes: those of all the trees, as `growth` lays them out. starts: where each tree begins.
+class Forest(BaseLearner, frozen=True):
+    """nodes: those of all the trees, laid out by `tree_growing`. starts: where each begins.
 
-    thin: whether rows are so many that each is counted only by the trees grown without it.
+    out_of_bag_only: whether rows are so many that only out-of-bag trees count them.
+    floor: the share of its prior that a class keeps where no leaf holds it.
+    pseudo_count: the m of a leaf's m-estimate, whose p is the prior. It can be small.
+    linear_scale: brings the term of plain class shares to the scale of a log-likelihood.
     """
 
     nodes: Array
     starts: Array
-    thin: bool
+    out_of_bag_only: bool
+    floor: float = 0.02
+    pseudo_count: float = 0.01
+    linear_scale: float = 4.0
 
     @property
-    def families(self) -> list[int]:
+    def term_groups(self) -> list[int]:
         return [0, 1]
 
-    def check(self, coding: Coding) -> None:
-        sizes = np.diff(self.starts)
+    def check(self, discretizer: Discretizer) -> None:
+        lengths = np.diff(self.starts)
         require(self.nodes.dtype == np.int64 and self.nodes.shape == (self.starts[-1], 3), "Trees")
-        require(self.starts[0] == 0 and sizes.min() > 0 and len(sizes) % _TURN == 0, "The trees")
+        require(
+            self.starts[0] == 0 and lengths.min() > 0 and len(lengths) % _BAGS == 0, "The trees"
+        )
         (variable, child, _), own = self.nodes.T, np.arange(len(self.nodes)) - self._first
-        require(((variable >= 0) & (variable < len(coding.sizes))).all(), "Trees and columns")
-        require(((child == 0) | ((child > own) & (child + 1 < sizes.repeat(sizes)))).all(), "Nodes")
+        require(((variable >= 0) & (variable < len(discretizer.sizes))).all(), "Trees and columns")
+        require(
+            ((child == 0) | ((child > own) & (child + 1 < lengths.repeat(lengths)))).all(), "Nodes"
+        )
+        require(self.floor > 0 < self.pseudo_count, "The pseudo-counts")
 
     @cached_property
     def _first(self) -> Array:
@@ -90,87 +98,97 @@ class Forest(Terms, tag="forest", frozen=True):
         """Leaves are numbered across the trees, so every tree's table starts at 0."""
         return np.append(np.zeros(len(self.starts) - 1, np.int64), self.leaf_of[-1] + 1)
 
-    def leaves(self, rows: Rows, thin: bool) -> Array:
-        """Each row's leaf in every tree, or if `thin` in the trees grown without it."""
+    def leaves(self, rows: Encoded, out_of_bag_only: bool) -> Array:
+        """Each row's leaf in every tree, or in its out-of-bag trees."""
         trees = len(self.starts) - 1
-        leaves = np.empty((len(rows), trees // _TURN if thin else trees), np.int32)
+        leaves = np.empty((len(rows), trees // _BAGS if out_of_bag_only else trees), np.int32)
 
         def work(part: slice) -> None:
             ids = rows.batch.ids[part]
-            roots = self.starts[_sparing(ids, trees)] if thin else self.starts[:-1, None]
-            _descend(_small(rows.codes[part]), roots, self.links, self.leaf_of, leaves[part])
+            roots = (
+                self.starts[_out_of_bag(ids, trees)] if out_of_bag_only else self.starts[:-1, None]
+            )
+            _descend(_as_bytes(rows.codes[part]), roots, self.links, self.leaf_of, leaves[part])
 
         each_block(work, len(rows), 2048)
         return leaves
 
-    def read(self, rows: Rows) -> Array:
-        return self.leaves(rows, self.thin)
+    def features(self, rows: Encoded) -> Array:
+        return self.leaves(rows, self.out_of_bag_only)
 
-    def summarize(self, read: Array, rows: Labelled) -> Sums:
+    def summarize(self, features: Array, rows: Labelled) -> Sums:
         counts = cells.empty(self.offsets, len(rows.labels))
-        cells.count(read, self.offsets, rows.truth, rows.weights, counts)
+        cells.count(features, self.offsets, rows.truth, rows.weights, counts)
         return Sums(counts)
 
-    def leave_out(
-        self, statistic: Sums, weight: Array, read: Array, rows: Labelled, out: Array
+    def held_out_terms(
+        self, statistic: Sums, class_weight: Array, features: Array, rows: Labelled, out: Array
     ) -> None:
-        counts, shares = np.ascontiguousarray(statistic.total), weight / weight.sum()
-        if not self.thin:
-            read = np.take_along_axis(
-                read, _sparing(rows.batch.ids, read.shape[1]).T.copy(), axis=1
+        counts, shares = np.ascontiguousarray(statistic.total), class_weight / class_weight.sum()
+        if not self.out_of_bag_only:
+            features = np.take_along_axis(
+                features, _out_of_bag(rows.batch.ids, features.shape[1]).T.copy(), axis=1
             )
-        means = _left_out(read, counts, counts.sum(axis=1), shares, rows.truth, rows.weights)
-        out[:] = _link(means, shares).transpose(0, 2, 1)
+        pseudo_counts = self.pseudo_count * shares
+        means = _leave_one_out(
+            features, counts, counts.sum(axis=1), pseudo_counts, *rows.targets[:2]
+        )
+        out[:] = self.terms(means, shares).transpose(0, 2, 1)
 
-    def weigh(self, statistic: Sums, weight: Array, weights: Array, coding: Coding) -> Weighed:
-        counts, shares = statistic.total, weight / weight.sum()
+    def estimate(
+        self, statistic: Sums, class_weight: Array, coefficients: Array, discretizer: Discretizer
+    ) -> FittedBaseLearner:
+        counts, shares = statistic.total, class_weight / class_weight.sum()
         require(len(counts) == self.offsets[-1], "Trees and counts")
-        chances = (counts + _IMAGINED * shares) / (counts.sum(axis=1, keepdims=True) + _IMAGINED)
-        lookup = cells.Lookup(chances / (len(self.starts) - 1), self.offsets)
-        return _Weighed(self, lookup, counts, shares, weights, coding.columns)
+        lookup = cells.Lookup(
+            self.class_shares(counts, shares) / (len(self.starts) - 1), self.offsets
+        )
+        return _FittedForest(self, lookup, counts, shares, coefficients, discretizer.columns)
 
+    def class_shares(self, counts: Array, prior: Array) -> Array:
+        """The m-estimate in each node, from counts that are nodes x classes."""
+        return m_estimate(counts, counts.sum(axis=1, keepdims=True), self.pseudo_count, prior)
 
-def _link(means: Array, shares: Array) -> Array:
-    """The two terms: the log of the mean class shares, and the shares. Both are 0 at the prior."""
-    floor = _FLOOR * shares + (shares == 0)  # A class with no rows here gets no evidence.
-    return np.array([np.log((means + floor) / (shares + floor)), 4 * (means - shares)])
+    def terms(self, means: Array, prior: Array) -> Array:
+        """The log of the mean class shares, and the shares themselves. Both are 0 at the prior."""
+        floor = self.floor * prior + (prior == 0)  # A class with no rows here gets no evidence.
+        logs = np.log((means + floor) / (prior + floor))
+        return np.array([logs, self.linear_scale * (means - prior)])
 
 
 @dataclass(frozen=True, eq=False)
-class _Weighed(Weighed):
+class _FittedForest(FittedBaseLearner):
     forest: Forest
     lookup: cells.Lookup
     counts: Array
     shares: Array
-    weights: Array
+    coefficients: Array
     columns: Array
 
-    def _scores(self, rows: Rows) -> tuple[Array, Array]:
+    def _scores(self, rows: Encoded) -> tuple[Array, Array]:
         means = by_class(len(rows), len(self.shares))
-        self.lookup.add(self.forest.leaves(rows, thin=False), means)
-        logs, plain = _link(means, self.shares)
-        return means, self.weights[0] * logs + self.weights[1] * plain
+        self.lookup.add(self.forest.leaves(rows, out_of_bag_only=False), means)
+        logs, plain = self.forest.terms(means, self.shares)
+        return means, self.coefficients[0] * logs + self.coefficients[1] * plain
 
-    def add(self, rows: Rows, total: Array) -> None:
+    def add(self, rows: Encoded, total: Array) -> None:
         total += self._scores(rows)[1]
 
-    def share(self, rows: Rows, evidence: Array) -> None:
-        """Each split moves the class shares, and its column is credited with that move."""
+    def attribute(self, rows: Encoded, evidence: Array) -> None:
+        """Saabas's method: each split's column is credited with the change in class shares."""
         forest, (means, scores) = self.forest, self._scores(rows)
         counts = _node_counts(forest.links, forest.leaf_of, np.ascontiguousarray(self.counts))
-        chances = (counts + _IMAGINED * self.shares) / (
-            counts.sum(axis=1, keepdims=True) + _IMAGINED
-        )
-        chances[forest.starts[:-1]] = self.shares  # A thin tree has nearly these at its root.
-        moves = _moves(_small(rows.codes), forest.links, forest.starts, chances) / (
-            len(forest.starts) - 1
-        )
+        probabilities = forest.class_shares(counts, self.shares)
+        probabilities[forest.starts[:-1]] = self.shares  # Out-of-bag counts only come near these.
+        moves = _path_contributions(
+            _as_bytes(rows.codes), forest.links, forest.starts, probabilities
+        ) / (len(forest.starts) - 1)
         moved = means - self.shares
         slope = np.where(np.abs(moved) > 1e-13, ratio(scores, moved), 0)
         evidence[:, self.columns] += moves * slope[:, None]
 
 
-def _small(codes: Array) -> Array:
+def _as_bytes(codes: Array) -> Array:
     """Codes as the trees read them: one byte each, with the rare levels pooled."""
     return np.where(codes < MOST_CODES, codes, OTHER).astype(np.uint8)
 
@@ -209,16 +227,17 @@ def _descend(codes: Array, roots: Array, links: Array, leaf_of: Array, leaves: A
 
 
 @kernel
-def _left_out(
-    leaves: Array, counts: Array, sizes: Array, shares: Array, truth: Array, weights: Array
+def _leave_one_out(
+    leaves: Array, counts: Array, totals: Array, pseudo_counts: Array, truth: Array, weights: Array
 ) -> Array:
-    means = np.zeros((len(leaves), len(shares)))
+    means = np.zeros((len(leaves), len(pseudo_counts)))
+    m = pseudo_counts.sum()
     for i in range(len(leaves)):
         for leaf in leaves[i]:
-            part = 1 / ((sizes[leaf] - weights[i] + _IMAGINED) * leaves.shape[1])
+            part = 1 / ((totals[leaf] - weights[i] + m) * leaves.shape[1])
             means[i, truth[i]] -= weights[i] * part
-            for c in range(len(shares)):
-                means[i, c] += (counts[leaf, c] + _IMAGINED * shares[c]) * part
+            for c in range(len(pseudo_counts)):
+                means[i, c] += (counts[leaf, c] + pseudo_counts[c]) * part
     return means
 
 
@@ -236,43 +255,50 @@ def _node_counts(links: Array, leaf_of: Array, counts: Array) -> Array:
 
 
 @kernel
-def _moves(codes: Array, links: Array, starts: Array, chances: Array) -> Array:
-    moves = np.zeros((*codes.shape, chances.shape[1]))
+def _path_contributions(codes: Array, links: Array, starts: Array, probabilities: Array) -> Array:
+    moves = np.zeros((*codes.shape, probabilities.shape[1]))
     for i in range(len(codes)):
         for tree in range(len(starts) - 1):
             node = np.uint64(starts[tree])
             while links[node, 1]:
                 child = _step(links, node, codes, np.uint32(i))
                 variable = links[node, 0] & np.uint64(0xFFFFFFFF)
-                for c in range(chances.shape[1]):
-                    moves[i, variable, c] += chances[child, c] - chances[node, c]
+                for c in range(probabilities.shape[1]):
+                    moves[i, variable, c] += probabilities[child, c] - probabilities[node, c]
                 node = child
     return moves
 
 
-def plan_forest(survey: Survey, rows: int) -> Forest:
+def plan_forest(screening: Screening, rows: int) -> Forest:
     """`rows` is how many the sample stands for."""
-    truth, weights, classes = survey.sample.by_class
-    codes = np.empty((len(survey.ranked), len(truth)), np.uint8)
+    truth, weights, classes = screening.sample.targets
+    codes = np.empty((len(screening.ranked), len(truth)), np.uint8)
     for part in blocks(len(truth), 2**16 // len(codes) + 64):
-        codes[:, part] = _small(survey.rows.codes[part]).T[survey.ranked]
-    ordered = survey.ranked < len(survey.coding.numeric)
-    tries = int(np.ceil(len(codes) ** 0.5))
+        codes[:, part] = _as_bytes(screening.rows.codes[part]).T[screening.ranked]
+    ordered = screening.ranked < len(screening.discretizer.numeric)
+    candidates = int(np.ceil(len(codes) ** 0.5))
     leaves = max(min(_LEAVES_PER_CLASS * classes, _LEAF_CELLS // (_TREES * classes), len(truth)), 2)
-    sparing, seeds = _sparing(survey.sample.batch.ids, _TREES), scramble(np.arange(_TREES), BAGGING)
+    out_of_bag, seeds = (
+        _out_of_bag(screening.sample.batch.ids, _TREES),
+        scramble(np.arange(_TREES), BAGGING),
+    )
     # A tree needs only so many rows. It takes more of the rare classes' than of the others'.
-    wanted = _ROWS_PER_LEAF * leaves / len(truth) / (1 - 1 / _TURN)
-    chance = wanted * np.maximum(len(truth) / classes / np.bincount(truth), 1)[truth]
-    start, labels = uniform(survey.sample.batch.ids, SAMPLING), truth.astype(np.uint16)
+    wanted = _ROWS_PER_LEAF * leaves / len(truth) / (1 - 1 / _BAGS)
+    probability = wanted * np.maximum(len(truth) / classes / np.bincount(truth), 1)[truth]
+    start, labels = uniform(screening.sample.batch.ids, SAMPLING), truth.astype(np.uint16)
 
     def one(tree: int) -> Array:
-        turn = start + tree / _TREES
-        taken = (sparing[tree // _TURN] != tree) & (turn - np.floor(turn) < chance)
+        offset = start + tree / _TREES
+        taken = (out_of_bag[tree // _BAGS] != tree) & (offset - np.floor(offset) < probability)
         own = np.flatnonzero(taken).astype(np.uint32)
-        return grow(codes, ordered, labels, weights, classes, own, tries, leaves, seeds[[tree]])
+        return grow(
+            codes, ordered, labels, weights, classes, own, candidates, leaves, seeds[[tree]]
+        )
 
     runs = in_parallel(lambda part: [one(t) for t in range(_TREES)[part]], blocks(_TREES, 6))
     trees = [tree for run in runs for tree in run]
     nodes = np.concatenate(trees)
-    nodes[:, 0] = survey.ranked[nodes[:, 0]]
-    return Forest(nodes, cells.offsets_of(map(len, trees)), thin=rows >= sizes.OUT_OF_BAG_ROWS)
+    nodes[:, 0] = screening.ranked[nodes[:, 0]]
+    return Forest(
+        nodes, cells.offsets_of(map(len, trees)), out_of_bag_only=rows >= sizes.OUT_OF_BAG_ROWS
+    )

@@ -1,111 +1,121 @@
-"""A stage: the terms that were planned from one sample, over their own coding of the columns.
+"""A stage: the base learners that were planned from one sample, with their discretizer.
 
 A first fit has one stage. An update that brings many rows adds another, planned from them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator
+from typing import Any
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from bayesrule.base.blas import serial_blas
 from bayesrule.base.types import Array
 from bayesrule.base.value import Value
 from bayesrule.data.batch import Batch
-from bayesrule.models.ensemble.clouds import Clouds, plan_clouds
-from bayesrule.models.ensemble.coding import Coding
-from bayesrule.models.ensemble.forest import Forest, plan_forest
-from bayesrule.models.ensemble.ratios import Ratios, plan_ratios
-from bayesrule.models.ensemble.survey import extended, survey
-from bayesrule.models.ensemble.terms import Weighed
-from bayesrule.models.ensemble.words import Words, plan_counts, plan_text
+from bayesrule.data.schema import Schema
+from bayesrule.models.ensemble.bag_of_words import BagOfWords, plan_counts, plan_text
+from bayesrule.models.ensemble.base_learner import BaseLearner, FittedBaseLearner
+from bayesrule.models.ensemble.count_tables import plan_count_tables
+from bayesrule.models.ensemble.discretizer import Discretizer
+from bayesrule.models.ensemble.forest import plan_forest
+from bayesrule.models.ensemble.screening import screen, with_new_levels
+from bayesrule.models.ensemble.student_t import plan_student_t
 from bayesrule.models.family import Likelihood
-from bayesrule.stats.summary import Labelled, Statistic
+from bayesrule.stats.summary import Labelled, Statistic, Summary
 from bayesrule.stats.sums import Sums
-
-AnyTerms: TypeAlias = Ratios | Clouds | Forest | Words
 
 
 class Stage(Value, frozen=True):
-    """Its statistics are one for each of `terms`, then the weight of each class so far."""
+    """Each base learner's name, such as 'forest 0', ends in the stage's `number`.
 
-    coding: Coding
-    terms: tuple[AnyTerms, ...]
+    The summary has a statistic under each name, and one for the class weights that the stage saw.
+    """
+
+    number: int
+    discretizer: Discretizer
+    learners: dict[str, BaseLearner]
 
     def __post_init__(self) -> None:
-        for terms in self.terms:
-            terms.check(self.coding)
+        for learner in self.learners.values():
+            learner.check(self.discretizer)
 
-    def reads(self) -> Iterator[tuple[tuple[int, ...], bool]]:
-        yield from ((self.coding.numeric, True), (self.coding.nominal, False))
-        yield from ((t.columns, not t.tokenizer) for t in self.terms if isinstance(t, Words))
+    def class_weight(self, summary: Summary) -> Array:
+        class_weight: Array = summary.statistics[f"classes {self.number}"].total[0]
+        return class_weight
 
-    def read(self, batch: Batch) -> list[Any]:
-        coded = self.coding.encode(batch)
-        return [terms.read(coded) for terms in self.terms]
+    def columns_read(self) -> Iterator[tuple[tuple[int, ...], bool]]:
+        yield from ((self.discretizer.numeric, True), (self.discretizer.nominal, False))
+        bags = (own for own in self.learners.values() if isinstance(own, BagOfWords))
+        yield from ((bag.columns, not bag.tokenizer) for bag in bags)
 
-    def summarize(self, reads: Sequence[Any], rows: Labelled) -> Iterator[Statistic]:
-        yield from (terms.summarize(r, rows) for terms, r in zip(self.terms, reads, strict=True))
-        yield Sums(rows.summary(()).weight[None])
+    def features(self, batch: Batch) -> dict[str, Any]:
+        encoded = self.discretizer.encode(batch)
+        return {name: learner.features(encoded) for name, learner in self.learners.items()}
 
-    def with_new_levels(
-        self, parts: Sequence[Any], sample: Labelled
-    ) -> tuple[Stage, Sequence[Statistic]]:
+    def summarize(self, features: dict[str, Any], rows: Labelled) -> dict[str, Statistic]:
+        own = {name: each.summarize(features[name], rows) for name, each in self.learners.items()}
+        return own | {f"classes {self.number}": Sums(rows.summary({}).class_weight[None])}
+
+    def widen(self, summary: Summary, sample: Labelled) -> tuple[Stage, dict[str, Statistic]]:
         """This stage and its statistics, with room for the levels that `sample` brings."""
-        coding = extended(self.coding, sample)
-        if not (self.terms and isinstance(first := self.terms[0], Ratios)):
-            return self, parts
-        ratios, counts = first.widened(coding, parts[0])
-        return structs.replace(self, coding=coding, terms=(ratios, *self.terms[1:])), [
-            counts,
-            *parts[1:],
+        discretizer, learners = with_new_levels(self.discretizer, sample), {}
+        statistics: dict[str, Statistic] = {}
+        for name, learner in self.learners.items():
+            learners[name], statistics[name] = learner.widen(summary.statistics[name], discretizer)
+        statistics[f"classes {self.number}"] = Sums(self.class_weight(summary)[None])
+        return replace(self, discretizer=discretizer, learners=learners), statistics
+
+    def estimate(self, summary: Summary, coefficients: dict[str, Array]) -> StageLikelihood:
+        class_weight, statistics = self.class_weight(summary), summary.statistics
+        parts = [
+            learner.estimate(statistics[name], class_weight, coefficients[name], self.discretizer)
+            for name, learner in self.learners.items()
+            if coefficients[name].any()
         ]
+        return StageLikelihood(self, parts)
 
 
-class Sum(Likelihood):
-    """A stage's weighed terms."""
+class StageLikelihood(Likelihood):
+    """The sum of a stage's fitted base learners."""
 
-    def __init__(self, coding: Coding, parts: list[Weighed], oldest: bool) -> None:
-        self.coding, self.parts, self.oldest = coding, parts, oldest
+    def __init__(self, stage: Stage, parts: list[FittedBaseLearner]) -> None:
+        self.discretizer, self.parts, self.first = stage.discretizer, parts, stage.number == 0
 
     def add(self, batch: Batch, total: Array) -> None:
-        rows = self.coding.encode(batch)
+        rows = self.discretizer.encode(batch)
         with serial_blas():
             for part in self.parts:
                 part.add(rows, total)
 
-    def share(self, batch: Batch, evidence: Array) -> None:
-        rows = self.coding.encode(batch)
+    def attribute(self, batch: Batch, evidence: Array) -> None:
+        rows = self.discretizer.encode(batch)
         for part in self.parts:
-            part.share(rows, evidence)
+            part.attribute(rows, evidence)
 
     def flag(self, batch: Batch, flags: Array) -> None:
-        if self.oldest:  # A later stage has not seen the first rows.
-            self.coding.flag(self.coding.encode(batch), flags)
+        if self.first:  # A later stage has not seen the first rows.
+            self.discretizer.flag(self.discretizer.encode(batch), flags)
 
     def words(self, row: Batch) -> dict[int, dict[str, Array]]:
-        rows = self.coding.encode(row)
+        rows = self.discretizer.encode(row)
         return {column: words for part in self.parts for column, words in part.words(rows).items()}
 
 
-def numeric_columns(kinds: Mapping[str, tuple[int, ...]]) -> tuple[int, ...]:
-    """The default model treats every kind of number alike."""
-    numeric = kinds.keys() - {"categorical", "text", "counts"}
-    return tuple(sorted(column for kind in numeric for column in kinds[kind]))
-
-
-def plan_stage(
-    kinds: Mapping[str, tuple[int, ...]], sample: Labelled, rows: int, m: float | None
-) -> Stage:
-    found = survey(
-        sample, numeric_columns(kinds), kinds.get("categorical", ()), rows > len(sample.truth)
-    )
-    terms: list[AnyTerms] = []
-    if len(found.ranked):
-        terms += filter(None, [plan_ratios(found, m), plan_clouds(found), plan_forest(found, rows)])
-    terms += [plan_text(sample, column) for column in kinds.get("text", ())]
+def plan_stage(number: int, schema: Schema, sample: Labelled, rows: int, m: float | None) -> Stage:
+    """The base learners that suit a sample of `rows` rows. Every kind of number is binned."""
+    kinds = schema.by_kind
+    numeric = (kinds[kind] for kind in kinds.keys() - {"categorical", "text", "counts"})
+    columns = tuple(sorted(column for own in numeric for column in own))
+    screening = screen(sample, columns, kinds.get("categorical", ()), rows > len(sample))
+    learners: dict[str, BaseLearner | None] = {}
+    if len(screening.ranked):
+        learners["tables"] = plan_count_tables(screening, m)
+        learners["student-t"] = plan_student_t(screening)
+        learners["forest"] = plan_forest(screening, rows)
+    learners |= {f"text-{column}": plan_text(sample, column) for column in kinds.get("text", ())}
     if "counts" in kinds:
-        terms.append(plan_counts(sample, kinds["counts"]))
-    return Stage(found.coding, tuple(terms))
+        learners["counts"] = plan_counts(sample, kinds["counts"])
+    named = {f"{name} {number}": learner for name, learner in learners.items() if learner}
+    return Stage(number, screening.discretizer, named)

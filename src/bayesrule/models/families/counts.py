@@ -9,7 +9,7 @@ from bayesrule.base.value import require
 from bayesrule.data.batch import Batch, Positions, Sparse
 from bayesrule.decision.bayes import by_class, log
 from bayesrule.models.families.smoothing import Smoothing
-from bayesrule.models.family import Family, Likelihood, refuse_negative
+from bayesrule.models.family import Constants, Family, Likelihood, refuse_negative
 from bayesrule.stats.moments import Moments
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.sums import Sums, add_product, sparse_rows
@@ -17,30 +17,32 @@ from bayesrule.stats.tables import Tables, m_estimate, singles
 from bayesrule.stats.words import Tokenizer, Vocabulary
 
 
-def multinomial_logs(total: Array, smoothing: Smoothing, guess: Array | float) -> Array:
+def multinomial_logs(total: Array, smoothing: Smoothing, prior: Array | float) -> Array:
     """ln of the m-estimate of each thing's share of its class's events: things x classes."""
-    shares = m_estimate(total, total.sum(axis=0), smoothing.weight(len(total)), guess)
+    shares = m_estimate(total, total.sum(axis=0), smoothing.weight(len(total)), prior)
     return log(shares, out=shares)
 
 
-class Counts(Family, tag="counts", frozen=True):
+class Multinomial(Family, frozen=True):
     """The columns together are one multinomial draw."""
 
     smoothing: Smoothing
 
     def summarize(self, rows: Labelled) -> Sums:
-        sums, negative = Sums.of(sparse_rows(rows.batch, self.columns), *rows.by_class)
+        sums, negative = Sums.of(sparse_rows(rows.batch, self.columns), *rows.targets)
         if negative:
             refuse_negative(rows.batch, self.columns)
         return sums
 
-    def estimate(self, statistic: Sums, weight: Array) -> Likelihood:
+    def estimate(self, statistic: Sums, class_weight: Array, constants: Constants) -> Likelihood:
         p = self.smoothing.p
-        guess = p if isinstance(p, float) else 1 / len(self.columns)
-        return Linear(self.columns, multinomial_logs(statistic.total, self.smoothing, guess))
+        prior = p if isinstance(p, float) else 1 / len(self.columns)
+        return LinearLikelihood(
+            self.columns, multinomial_logs(statistic.total, self.smoothing, prior)
+        )
 
 
-class Linear(Likelihood):
+class LinearLikelihood(Likelihood):
     """Each count times its column's score."""
 
     def __init__(self, columns: Positions, scores: Array) -> None:
@@ -51,27 +53,27 @@ class Linear(Likelihood):
         if add_product(sparse_rows(batch, self.columns), self.scores, total):
             refuse_negative(batch, self.columns)
 
-    def share(self, batch: Batch, evidence: Array) -> None:
+    def attribute(self, batch: Batch, evidence: Array) -> None:
         values = batch.numbers(self.columns)
         row, j = np.nonzero((values > 0) & (values < np.inf))
         evidence[row, np.take(self.columns, j)] += values[row, j, None] * self.scores[j]
 
 
-class Poisson(Family, tag="poisson", frozen=True):
+class Poisson(Family, frozen=True):
     def summarize(self, rows: Labelled) -> Moments:
         values = rows.batch.numbers(self.columns)
         if (values < 0).any():
             refuse_negative(rows.batch, self.columns)
-        return Moments.of(values, *rows.by_class)
+        return Moments.of(values, *rows.targets)
 
-    def estimate(self, statistic: Moments, weight: Array) -> Likelihood:
+    def estimate(self, statistic: Moments, class_weight: Array, constants: Constants) -> Likelihood:
         """A class with no events gets the rate that one more average row would give it."""
         overall = statistic.pooled().mean
         rate = np.where(statistic.mean > 0, statistic.mean, overall / (statistic.weight + 1))
-        return Rates(self.columns, np.where(overall > 0, rate, 1.0).T)
+        return PoissonLikelihood(self.columns, np.where(overall > 0, rate, 1.0).T)
 
 
-class Rates(Linear):
+class PoissonLikelihood(LinearLikelihood):
     """ln p(x | c) = x ln(rate) - rate, without ln x!, which the classes share."""
 
     def __init__(self, columns: Positions, rate: Array) -> None:
@@ -82,8 +84,8 @@ class Rates(Linear):
         super().add(batch, total)
         total -= np.isfinite(batch.numbers(self.columns)) @ self.rate
 
-    def share(self, batch: Batch, evidence: Array) -> None:
-        super().share(batch, evidence)
+    def attribute(self, batch: Batch, evidence: Array) -> None:
+        super().attribute(batch, evidence)
         known = np.isfinite(batch.numbers(self.columns))
         evidence[:, list(self.columns)] -= known[:, :, None] * self.rate
 
@@ -99,43 +101,43 @@ def _marks(batch: Batch, columns: Positions) -> Sparse:
     return Sparse(marked, places, rows.starts - rows.starts[0], 2 * rows.width)
 
 
-class Binary(Family, tag="binary", frozen=True):
-    """Each column is above 0 or not, and both are evidence."""
+class Bernoulli(Family, frozen=True):
+    """Bernoulli naive Bayes: each column is above 0 or not, and both are evidence."""
 
     smoothing: Smoothing
 
     def summarize(self, rows: Labelled) -> Sums:
-        return Sums.of(_marks(rows.batch, self.columns), *rows.by_class)[0]
+        return Sums.of(_marks(rows.batch, self.columns), *rows.targets)[0]
 
-    def estimate(self, statistic: Sums, weight: Array) -> Likelihood:
+    def estimate(self, statistic: Sums, class_weight: Array, constants: Constants) -> Likelihood:
         require(len(statistic.total) == 2 * len(self.columns), "Columns and sums")
         marked, missing = np.split(statistic.total, 2)
-        m, p = self.smoothing.weight(2), self.smoothing.guess(["0", "1"])[1]
-        chance = m_estimate(marked, weight - missing, m, p).clip(0, 1)
-        return Bernoulli(self.columns, chance)
+        m, p = self.smoothing.weight(2), self.smoothing.prior(["0", "1"])[1]
+        probability = m_estimate(marked, class_weight - missing, m, p).clip(0, 1)
+        return BernoulliLikelihood(self.columns, probability)
 
 
-class Bernoulli(Likelihood):
+class BernoulliLikelihood(Likelihood):
     """The score of a row of zeros, corrected for each cell that is marked or missing."""
 
-    def __init__(self, columns: Positions, chance: Array) -> None:
+    def __init__(self, columns: Positions, probability: Array) -> None:
         self.columns = columns
-        self.logs = log(np.array([1 - chance, chance]))
+        self.logs = log(np.array([1 - probability, probability]))
         # Infinities do not cancel, so impossible cells are counted apart from the finite scores.
         impossible = np.isinf(self.logs)
         self.finite = _from_zeros(np.where(impossible, 0, self.logs))
-        self.vetoes = _from_zeros(impossible.astype(float)) if impossible.any() else None
+        self.impossible_cells = _from_zeros(impossible.astype(float)) if impossible.any() else None
 
     def add(self, batch: Batch, total: Array) -> None:
         marks = _marks(batch, self.columns)
         total += self.finite[0]
         add_product(marks, self.finite[1], total)
-        if self.vetoes:
-            vetoes = by_class(*total.shape)
-            add_product(marks, self.vetoes[1], vetoes)
-            total[vetoes + self.vetoes[0] > 0] = -np.inf
+        if self.impossible_cells:
+            impossible_cells = by_class(*total.shape)
+            add_product(marks, self.impossible_cells[1], impossible_cells)
+            total[impossible_cells + self.impossible_cells[0] > 0] = -np.inf
 
-    def share(self, batch: Batch, evidence: Array) -> None:
+    def attribute(self, batch: Batch, evidence: Array) -> None:
         values = batch.numbers(self.columns)[:, :, None]
         chosen = np.where(values > 0, self.logs[1], self.logs[0])
         evidence[:, list(self.columns)] += np.where(values == values, chosen, 0)
@@ -146,26 +148,26 @@ def _from_zeros(scores: Array) -> tuple[Array, Array]:
     return scores[0].sum(axis=0), np.vstack([scores[1] - scores[0], -scores[0]]).copy()
 
 
-class Text(Family, tag="text", frozen=True):
+class Text(Family, frozen=True):
     """One column of prose, as multinomial counts of its words. Unseen words are no evidence."""
 
     smoothing: Smoothing
     tokenizer: Tokenizer
 
     def summarize(self, rows: Labelled) -> Tables:
-        words, bags = self.tokenizer.discover(rows.batch.coded(self.columns[0]))
-        return Tables((words,), singles(1), Sums.of(bags, *rows.by_class)[0].total)
+        words, bags = self.tokenizer.find_vocabulary(rows.batch.coded(self.columns[0]))
+        return Tables((words,), singles(1), Sums.of(bags, *rows.targets)[0].total)
 
-    def estimate(self, statistic: Tables, weight: Array) -> Likelihood:
-        tables = statistic.observed()
+    def estimate(self, statistic: Tables, class_weight: Array, constants: Constants) -> Likelihood:
+        tables = statistic.without_empty()
         (words,), (column,) = tables.levels, self.columns
         scores = np.zeros(tables.counts.shape)
-        guess = self.smoothing.guess(words)[:, None] if self.smoothing.p else 1 / max(len(words), 1)
-        scores[1:] = multinomial_logs(tables.counts[1:], self.smoothing, guess)
-        return _Occurrences(column, Vocabulary(self.tokenizer, words), scores)
+        prior = self.smoothing.prior(words)[:, None] if self.smoothing.p else 1 / max(len(words), 1)
+        scores[1:] = multinomial_logs(tables.counts[1:], self.smoothing, prior)
+        return TextLikelihood(column, Vocabulary(self.tokenizer, words), scores)
 
 
-class WordScores(Likelihood):
+class WordLikelihood(Likelihood):
     """The sum of the scores of a text's words. Code k stands for `names[k - 1]`, cyclically."""
 
     def __init__(self, column: int, names: tuple[str, ...], scores: Array) -> None:
@@ -177,7 +179,7 @@ class WordScores(Likelihood):
     def add(self, batch: Batch, total: Array) -> None:
         add_product(self.bags(batch), self.scores, total)
 
-    def share(self, batch: Batch, evidence: Array) -> None:
+    def attribute(self, batch: Batch, evidence: Array) -> None:
         total = by_class(len(batch), evidence.shape[2])
         self.add(batch, total)
         evidence[:, self.column] += total
@@ -191,7 +193,7 @@ class WordScores(Likelihood):
         return {self.column: found}
 
 
-class _Occurrences(WordScores):
+class TextLikelihood(WordLikelihood):
     def __init__(self, column: int, vocabulary: Vocabulary, scores: Array) -> None:
         super().__init__(column, vocabulary.words, scores)
         self.vocabulary = vocabulary

@@ -11,51 +11,49 @@ from bayesrule.data.batch import Batch, Positions
 from bayesrule.decision.bayes import log
 from bayesrule.decision.rule import Note
 from bayesrule.models.families.smoothing import Smoothing
-from bayesrule.models.family import Family, Likelihood, Step
+from bayesrule.models.family import Constants, Family, Likelihood, Step
 from bayesrule.stats.cells import Lookup
-from bayesrule.stats.cuts import Binner, bin_names, cuts_at, mdl_boundaries
+from bayesrule.stats.cuts import Binner, bin_names, mdl_bins
 from bayesrule.stats.histogram import Histograms
-from bayesrule.stats.levels import Coder, discover
+from bayesrule.stats.levels import LevelEncoder, find_levels
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.tables import Tables, m_estimate, singles
 
 
-class Categorical(Family, tag="categorical", frozen=True):
+class Categorical(Family, frozen=True):
     smoothing: tuple[Smoothing, ...]
 
     def summarize(self, rows: Labelled) -> Tables:
-        levels, codes = discover(rows.batch, self.columns)
-        return Tables.count(levels, singles(len(levels)), codes, *rows.by_class)
+        levels, codes = find_levels(rows.batch, self.columns)
+        return Tables.count(levels, singles(len(levels)), codes, *rows.targets)
 
-    def estimate(self, statistic: Tables, weight: Array) -> Likelihood:
-        return Frequencies(self.columns, statistic.observed(), self.smoothing)
+    def estimate(self, statistic: Tables, class_weight: Array, constants: Constants) -> Likelihood:
+        return TableLikelihood(self.columns, statistic.without_empty(), self.smoothing)
 
 
-class Binned(Family, tag="binned", frozen=True):
+class Binned(Family, frozen=True):
     smoothing: tuple[Smoothing, ...]
 
     def summarize(self, rows: Labelled) -> Histograms:
-        return Histograms.of(rows.batch.numbers(self.columns), *rows.by_class)
+        return Histograms.of(rows.batch.numbers(self.columns), *rows.targets)
 
-    def estimate(self, statistic: Histograms, weight: Array) -> Likelihood:
-        cuts, counts = [], []
-        for histogram in statistic.columns:
-            values, found = histogram.in_order()
-            boundaries = mdl_boundaries(found)
-            cuts.append(cuts_at(values, boundaries))
-            bins = [part.sum(axis=0) for part in np.split(found, boundaries)]
-            counts += [np.zeros(len(weight)), *bins]
+    def estimate(
+        self, statistic: Histograms, class_weight: Array, constants: Constants
+    ) -> Likelihood:
+        bins = [mdl_bins(*h.in_order(), position=constants.cut_position) for h in statistic.columns]
+        cuts, missing = [own.cuts for own in bins], np.zeros(len(class_weight))
+        counts = [row for own in bins for row in (missing, *own.counts)]
         tables = Tables(tuple(map(bin_names, cuts)), singles(len(cuts)), np.array(counts))
-        return BinFrequencies(self.columns, tables, self.smoothing, cuts)
+        return BinnedLikelihood(self.columns, tables, self.smoothing, cuts)
 
 
-class Frequencies(Likelihood):
+class TableLikelihood(Likelihood):
     """P(level | c) = (n_c + m p) / (n + m). A missing cell or an unseen level is no evidence."""
 
     def __init__(self, columns: Positions, tables: Tables, smoothing: Sequence[Smoothing]) -> None:
-        require(tables.groups == singles(len(columns)), "Columns and tables")
+        require(tables.scopes == singles(len(columns)), "Columns and tables")
         self.columns, self.tables = columns, tables
-        self.coder = Coder(tables.levels)
+        self.encoder = LevelEncoder(tables.levels)
         offsets = tables.grid.offsets
         sizes = np.diff(offsets)
         present = tables.counts.copy()
@@ -67,27 +65,27 @@ class Frequencies(Likelihood):
         self.p = (1 / np.maximum(sizes - 1, 1)).repeat(sizes)[:, None]
         for (own, levels), start in zip(pairs, offsets[:-1].tolist(), strict=True):
             if own.p is not None:
-                self.p[start + 1 : start + 1 + len(levels), 0] = own.guess(levels)
+                self.p[start + 1 : start + 1 + len(levels), 0] = own.prior(levels)
         self.probability = m_estimate(present, self.total, self.m, self.p)
         self.probability[offsets[:-1]] = 1
         self.probability[np.repeat(sizes <= 2, sizes)] = 1
         self.lookup = Lookup(log(self.probability), offsets)
 
-    def chances(self, variable: int) -> Array:
+    def probabilities(self, variable: int) -> Array:
         """P(level | class): levels x classes."""
         return self.tables.grid.table(self.probability, variable)[1:]
 
     def codes(self, batch: Batch) -> Array:
-        return self.coder.codes(batch, self.columns)
+        return self.encoder.codes(batch, self.columns)
 
     def add(self, batch: Batch, total: Array) -> None:
         self.lookup.add(self.codes(batch), total)
 
-    def share(self, batch: Batch, evidence: Array) -> None:
+    def attribute(self, batch: Batch, evidence: Array) -> None:
         evidence[:, list(self.columns)] += self.lookup.each(self.codes(batch))
 
     def flag(self, batch: Batch, flags: Array) -> None:
-        flag_unseen(self.coder, batch, self.columns, flags)
+        flag_unseen(self.encoder, batch, self.columns, flags)
 
     def steps(self, row: Batch) -> list[Step]:
         steps = []
@@ -107,11 +105,11 @@ class Frequencies(Likelihood):
         return steps
 
 
-def flag_unseen(coder: Coder, batch: Batch, columns: Positions, flags: Array) -> None:
-    flags[(coder.codes(batch, columns, unseen=-1) < 0).any(axis=1)] |= np.uint8(Note.UNSEEN)
+def flag_unseen(encoder: LevelEncoder, batch: Batch, columns: Positions, flags: Array) -> None:
+    flags[(encoder.codes(batch, columns, unseen=-1) < 0).any(axis=1)] |= np.uint8(Note.UNSEEN)
 
 
-class BinFrequencies(Frequencies):
+class BinnedLikelihood(TableLikelihood):
     def __init__(
         self, columns: Positions, tables: Tables, smoothing: Sequence[Smoothing], cuts: list[Array]
     ) -> None:

@@ -7,12 +7,11 @@ from bayesrule.base.blas import serial_blas
 from bayesrule.base.types import Array
 from bayesrule.base.value import ratio, require
 from bayesrule.data.batch import Batch, Positions
-from bayesrule.models.families.gaussian import Spread
-from bayesrule.models.family import Family, Likelihood, settle
+from bayesrule.models.families.gaussian import NormalEstimates
+from bayesrule.models.family import Constants, Family, Likelihood, distribute_remainder
 from bayesrule.stats.normal import (
     fill_gaps,
     linear_scores,
-    shrunk,
     squared_distances,
     standardize,
     whitening,
@@ -21,7 +20,7 @@ from bayesrule.stats.scatter import Scatter
 from bayesrule.stats.summary import Labelled
 
 
-class Discriminant(Family, tag="discriminant", frozen=True):
+class Discriminant(Family, frozen=True):
     shared: bool
 
     def summarize(self, rows: Labelled) -> Scatter:
@@ -32,36 +31,45 @@ class Discriminant(Family, tag="discriminant", frozen=True):
             "Use the auto or the naive model.",
         )
         with serial_blas():
-            return Scatter.of(rows.batch.numbers(self.columns), *rows.by_class)
+            return Scatter.of(rows.batch.numbers(self.columns), *rows.targets)
 
-    def estimate(self, statistic: Scatter, weight: Array) -> Likelihood:
+    def estimate(self, statistic: Scatter, class_weight: Array, constants: Constants) -> Likelihood:
         with serial_blas():
-            return Ellipsoids(self.columns, statistic, weight, self.shared)
+            return DiscriminantLikelihood(
+                self.columns, statistic, class_weight, self.shared, constants
+            )
 
 
-class Ellipsoids(Likelihood):
+class DiscriminantLikelihood(Likelihood):
     """ln p(x | c) = -(d' A d + ln det S) / 2, where d = x - mean and A is the inverse of S.
 
     Missing cells are integrated out. All is in units of each column's standard deviation.
     """
 
-    def __init__(self, columns: Positions, scatter: Scatter, weight: Array, shared: bool) -> None:
+    def __init__(
+        self,
+        columns: Positions,
+        scatter: Scatter,
+        class_weight: Array,
+        shared: bool,
+        constants: Constants,
+    ) -> None:
         require(scatter.products.shape[1] == len(columns), "Columns and co-moments")
         moments = scatter.moments()
         self.columns, self.shared = columns, shared
-        self.spread = spread = Spread(moments)
-        self.scale = spread.useful / spread.deviation
-        self.means = (spread.mean - spread.centre) * self.scale
+        self.normal = normal = NormalEstimates(moments, constants.reach)
+        self.scale = normal.informative / normal.deviation
+        self.means = (normal.mean - normal.centre) * self.scale
         products = scatter.products * np.outer(self.scale, self.scale)
         if shared:
             covariance = ratio(products.sum(axis=0), scatter.weight.sum(axis=0))
             within = covariance.diagonal()
-            variance = np.where(within > 0, within, 1 / (weight.sum() + 1))
-            covariances = shrunk(covariance, variance, weight.sum())[None]
+            variance = np.where(within > 0, within, 1 / (class_weight.sum() + 1))
+            covariances = constants.shrink(covariance, variance, class_weight.sum())[None]
         else:
-            variances = np.where(spread.useful, spread.variance * self.scale**2, 1)
-            estimates = zip(ratio(products, scatter.weight), variances, weight, strict=True)
-            covariances = np.array([shrunk(*estimate) for estimate in estimates])
+            variances = np.where(normal.informative, normal.variance * self.scale**2, 1)
+            estimates = zip(ratio(products, scatter.weight), variances, class_weight, strict=True)
+            covariances = np.array([constants.shrink(*estimate) for estimate in estimates])
         self.precisions = np.linalg.inv(covariances)
         self.log_dets = np.linalg.slogdet(covariances)[1]
         self.log_variances = np.log(covariances.diagonal(axis1=1, axis2=2))
@@ -71,29 +79,33 @@ class Ellipsoids(Likelihood):
         else:
             self.form = whitening(self.means, covariances)
 
-    def _scores(self, values: Array) -> Array:
-        return standardize(values, self.spread.centre, self.scale)
+    def _standardize(self, values: Array) -> Array:
+        return standardize(values, self.normal.centre, self.scale, self.normal.reach)
 
     def add(self, batch: Batch, total: Array) -> None:
-        values, spread = np.ascontiguousarray(batch.numbers(self.columns)), self.spread
+        values, normal = np.ascontiguousarray(batch.numbers(self.columns)), self.normal
         with serial_blas():
             if self.shared:
-                logs = linear_scores(values, spread.centre, self.scale, self.form)
+                logs = linear_scores(values, normal.centre, self.scale, normal.reach, self.form)
             else:
-                logs = squared_distances(self._scores(values), self.form) + self.log_dets[:, None]
+                logs = (
+                    squared_distances(self._standardize(values), self.form) + self.log_dets[:, None]
+                )
                 logs /= -2
             if (gaps := np.isnan(logs[0])).any():
-                logs[:, gaps] = self._by_column(self._scores(values[gaps])[:, :-1]).sum(axis=1).T
+                logs[:, gaps] = (
+                    self._by_column(self._standardize(values[gaps])[:, :-1]).sum(axis=1).T
+                )
         total += logs.T
 
     def _by_column(self, scores: Array) -> Array:
         """Rows x columns x classes. The term of two columns is shared evenly between them."""
         parts = np.zeros((*scores.shape, len(self.means)))
-        present = ~np.isnan(scores) & self.spread.useful
+        present = ~np.isnan(scores) & self.normal.informative
         even = ratio(present, present.sum(axis=1, keepdims=True))
         for c, mean in enumerate(self.means):
             own = 0 if self.shared else c
-            distance = np.where(self.spread.useful, scores - mean, 0)
+            distance = np.where(self.normal.informative, scores - mean, 0)
             log_det = self.log_dets[own] + fill_gaps(distance, self.precisions[own])
             alone = present * self.log_variances[own]
             together = (log_det - alone.sum(axis=1))[:, None] * even
@@ -101,10 +113,12 @@ class Ellipsoids(Likelihood):
             parts[:, :, c] = (square + alone + together) / -2
         return parts
 
-    def share(self, batch: Batch, evidence: Array) -> None:
-        scores = self._scores(batch.numbers(self.columns))[:, :-1]
-        present = ~np.isnan(scores) & self.spread.useful
-        evidence[:, list(self.columns)] += settle(self, batch, self._by_column(scores), present)
+    def attribute(self, batch: Batch, evidence: Array) -> None:
+        scores = self._standardize(batch.numbers(self.columns))[:, :-1]
+        present = ~np.isnan(scores) & self.normal.informative
+        evidence[:, list(self.columns)] += distribute_remainder(
+            self, batch, self._by_column(scores), present
+        )
 
     def flag(self, batch: Batch, flags: Array) -> None:
-        self.spread.flag(batch.numbers(self.columns), flags)
+        self.normal.flag(batch.numbers(self.columns), flags)

@@ -5,48 +5,51 @@ import numpy as np
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, Positions
 from bayesrule.decision.bayes import log, log_total
-from bayesrule.models.families.gaussian import Spread
-from bayesrule.models.family import Family, Likelihood
+from bayesrule.models.families.gaussian import NormalEstimates
+from bayesrule.models.family import Constants, Family, Likelihood
 from bayesrule.stats.histogram import Histograms
 from bayesrule.stats.moments import Moments
 from bayesrule.stats.summary import Labelled
 
-_STEPS = 8
-"""Lattice points in one bandwidth."""
-_WINDOW = np.arange(-6 * _STEPS, 6 * _STEPS + 1)
 _BEYOND = 1e12
 
 
-class KernelDensity(Family, tag="kernel", frozen=True):
+class KernelDensity(Family, frozen=True):
     def summarize(self, rows: Labelled) -> Histograms:
-        return Histograms.of(rows.batch.numbers(self.columns), *rows.by_class)
+        return Histograms.of(rows.batch.numbers(self.columns), *rows.targets)
 
-    def estimate(self, statistic: Histograms, weight: Array) -> Likelihood:
-        return Densities(self.columns, statistic)
+    def estimate(
+        self, statistic: Histograms, class_weight: Array, constants: Constants
+    ) -> Likelihood:
+        return KernelLikelihood(self.columns, statistic, constants)
 
 
-class Curve:
-    """ln of a sum of normal bumps, tabulated so that it stays right far from every bump.
+class TabulatedDensity:
+    """ln of a sum of normal kernels, tabulated so that it stays right far from every kernel.
 
-    In bandwidths it is -d^2 / 2 + r, where d is the distance to the nearest bump. d is piecewise
+    In bandwidths it is -d^2 / 2 + r, where d is the distance to the nearest kernel. d is piecewise
     linear and r is bounded, so both can be interpolated.
     """
 
-    def __init__(self, values: Array, weights: Array, deviation: float) -> None:
+    def __init__(
+        self, values: Array, weights: Array, deviation: float, constants: Constants
+    ) -> None:
+        steps, factor = constants.bandwidth_steps, constants.bandwidth_factor
+        window = np.arange(-6 * steps, 6 * steps + 1)
         share = weights / weights.sum()
         lower, self.origin, upper = values[share.cumsum().searchsorted(np.r_[1:4] / 4 - 1e-9)]
         quartiles = (upper - lower) / 1.34 or deviation
-        self.bandwidth = 0.9 * min(deviation, quartiles) * weights.sum() ** -0.2  # Silverman's.
+        self.bandwidth = factor * min(deviation, quartiles) * weights.sum() ** -0.2  # Silverman's.
         z = ((values - self.origin) / self.bandwidth).clip(-_BEYOND / 10, _BEYOND / 10)
-        lattice, bump = np.unique(np.rint(z * _STEPS), return_inverse=True)
-        mass = np.bincount(bump, share)
-        centres = np.bincount(bump, share * z) / mass
+        lattice, nearest = np.unique(np.rint(z * steps), return_inverse=True)
+        mass = np.bincount(nearest, share)
+        centres = np.bincount(nearest, share * z) / mass
         self.knots = np.sort(np.r_[-_BEYOND, centres, (centres[1:] + centres[:-1]) / 2, _BEYOND])
         self.distance = np.abs(
             self.knots - centres[np.r_[0, np.arange(len(self.knots) - 2) // 2, -1]]
         )
-        self.grid = np.union1d((lattice[:, None] + _WINDOW) / _STEPS, self.knots[1:-1])
-        near = centres.searchsorted(self.grid)[:, None] + _WINDOW
+        self.grid = np.union1d((lattice[:, None] + window) / steps, self.knots[1:-1])
+        near = centres.searchsorted(self.grid)[:, None] + window
         inside = near.clip(0, len(centres) - 1)
         logs = (
             log(mass[inside] * (near == inside)) - (self.grid[:, None] - centres[inside]) ** 2 / 2
@@ -63,36 +66,39 @@ class Curve:
         return logs
 
 
-class Densities(Likelihood):
-    def __init__(self, columns: Positions, histograms: Histograms) -> None:
-        self.curves: dict[int, tuple[Spread, list[Curve]]] = {}
-        classes = histograms.classes
+class KernelLikelihood(Likelihood):
+    def __init__(self, columns: Positions, histograms: Histograms, constants: Constants) -> None:
+        self.densities: dict[int, tuple[NormalEstimates, list[TabulatedDensity]]] = {}
+        classes = histograms.class_count
         for column, histogram in zip(columns, histograms.columns, strict=True):
             values, counts = histogram.in_order()
             if len(values) < 2:
                 continue
             cell, truth = np.nonzero(counts)
             rows = (truth.astype(np.int32), counts[cell, truth], classes)
-            spread = Spread(Moments.of(values[cell, None], *rows))
+            normal = NormalEstimates(Moments.of(values[cell, None], *rows), constants.reach)
             # A class with no values here takes the whole column's.
             own = np.where(counts.any(axis=0), counts, counts.sum(axis=1, keepdims=True)).T
-            shapes = zip(own, np.sqrt(spread.variance[:, 0]), strict=True)
-            self.curves[column] = spread, [Curve(values[w > 0], w[w > 0], sd) for w, sd in shapes]
+            shapes = zip(own, np.sqrt(normal.variance[:, 0]), strict=True)
+            self.densities[column] = (
+                normal,
+                [TabulatedDensity(values[w > 0], w[w > 0], sd, constants) for w, sd in shapes],
+            )
 
     def _logs(self, batch: Batch, column: int) -> Array:
-        spread, curves = self.curves[column]
-        values = batch.numbers([column])[:, 0].astype(float).clip(spread.low, spread.high)
-        logs: Array = np.nan_to_num([curve(values) for curve in curves]).T
+        normal, densities = self.densities[column]
+        values = batch.numbers([column])[:, 0].astype(float).clip(normal.low, normal.high)
+        logs: Array = np.nan_to_num([density(values) for density in densities]).T
         return logs
 
     def add(self, batch: Batch, total: Array) -> None:
-        for column in self.curves:
+        for column in self.densities:
             total += self._logs(batch, column)
 
-    def share(self, batch: Batch, evidence: Array) -> None:
-        for column in self.curves:
+    def attribute(self, batch: Batch, evidence: Array) -> None:
+        for column in self.densities:
             evidence[:, column] += self._logs(batch, column)
 
     def flag(self, batch: Batch, flags: Array) -> None:
-        for column, (spread, _) in self.curves.items():
-            spread.flag(batch.numbers([column]), flags)
+        for column, (normal, _) in self.densities.items():
+            normal.flag(batch.numbers([column]), flags)

@@ -11,7 +11,7 @@ from bayesrule.base.value import Value
 
 
 class Smoothing(Value, frozen=True):
-    """m: the weight of the guess p, in rows. p: one guess for every level, or a guess by level.
+    """m: the weight of the prior estimate p, in rows. p: one for all levels, or one by level.
 
     By default m is the number of levels and p is even, which is add-one smoothing.
     """
@@ -22,13 +22,13 @@ class Smoothing(Value, frozen=True):
     def weight(self, levels: int) -> float:
         return levels if self.m is None else self.m
 
-    def guess(self, levels: Sequence[str]) -> Array:
+    def prior(self, levels: Sequence[str]) -> Array:
         """p for each level. Levels that are not named divide the rest evenly."""
         if not isinstance(self.p, dict):
             return np.full(len(levels), 1 / max(len(levels), 1) if self.p is None else self.p)
-        guess = np.array([self.p.get(level, np.nan) for level in levels])
-        unnamed, total = np.isnan(guess), np.nansum(guess)
+        prior = np.array([self.p.get(level, np.nan) for level in levels])
+        unnamed, total = np.isnan(prior), np.nansum(prior)
         if total > 1 + 1e-6:
             raise InputError(f"p adds up to {total:g} over {listing(levels)}. The most is 1.")
-        guess[unnamed] = max(1 - total, 0) / max(unnamed.sum(), 1)
-        return guess
+        prior[unnamed] = max(1 - total, 0) / max(unnamed.sum(), 1)
+        return prior

@@ -1,4 +1,4 @@
-"""Every numeric and categorical column as a discrete variable, which all the terms share."""
+"""Every numeric and categorical column as a discrete variable, which the base learners share."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from bayesrule.data.batch import Batch, Coded
 from bayesrule.decision.rule import Note
 from bayesrule.models.families.gaussian import flag_outside
 from bayesrule.stats.cuts import Binner
-from bayesrule.stats.levels import Coder
+from bayesrule.stats.levels import LevelEncoder
 from bayesrule.stats.tables import Levels
 
 OTHER = 1
@@ -28,7 +28,7 @@ MOST_BUCKETS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Encoded:
     """A batch with its `codes`, rows x variables, and its `numbers`, rows x numeric variables."""
 
     batch: Batch
@@ -39,25 +39,24 @@ class Rows:
         return len(self.codes)
 
 
-class Coding(Value, frozen=True):
+class Discretizer(Value, frozen=True):
     """The variables are the `numeric` columns, the `nominal` ones, then the `hashed` ones.
 
     Code 0 is 'missing'.
     hashed: (column, buckets) for nominal columns with many more levels than the sample shows.
-
-    usual: 2 x numeric, the range outside which a value is far from the training data.
+    limits: 2 x numeric, the range outside which a value is far from the training data.
     """
 
     numeric: tuple[int, ...]
     cuts: tuple[Array, ...]
-    usual: Array
+    limits: Array
     nominal: tuple[int, ...]
     levels: Levels
     hashed: tuple[tuple[int, int], ...]
 
     def __post_init__(self) -> None:
         numeric = len(self.numeric)
-        require(len(self.cuts) == numeric and self.usual.shape == (2, numeric), "Columns and cuts")
+        require(len(self.cuts) == numeric and self.limits.shape == (2, numeric), "Columns and cuts")
         require(all(c.ndim == 1 and len(c) + 2 <= MOST_CODES for c in self.cuts), "The cuts")
         require(len(self.levels) == len(self.nominal), "Columns and levels")
         require(all(j in self.nominal and 0 < n <= MOST_BUCKETS for j, n in self.hashed), "Buckets")
@@ -76,19 +75,21 @@ class Coding(Value, frozen=True):
         return Binner(self.cuts)
 
     @cached_property
-    def coder(self) -> Coder:
-        return Coder(tuple(("", *levels) for levels in self.levels))
+    def encoder(self) -> LevelEncoder:
+        return LevelEncoder(tuple(("", *levels) for levels in self.levels))
 
-    def encode(self, batch: Batch) -> Rows:
+    def encode(self, batch: Batch) -> Encoded:
         numbers = np.ascontiguousarray(batch.numbers(self.numeric), float)
         codes = self._binner.codes(numbers)
         if self.nominal:
             hashed = (_buckets(batch.coded(column), count) for column, count in self.hashed)
-            codes = np.column_stack([codes, self.coder.codes(batch, self.nominal, OTHER), *hashed])
-        return Rows(batch, codes, numbers)
+            codes = np.column_stack(
+                [codes, self.encoder.codes(batch, self.nominal, OTHER), *hashed]
+            )
+        return Encoded(batch, codes, numbers)
 
-    def flag(self, rows: Rows, flags: Array) -> None:
-        flag_outside(rows.numbers, self.usual[0], self.usual[1], flags)
+    def flag(self, rows: Encoded, flags: Array) -> None:
+        flag_outside(rows.numbers, self.limits[0], self.limits[1], flags)
         listed = [
             len(self.numeric) + v for v, j in enumerate(self.nominal) if j not in dict(self.hashed)
         ]

@@ -1,4 +1,4 @@
-"""Growing one random partition: a tree that splits rows by sets of one variable's codes.
+"""Growing one tree of the forest. It splits rows by sets of one variable's codes.
 
 A node is three numbers: its variable, its first child, and a mask whose bit k sends code k to the
 second child. A leaf has the child 0.
@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bayesrule.base.kernel import inner, kernel
 from bayesrule.base.types import Array
-from bayesrule.models.ensemble.coding import MOST_CODES
+from bayesrule.models.ensemble.discretizer import MOST_CODES
 
 _ONE = np.uint64(1)
 _DEEPEST = 40
@@ -33,13 +33,13 @@ def grow(
     weights: Array,
     classes: int,
     rows: Array,
-    tries: int,
+    candidates: int,
     leaves: int,
     state: Array,
 ) -> Array:
-    """Nodes x 3, grown on `rows` of codes (variables x rows), the most mixed leaf first.
+    """Nodes x 3, grown on `rows` of codes (variables x rows), the least pure leaf first.
 
-    Each split is the best, by Gini's index, that `tries` random variables offer.
+    Each split is the best, by Gini's index, that `candidates` random variables offer.
     """
     nodes = np.zeros((2 * leaves, 3), np.int64)
     spans = np.zeros((2 * leaves, 3), np.int64)  # The rows of each node, and its depth.
@@ -54,17 +54,21 @@ def grow(
         node = heapq.heappop(queue)[1]
         own = rows[spans[node, 0] : spans[node, 1]]
         # Classes are numbered as they appear, so that a small node loops over few.
-        kinds = 0
+        local_classes = 0
         for k in range(len(own)):
             c = truth[own[k]]
             if local[c] < 0:
-                local[c], totals[kinds], kinds = kinds, 0.0, kinds + 1
+                local[c], totals[local_classes], local_classes = (
+                    local_classes,
+                    0.0,
+                    local_classes + 1,
+                )
             labels[k], masses[k] = local[c], weights[own[k]]
             totals[local[c]] += masses[k]
         for k in range(len(own)):
             local[truth[own[k]]] = -1
         best, best_variable, best_mask, tried = -1.0, 0, np.uint64(0), 0
-        for k in range(min(len(variables), 8 * tries + 64)):
+        for k in range(min(len(variables), 8 * candidates + 64)):
             other = k + _draw(state, len(variables) - k)
             variables[k], variables[other] = variables[other], variables[k]
             column, seen = codes[variables[k]], np.uint64(0)
@@ -78,16 +82,20 @@ def grow(
                 seen &= seen - _ONE
             if count > 1:
                 lead = labels[_draw(state, len(own))]
-                _arrange(table, present[:count], keys, kinds, lead, ordered[variables[k]], state)
-                score, cut, heavier = _best_cut(table, present[:count], totals[:kinds], left)
+                _order_codes(
+                    table, present[:count], keys, local_classes, lead, ordered[variables[k]], state
+                )
+                score, cut, heavier = _best_cut(
+                    table, present[:count], totals[:local_classes], left
+                )
                 if score > best * (1 + 1e-9):
                     best, best_variable = score, variables[k]
                     best_mask = _mask(present[:count], cut, heavier, ordered[best_variable])
                 tried += 1
             for i in range(count):
-                for c in range(kinds):
+                for c in range(local_classes):
                     table[present[i], c] = 0
-            if tried == tries:
+            if tried == candidates:
                 break
         if best < 0:
             continue
@@ -100,9 +108,9 @@ def grow(
         start, depth = spans[node, 0], spans[node, 2] + 1
         for first, last in ((start, start + middle), (start + middle, start + len(own))):
             spans[used, 0], spans[used, 1], spans[used, 2] = first, last, depth
-            mixed = _impurity(rows[first:last], truth, weights, left)
-            if depth < _DEEPEST and mixed > 1e-9:
-                heapq.heappush(queue, (-np.float64(np.float32(mixed)), used))
+            impurity = _impurity(rows[first:last], truth, weights, left)
+            if depth < _DEEPEST and impurity > 1e-9:
+                heapq.heappush(queue, (-np.float64(np.float32(impurity)), used))
             used += 1
     return nodes[:used]
 
@@ -120,8 +128,14 @@ def _impurity(rows: Array, truth: Array, weights: Array, totals: Array) -> float
 
 
 @inner
-def _arrange(
-    table: Array, present: Array, keys: Array, kinds: int, lead: int, ordered: bool, state: Array
+def _order_codes(
+    table: Array,
+    present: Array,
+    keys: Array,
+    local_classes: int,
+    lead: int,
+    ordered: bool,
+    state: Array,
 ) -> None:
     """Order the codes for cutting: levels by their share of one class; 'missing' at an end."""
     if ordered:
@@ -131,7 +145,7 @@ def _arrange(
         return
     for k in range(len(present)):
         code, mass = present[k], 0.0
-        for c in range(kinds):
+        for c in range(local_classes):
             mass += table[code, c]
         key = table[code, lead] / mass
         while k and keys[k - 1] > key + 1e-12:

@@ -1,4 +1,4 @@
-"""Terms from tables of one column or two: how much more often a cell occurs than expected.
+"""Count tables of one column or two: how much more often a cell occurs than expected.
 
 For one column, the term is ln (n_xc + a) / (n_x n_c / n + a), which estimates ln P(x | c) / P(x).
 For two, it is ln (n_xyc + a) / (n_xc n_yc / n_c + a), the correction to their independence.
@@ -17,56 +17,59 @@ from bayesrule.base.kernel import kernel
 from bayesrule.base.threads import blocks, in_parallel
 from bayesrule.base.types import Array
 from bayesrule.base.value import ratio, require
-from bayesrule.models.ensemble.coding import OTHER, Coding, Rows
-from bayesrule.models.ensemble.survey import Survey
-from bayesrule.models.ensemble.terms import Terms, Weighed
+from bayesrule.models.ensemble.base_learner import BaseLearner, FittedBaseLearner
+from bayesrule.models.ensemble.discretizer import OTHER, Discretizer, Encoded
+from bayesrule.models.ensemble.screening import Screening
 from bayesrule.stats import cells
 from bayesrule.stats.dependence import information, spanning_tree
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.sums import Sums
 
-ALONE, PAIRED = 1.0, 2.0
-"""The imagined rows `a` in a table of one column, and of two."""
-
 _LEVELS, _FINE, _COARSE, _PAIRS, _MINOR = range(5)
-"""The families: levels, fine bins, coarse bins, pairs, and the columns that do not lead."""
+"""The groups of terms: levels, fine bins, coarse bins, pairs, and the unselected columns."""
 
-_LEAST_IMAGINED = 1e-3
 _MINOR_BINS = 3
 _PAIR_LEVELS = 24
 _PAIR_COLUMNS = 64
 _PAIR_CELLS = 2**21
 _PAIR_ROWS = 8000
 _OWN_TERMS = 8000
-"""Past this many tables times classes, the tables of a family share one weight."""
+"""Past this many tables times classes, the tables of a group share one term."""
 
 
-class Ratios(Terms, tag="ratios", frozen=True):
+class CountTables(BaseLearner, frozen=True):
     """A view is a variable in coarser codes, and a table crosses one view or two.
 
     sources, maps: for each view, its variable, and its code for each code of that variable.
     tables: tables x 2 views, the second -1 for none. terms: the term that each table adds to.
-    m: if the user gave one, the imagined rows of a whole table of one column.
+    groups: the group of each term.
+    m: if the user gave one, the pseudo-count of a whole table of one column.
+    pseudo_count, pair_pseudo_count: `a` in a table of one column unless m is given, and of two.
     """
 
     sources: Array
     maps: tuple[Array, ...]
     tables: Array
     terms: Array
-    family: tuple[int, ...]
+    groups: tuple[int, ...]
     m: float | None = None
+    pseudo_count: float = 1.0
+    pair_pseudo_count: float = 2.0
+    least_pseudo_count: float = 1e-3
 
     @property
-    def families(self) -> list[int]:
-        return list(self.family)
+    def term_groups(self) -> list[int]:
+        return list(self.groups)
 
-    def check(self, coding: Coding) -> None:
-        require([len(m) for m in self.maps] == coding.sizes[self.sources].tolist(), "The views")
+    def check(self, discretizer: Discretizer) -> None:
+        require(
+            [len(m) for m in self.maps] == discretizer.sizes[self.sources].tolist(), "The views"
+        )
         flat, views = self._flat[0], self.tables
         require(self.sources.min() >= 0 and flat.min() >= 0 and flat.max() < 2**22, "The views")
         require(views.shape == (len(self.terms), 2) and views[:, 0].min() >= 0, "The tables")
         require(views.min() >= -1 and views.max() < len(self.maps), "Tables and views")
-        require(self.terms.min() >= 0 and self.terms.max() < len(self.family), "Tables and terms")
+        require(self.terms.min() >= 0 and self.terms.max() < len(self.groups), "Tables and terms")
 
     @cached_property
     def _flat(self) -> tuple[Array, Array]:
@@ -82,18 +85,20 @@ class Ratios(Terms, tag="ratios", frozen=True):
     def offsets(self) -> Array:
         return cells.offsets_of(self.shapes.prod(axis=1).tolist())
 
-    def read(self, rows: Rows) -> Array:
+    def features(self, rows: Encoded) -> Array:
         return _cells(rows.codes, self.sources, *self._flat, self.tables, self.shapes)
 
-    def summarize(self, read: Array, rows: Labelled) -> Sums:
+    def summarize(self, features: Array, rows: Labelled) -> Sums:
         counts = cells.empty(self.offsets, len(rows.labels))
-        cells.count(read, self.offsets, rows.truth, rows.weights, counts)
+        cells.count(features, self.offsets, rows.truth, rows.weights, counts)
         return Sums(counts)
 
-    def widened(self, coding: Coding, statistic: Sums) -> tuple[Ratios, Sums]:
+    def widen(self, statistic: Sums, discretizer: Discretizer) -> tuple[CountTables, Sums]:
         """With an empty cell for each new level in its column's own table. Pairs pool them."""
         alone, maps = set(self.tables[self.tables[:, 1] < 0, 0].tolist()), []
-        for view, (old, size) in enumerate(zip(self.maps, coding.sizes[self.sources], strict=True)):
+        for view, (old, size) in enumerate(
+            zip(self.maps, discretizer.sizes[self.sources], strict=True)
+        ):
             maps.append(
                 np.append(
                     old, np.arange(len(old), size) if view in alone else [OTHER] * (size - len(old))
@@ -103,48 +108,55 @@ class Ratios(Terms, tag="ratios", frozen=True):
         places = self.offsets[1:].repeat(np.diff(wider.offsets) - np.diff(self.offsets))
         return wider, Sums(np.insert(statistic.total, places, 0, axis=0))
 
-    def _parts(self, statistic: Sums) -> tuple[Array, Array]:
+    def _with_margins(self, statistic: Sums) -> tuple[Array, Array]:
         """For each cell and class, the count and the three margins; for each table, `a`."""
         require(len(statistic.total) == self.offsets[-1], "Tables and counts")
         counts, alone = np.ascontiguousarray(statistic.total), self.tables[:, 1] < 0
-        own = ALONE if self.m is None else np.maximum(self.m / self.shapes[:, 0], _LEAST_IMAGINED)
-        return _margins(counts, self.offsets, self.shapes, alone), np.where(alone, own, PAIRED)
+        own = self.pseudo_count if self.m is None else self.m / self.shapes[:, 0]
+        pseudo_counts = np.where(alone, own, self.pair_pseudo_count).clip(self.least_pseudo_count)
+        return _margins(counts, self.offsets, self.shapes, alone), pseudo_counts
 
-    def leave_out(
-        self, statistic: Sums, weight: Array, read: Array, rows: Labelled, out: Array
+    def held_out_terms(
+        self, statistic: Sums, class_weight: Array, features: Array, rows: Labelled, out: Array
     ) -> None:
-        parts, imagined = self._parts(statistic)
+        parts, pseudo_counts = self._with_margins(statistic)
         out[:] = 0
         for some in blocks(len(self.tables), 2**18 // out[0].size):
-            ratios = _left_out(
-                np.ascontiguousarray(read[:, some].T) + self.offsets[some, None],
-                parts, imagined[some], self.tables[some, 1] < 0, rows.truth, rows.weights,
+            ratios = _leave_one_out(
+                np.ascontiguousarray(features[:, some].T) + self.offsets[some, None],
+                parts, pseudo_counts[some], self.tables[some, 1] < 0, rows.truth, rows.weights,
             )  # fmt: skip
             _add_terms(np.log(ratios, out=ratios), self.terms[some], out)
 
-    def weigh(self, statistic: Sums, weight: Array, weights: Array, coding: Coding) -> Weighed:
-        parts, imagined = self._parts(statistic)
+    def estimate(
+        self, statistic: Sums, class_weight: Array, coefficients: Array, discretizer: Discretizer
+    ) -> FittedBaseLearner:
+        parts, pseudo_counts = self._with_margins(statistic)
         (count, first, second, whole), sizes = parts.transpose(2, 0, 1), np.diff(self.offsets)
-        a, each = imagined.repeat(sizes)[:, None], weights[self.terms]
+        a, each = pseudo_counts.repeat(sizes)[:, None], coefficients[self.terms]
         scores = (
             np.log((count + a) / (ratio(first * second, whole) + a)) * each.repeat(sizes)[:, None]
         )
         used = each > 0
         kept = replace(self, tables=self.tables[used], terms=self.terms[used])
-        return _Tables(kept, cells.Lookup(scores[used.repeat(sizes)], kept.offsets), coding)
+        return _FittedTables(
+            kept, cells.Lookup(scores[used.repeat(sizes)], kept.offsets), discretizer
+        )
 
 
-class _Tables(Weighed):
-    def __init__(self, ratios: Ratios, lookup: cells.Lookup, coding: Coding) -> None:
-        self.ratios, self.lookup = ratios, lookup
-        views = np.where(ratios.tables < 0, ratios.tables[:, :1], ratios.tables)
-        self.columns = coding.columns[ratios.sources[views]]
+class _FittedTables(FittedBaseLearner):
+    def __init__(
+        self, learner: CountTables, lookup: cells.Lookup, discretizer: Discretizer
+    ) -> None:
+        self.learner, self.lookup = learner, lookup
+        views = np.where(learner.tables < 0, learner.tables[:, :1], learner.tables)
+        self.columns = discretizer.columns[learner.sources[views]]
 
-    def add(self, rows: Rows, total: Array) -> None:
-        self.lookup.add(self.ratios.read(rows), total)
+    def add(self, rows: Encoded, total: Array) -> None:
+        self.lookup.add(self.learner.features(rows), total)
 
-    def share(self, rows: Rows, evidence: Array) -> None:
-        halves = self.lookup.each(self.ratios.read(rows)) / 2
+    def attribute(self, rows: Encoded, evidence: Array) -> None:
+        halves = self.lookup.each(self.learner.features(rows)) / 2
         for columns in self.columns.T:
             np.add.at(evidence.swapaxes(0, 1), columns, halves.swapaxes(0, 1))
 
@@ -188,8 +200,8 @@ def _margins(counts: Array, offsets: Array, shapes: Array, alone: Array) -> Arra
 
 
 @kernel
-def _left_out(
-    found: Array, parts: Array, imagined: Array, alone: Array, truth: Array, weights: Array
+def _leave_one_out(
+    found: Array, parts: Array, pseudo_counts: Array, alone: Array, truth: Array, weights: Array
 ) -> Array:
     ratios = np.empty((len(found), parts.shape[1], len(truth)), np.float32)
     for t in range(len(found)):
@@ -200,8 +212,8 @@ def _left_out(
                 shared = weights[i] if alone[t] else own
                 whole = max(parts[cell, c, 3] - shared, 1e-9)
                 margins = max((parts[cell, c, 1] - shared) * (parts[cell, c, 2] - own), 0.0)
-                count = parts[cell, c, 0] - own + imagined[t]
-                ratios[t, c, i] = count * whole / (margins + imagined[t] * whole)
+                count = parts[cell, c, 0] - own + pseudo_counts[t]
+                ratios[t, c, i] = count * whole / (margins + pseudo_counts[t] * whole)
     return ratios
 
 
@@ -214,25 +226,25 @@ def _add_terms(logs: Array, terms: Array, out: Array) -> None:
                 total[i] += logs[t, c, i]
 
 
-def plan_ratios(survey: Survey, m: float | None) -> Ratios:
-    """Each leading column alone, under both its binnings, and the pairs along a Chow-Liu tree.
+def plan_count_tables(screening: Screening, m: float | None) -> CountTables:
+    """Each selected column alone, under both its binnings, and the pairs along a Chow-Liu tree.
 
     No table has MDL bins alone: a row helps to place those cuts, so its term is never left out.
     """
     sources: list[int] = []
     maps: list[Array] = []
-    tables: list[tuple[int, int, int]] = []  # Two views and a family.
+    tables: list[tuple[int, int, int]] = []  # Two views and a group.
 
     def view(variable: int, codes: Array) -> int:
         sources.append(variable)
         maps.append(codes)
         return len(maps) - 1
 
-    leading = set(survey.leading.tolist())
+    selected = set(screening.selected.tolist())
     paired: list[int] = []
-    for v in survey.ranked.tolist():
-        variable, own = survey.variables[v], v in leading
-        every = np.arange(survey.coding.sizes[v], dtype=np.int32)
+    for v in screening.ranked.tolist():
+        variable, own = screening.variables[v], v in selected
+        every = np.arange(screening.discretizer.sizes[v], dtype=np.int32)
         if variable.coarse is None:
             tables.append((view(v, every), -1, _LEVELS if own else _MINOR))
             coarse = view(v, np.where(every < _PAIR_LEVELS, every, OTHER)) if own else -1
@@ -246,31 +258,31 @@ def plan_ratios(survey: Survey, m: float | None) -> Ratios:
         if own and len(paired) < _PAIR_COLUMNS:
             paired.append(coarse)
     plain = np.column_stack([paired, np.full(len(paired), -1)]).astype(int)
-    alone = Ratios(np.array(sources), tuple(maps), plain, plain[:, 0], ())
-    tables += [(paired[a], paired[b], _PAIRS) for a, b in _tree(alone, survey)]
-    few = 3 * len(leading) * len(survey.sample.labels) <= _OWN_TERMS
-    keys = [
-        (family, t if few and family != _MINOR else -1) for t, (*_, family) in enumerate(tables)
-    ]
+    alone = CountTables(np.array(sources), tuple(maps), plain, plain[:, 0], ())
+    tables += [(paired[a], paired[b], _PAIRS) for a, b in _chow_liu_pairs(alone, screening)]
+    few = 3 * len(selected) * len(screening.sample.labels) <= _OWN_TERMS
+    keys = [(group, t if few and group != _MINOR else -1) for t, (*_, group) in enumerate(tables)]
     term = {key: k for k, key in enumerate(dict.fromkeys(keys))}
-    return Ratios(
+    return CountTables(
         np.array(sources),
         tuple(maps),
         np.array([table[:2] for table in tables]),
         np.array([term[key] for key in keys]),
-        tuple(family for family, _ in term),
+        tuple(group for group, _ in term),
         m,
     )
 
 
-def _tree(alone: Ratios, survey: Survey) -> list[tuple[int, int]]:
-    """The pairs of a heaviest spanning tree that depend on each other more than chance would."""
+def _chow_liu_pairs(alone: CountTables, screening: Screening) -> list[tuple[int, int]]:
+    """The edges of the Chow-Liu tree whose ends depend on each other beyond chance."""
     if len(alone.tables) < 2:
         return []
-    step = len(survey.rows) // _PAIR_ROWS + 1
-    some = Rows(survey.rows.batch, survey.rows.codes[::step].copy(), survey.rows.numbers)
-    codes, sizes = np.ascontiguousarray(alone.read(some).T), alone.shapes[:, 0].copy()
-    truth, weights, classes = survey.sample.by_class
+    step = len(screening.rows) // _PAIR_ROWS + 1
+    some = Encoded(
+        screening.rows.batch, screening.rows.codes[::step].copy(), screening.rows.numbers
+    )
+    codes, sizes = np.ascontiguousarray(alone.features(some).T), alone.shapes[:, 0].copy()
+    truth, weights, classes = screening.sample.targets
     truth, weights = truth[::step].copy(), weights[::step].copy()
     pairs = np.array(list(combinations(range(len(codes)), 2)))
     found = in_parallel(

@@ -1,0 +1,284 @@
+"""What the estimators share: scikit-learn's interface over a `Model`."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import column_or_1d
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.public import gather, public
+from bayesrule.base.types import Array
+from bayesrule.data.frames import library_of
+from bayesrule.data.memory import MemorySource
+from bayesrule.data.sources import in_memory
+from bayesrule.decision.bayes import least, log_total
+from bayesrule.decision.given import decide
+from bayesrule.decision.policy import ByLabel, Policy, Prior, require_choice
+from bayesrule.decision.rule import Decisions
+from bayesrule.models.fitted import FittedModel
+from bayesrule.models.registry import MODELS
+from bayesrule.models.settings import Settings
+from bayesrule.stats.summary import in_order, positions
+from bayesrule.training import fitting, prediction
+from bayesrule.training.explanation import Explanation
+from bayesrule.training.model import announce
+from bayesrule.training.training_data import prepare, prepare_update
+
+
+def checked_labels(y: Any) -> Any:
+    """The target as a vector, with the refusals that scikit-learn's users expect."""
+    if y is None:
+        raise InputError("A classifier requires y to be passed, but the target y is None.")
+    if library_of(y) not in ("pandas", "polars") or len(y.shape) != 1:
+        y = np.asarray(y)
+        y = y if y.ndim == 1 else column_or_1d(y, warn=True)
+    numbers = np.asarray(y) if str(y.dtype).lower().startswith(("float", "complex")) else None
+    if numbers is not None and numbers.dtype.kind == "c":
+        raise InputError("Complex data not supported: y must hold labels.")
+    if numbers is not None and not np.isfinite(numbers).all():
+        raise InputError("y contains NaN or infinity. Every row needs a class.")
+    if numbers is not None and (numbers != np.rint(numbers)).any():
+        raise InputError("Unknown label type: continuous. If these are classes, pass them as text.")
+    return y
+
+
+class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """After `fit`: `model_` is the fitted `Model`, which can be saved, updated and merged."""
+
+    _model: ClassVar[str]
+
+    def __sklearn_tags__(self) -> Any:
+        tags, kinds = super().__sklearn_tags__(), getattr(self, "kinds", None)
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.input_tags.positive_only = kinds in ("counts", "poisson")
+        tags.classifier_tags.poor_score = kinds in ("counts", "poisson", "binary", "categorical")
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from labelled rows, and return the estimator.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame
+            The rows. A frame may hold strings and gaps.
+        y : vector
+            The class of each row.
+        sample_weight : vector, default None
+            The weight of each row.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> X, y = [[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"]
+        >>> br.NaiveBayes().fit(X, y).classes_.tolist()
+        ['a', 'b']
+        """
+        self._fit_first(X, self._labelled(X, y, sample_weight))
+        require_choice(self.model_.classes)
+        return self
+
+    def _fit_first(self, X: Any, source: MemorySource, declared: Any = ()) -> None:
+        settings = gather(Settings, vars(self) | {"model": self._model})
+        data = prepare(source, settings, inspect=MODELS[self._model].tuned)
+        self._keep(fitting.train(settings, data, scored=False), source, declared)
+        self.n_features_in_ = len(source.names)
+        self.__dict__.pop("feature_names_in_", None)
+        if source.named and all(isinstance(name, str) for name in getattr(X, "columns", [0])):
+            self.feature_names_in_ = np.array(source.names, dtype=object)
+
+    def _labelled(self, X: Any, y: Any, weights: Any) -> MemorySource:
+        source = in_memory(X, checked_labels(y), weights)
+        if not source.names:
+            raise InputError(
+                f"Found 0 feature(s) (shape=({source.rows}, 0)) while a minimum of 1 is required."
+            )
+        return source
+
+    def _keep(self, fitted: FittedModel, source: MemorySource, declared: Any) -> None:
+        self.model_ = announce(fitted)
+        labels = in_order([*self.model_.classes, *np.asarray(declared, dtype=object).tolist()])
+        dtype = np.asarray(source.labels[:0]).dtype
+        inferred = dtype.kind in "US" or (dtype.kind == "O" and not isinstance(labels[-1], str))
+        self.classes_ = np.array(labels, dtype=None if inferred else dtype)
+
+    def _rows(self, X: Any) -> MemorySource:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
+        source = in_memory(X)
+        by_name = source.named and self.model_.fitted.schema.named
+        if len(source.names) != self.n_features_in_ and not by_name:
+            raise InputError(
+                f"X has {len(source.names)} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return source
+
+    def _over_classes(self, values: Array, absent: float) -> Array:
+        """With a column for each class that was declared to `partial_fit` but has no rows yet."""
+        if values.shape[1] == len(self.classes_):
+            return values
+        every = np.full((len(values), len(self.classes_)), absent)
+        every[:, positions(self.model_.classes, self.classes_.tolist())] = values
+        return every
+
+    def predict_proba(self, X: Any) -> Array:
+        """P(class | row), in the order of `classes_`. A row that no class can produce is all 0.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame
+            The rows. A frame may hold strings and gaps.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> X, y = [[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"]
+        >>> br.NaiveBayes().fit(X, y).predict_proba([[2.5]]).round(3)
+        array([[0.881, 0.119]])
+        """
+        source = self._rows(X)
+        return self._over_classes(prediction.posteriors(self.model_.fitted, source), 0)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """ln P(class | row), to full precision however small the probability is.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame
+            The rows. A frame may hold strings and gaps.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> X, y = [[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"]
+        >>> br.NaiveBayes().fit(X, y).predict_log_proba([[20.0]]).round()
+        array([[-68.,   0.]])
+        """
+        source, fitted = self._rows(X), self.model_.fitted
+        batches = prediction.each_batch(fitted, source, fitted.log_likelihood)
+        joint = np.concatenate([logs for _, logs in batches]) + fitted.log_prior
+        return self._over_classes(joint - log_total(joint).clip(-1e308)[:, None], -np.inf)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class, and of a tie the first. None where no class is possible.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame
+            The rows. A frame may hold strings and gaps.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> X, y = [[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"]
+        >>> br.NaiveBayes().fit(X, y).predict([[2.5]]).tolist()
+        ['a']
+        """
+        return most_probable(self.predict_proba(X), self.classes_)
+
+    @public(decide)
+    def decide(
+        self,
+        X: Any,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> Decisions:
+        """The posteriors, decision, risk and note of each row, under a prior and costs.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame
+            The rows. A frame may hold strings and gaps.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> X, y = [[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"]
+        >>> br.NaiveBayes().fit(X, y).decide([[2.5]], costs={"b": 20}).decision
+        array(['b'], dtype=object)
+        """
+        source = self._rows(X)
+        return self.model_.decide(source, **vars(gather(Policy, locals())))
+
+    @public(decide)
+    def explain(
+        self,
+        X: Any,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> Explanation:
+        """How each column moves each row from the prior to the posterior.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame
+            The rows. A frame may hold strings and gaps.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> X, y = [[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"]
+        >>> br.NaiveBayes().fit(X, y).explain([[2.5]]).story().leader
+        'a'
+        """
+        source = self._rows(X)
+        return self.model_.explain(source, **vars(gather(Policy, locals())))
+
+
+def most_probable(posterior: Array, classes: Array) -> Array:
+    choice, negated, _ = least(-posterior, ties_to_first=True)
+    labels: Array = classes.take(choice)
+    return labels if negated.all() else np.where(negated == 0, None, labels)  # type: ignore[call-overload]
+
+
+class IncrementalEstimator(Estimator):
+    """The models that are pure counts and moments, and so can learn in pieces."""
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from more rows. New classes and levels may appear at any time.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame
+            The rows. A frame may hold strings and gaps.
+        y : vector
+            The class of each row.
+        classes : vector, default None
+            Classes to give a column of probabilities before they have rows.
+        sample_weight : vector, default None
+            The weight of each row.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> X, y = [[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"]
+        >>> br.NaiveBayes().partial_fit(X[:2], y[:2]).partial_fit(X[2:], y[2:]).model_.counts
+        {'a': 2, 'b': 2}
+        """
+        declared = [*getattr(self, "classes_", ()), *(() if classes is None else classes)]
+        source = self._labelled(X, y, sample_weight)
+        if "model_" not in vars(self):
+            self._fit_first(X, source, declared)
+        else:
+            self._rows(X)
+            data = prepare_update(source, self.model_.fitted.schema)
+            self._keep(fitting.update(self.model_.fitted, data, scored=False), source, declared)
+        return self

@@ -1,0 +1,213 @@
+"""The default model's `Learner`: stages of base learners, and the coefficients that stack them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from bayesrule.base import sizes
+from bayesrule.base.blas import serial_blas
+from bayesrule.base.errors import InputError
+from bayesrule.base.names import label_text
+from bayesrule.base.threads import in_parallel
+from bayesrule.base.types import Array
+from bayesrule.base.value import Value, require
+from bayesrule.data.batch import Batch
+from bayesrule.data.schema import Schema
+from bayesrule.decision.bayes import log
+from bayesrule.models.ensemble.bag_of_words import BagOfWords
+from bayesrule.models.ensemble.base_learner import BaseLearner
+from bayesrule.models.ensemble.stacking import StackingProblem, refine, stack
+from bayesrule.models.ensemble.stage import Stage, plan_stage
+from bayesrule.models.family import Classifier
+from bayesrule.models.learner import UPDATE_INSTEAD, CannotMerge, Finalized, Learner, Sample
+from bayesrule.models.settings import Settings
+from bayesrule.stats.summary import Labelled, Summary, positions
+
+_STACKING_CELLS = 60_000_000
+_MOST_STAGES = 4
+_NEW_STAGE_SHARE, _NEW_STAGE_ROWS = 0.2, 50
+_MEMORY_ROWS = 300
+"""The most rows that old coefficients count for, against new rows with the same mix of classes."""
+
+
+class Ensemble(Value, frozen=True):
+    """ln p(x | c) = the intercept of c + the sum of coefficient x term.
+
+    unit: the weight of an average row, which the base learners count as 1.
+    coefficients: by the name of the base learner. intercepts: by label.
+    """
+
+    stages: tuple[Stage, ...]
+    unit: float
+    coefficients: dict[str, Array]
+    intercepts: dict[str, float]
+
+    def __post_init__(self) -> None:
+        shapes = {name: (len(own.term_groups),) for name, own in self.learners.items()}
+        fitting = shapes == {name: own.shape for name, own in self.coefficients.items()}
+        require(fitting and self.unit > 0, "Base learners and coefficients")
+
+    @cached_property
+    def learners(self) -> dict[str, BaseLearner]:
+        return {name: own for stage in self.stages for name, own in stage.learners.items()}
+
+    @cached_property
+    def _term_groups(self) -> Array:
+        every = enumerate(self.learners.values())
+        return np.array([100 * k + group for k, own in every for group in own.term_groups])
+
+    @property
+    def _has_words(self) -> bool:
+        return any(isinstance(learner, BagOfWords) for learner in self.learners.values())
+
+    def _by_learner(self, terms: Array) -> dict[str, Array]:
+        """Views of an array whose first axis runs over all the terms."""
+        ends = np.cumsum([len(own.term_groups) for own in self.learners.values()], dtype=int)
+        return dict(zip(self.learners, np.split(terms, ends), strict=False))
+
+    def _intercepts(self, summary: Summary) -> Array:
+        return np.array([self.intercepts.get(label_text(c), 0.0) for c in summary.classes])
+
+    def _features(self, batch: Batch) -> dict[str, Any]:
+        return {name: own for stage in self.stages for name, own in stage.features(batch).items()}
+
+    def _summarize(self, features: dict[str, Any], rows: Labelled) -> Summary:
+        scaled = rows.scaled(1 / self.unit)
+        by_stage = (stage.summarize(features, scaled) for stage in self.stages)
+        return rows.summary({name: own for each in by_stage for name, own in each.items()})
+
+    def summarize(self, rows: Labelled) -> Summary:
+        with serial_blas():
+            return self._summarize(self._features(rows.batch), rows)
+
+    def estimate(self, summary: Summary) -> Classifier:
+        with serial_blas():
+            stages = [stage.estimate(summary, self.coefficients) for stage in self.stages]
+        return Classifier([s for s in stages if s.parts or s.first], self._intercepts(summary))
+
+    def rows_to_hold(self, classes: int) -> int:
+        cells = classes * (len(self._term_groups) + 1)
+        return min(sizes.HELD_ROWS * (1 + self._has_words), _STACKING_CELLS // cells)
+
+    def finalize(
+        self, rest: Summary | None, held: Labelled, expansion: Array, previous: Summary | None
+    ) -> Finalized:
+        with serial_blas():
+            features = self._features(held.batch)
+            for _ in range(1 + self._has_words):  # Words are counted again, by their residuals.
+                summary = self._summarize(features, held)
+                summary = summary if rest is None else rest + summary
+                problem = self._stacking_problem(summary, features, held, expansion)
+                solution = self._solve(problem, summary, previous)
+                if self._has_words:
+                    own = problem.loss(solution)[1][held.truth, np.arange(len(held))]
+                    held = replace(held, residual=1 - own)
+            scores = problem.leave_one_out_scores(solution, self._term_groups).T
+        labels, intercepts = map(label_text, summary.classes), solution[len(problem.terms) :]
+        named = dict(zip(labels, intercepts.tolist(), strict=True))
+        tuned = Ensemble(self.stages, self.unit, self._by_learner(solution), named)
+        return Finalized(tuned, summary, lambda: scores)
+
+    def _stacking_problem(
+        self, summary: Summary, features: dict[str, Any], held: Labelled, expansion: Array
+    ) -> StackingProblem:
+        rows, class_weight = held.scaled(1 / self.unit), summary.class_weight / self.unit
+        terms = np.empty((len(self._term_groups), len(class_weight), len(rows)), np.float32)
+        views = self._by_learner(terms)
+
+        def hold_out(job: tuple[Stage, str]) -> None:
+            stage, name = job
+            statistic, seen = summary.statistics[name], stage.class_weight(summary)
+            stage.learners[name].held_out_terms(statistic, seen, features[name], rows, views[name])
+
+        list(in_parallel(hold_out, [(s, name) for s in self.stages for name in s.learners]))
+        weights = rows.weights * expansion
+        shares = np.bincount(rows.truth, weights, len(class_weight))
+        # The only row of a class is no test of the stack: without it there is no such class.
+        weights = weights / weights.mean() * (class_weight[rows.truth] > rows.weights * 1.000001)
+        return StackingProblem(terms, rows.truth, weights, log(shares / shares.sum()))
+
+    def _solve(self, problem: StackingProblem, summary: Summary, previous: Summary | None) -> Array:
+        """In an update, the old solution moves toward the new rows' own, as far as they warrant."""
+        if previous is None or len(previous.classes) == 1:
+            return stack(problem, self._term_groups)
+        old = [self.coefficients[name] for name in self.learners]
+        before, new = (
+            np.concatenate([*old, self._intercepts(summary)]),
+            summary.rows - previous.rows,
+        )
+        if _alike(np.exp(problem.log_prior), summary.shares):
+            after = stack(problem, self._term_groups)
+            step = new / (new + min(previous.rows, _MEMORY_ROWS))
+        else:
+            after, step = refine(problem, before), new / summary.rows
+        solution: Array = before + (after - before) * step
+        return solution
+
+    def extend(self, summary: Summary, schema: Schema, sample: Sample) -> tuple[Learner, Summary]:
+        rows, stages = Labelled.of(sample.batch).scaled(1 / self.unit), list(self.stages)
+        new_stage = _deserves_stage(summary, rows.summary({}), sample.total_rows)
+        if new_stage and len(stages) == _MOST_STAGES:
+            weakest = min(stages[1:], key=self._total_coefficient)
+            stages = [stage for stage in stages if stage is not weakest]
+        statistics: dict[str, Any] = {}
+        for k, stage in enumerate(stages):
+            stages[k], own = stage.widen(summary, rows)
+            statistics |= own
+        if new_stage:
+            stage = plan_stage(self.stages[-1].number + 1, schema, rows, sample.total_rows, None)
+            nothing = Labelled.of(rows.batch.take(np.arange(0)), summary.classes)
+            statistics |= stage.summarize(stage.features(nothing.batch), nothing)
+            stages.append(stage)
+        coefficients = {n: self.coefficients.get(n, zeros) for n, zeros in _zeros(stages).items()}
+        extended = Ensemble(tuple(stages), self.unit, coefficients, self.intercepts)
+        return extended, structs.replace(summary, statistics=statistics)
+
+    def _total_coefficient(self, stage: Stage) -> float:
+        return sum(float(self.coefficients[name].sum()) for name in stage.learners)
+
+    def align(self, other: Learner, summary: Summary, places: Array) -> Summary:
+        raise CannotMerge(
+            f"each auto model has bins, trees and weights of its own. {UPDATE_INSTEAD}"
+        )
+
+    def columns_read(self) -> Iterator[tuple[tuple[int, ...], bool]]:
+        return (columns for stage in self.stages for columns in stage.columns_read())
+
+
+def _zeros(stages: list[Stage]) -> dict[str, Array]:
+    return {n: np.zeros(len(own.term_groups)) for s in stages for n, own in s.learners.items()}
+
+
+def _deserves_stage(old: Summary, new: Summary, rows: int) -> bool:
+    """Whether the new rows are many, and show the classes much as the old ones did."""
+    if len(old.classes) == 1 and new.classes != old.classes:
+        if len(new.classes) == 1:
+            raise InputError(
+                "An auto model learns what separates classes from rows that hold several. "
+                "Fit it on all the files at once, or use naive, which learns class by class."
+            )
+        return True
+    known = positions(new.classes, old.classes)
+    many = rows >= max(_NEW_STAGE_SHARE * (rows + old.rows), _NEW_STAGE_ROWS)
+    return many and _alike(new.shares, np.where(known < 0, 0, old.shares[known]))
+
+
+def _alike(shares: Array, others: Array) -> bool:
+    """Whether two mixes of classes overlap by three quarters or more."""
+    return bool(np.minimum(shares, others).sum() >= 0.75)
+
+
+def plan_ensemble(settings: Settings, schema: Schema, sample: Sample | None) -> Ensemble:
+    """One stage, with no coefficients yet."""
+    assert sample is not None
+    rows = Labelled.of(sample.batch)
+    unit = float(rows.weights.mean())
+    stage = plan_stage(0, schema, rows.scaled(1 / unit), sample.total_rows, settings.m)
+    return Ensemble((stage,), unit, _zeros([stage]), {})

@@ -1,0 +1,203 @@
+"""Discriminant analysis with Student-t tails, over the numeric columns together.
+
+One term gives the classes a pooled covariance, as LDA does. The other gives each its own, shrunk
+toward the pooled one, as regularised QDA does.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesrule.base.kernel import kernel
+from bayesrule.base.types import Array
+from bayesrule.base.value import ratio, require
+from bayesrule.models.ensemble.base_learner import BaseLearner, FittedBaseLearner
+from bayesrule.models.ensemble.discretizer import Discretizer, Encoded
+from bayesrule.models.ensemble.screening import Screening
+from bayesrule.stats.normal import squared_distances, whitening
+from bayesrule.stats.scatter import Scatter
+from bayesrule.stats.summary import Labelled
+
+_CELLS = 3_000_000
+
+
+class StudentT(BaseLearner, frozen=True):
+    """trimmed: (low, median, high) x variables. Values are clipped, and a gap takes the median.
+
+    ridge, pooling: pseudo-counts for each column. The first shrinks the pooled covariance pooling
+    its diagonal, and the second shrinks each class's pooling the pooled one.
+    """
+
+    variables: Array
+    trimmed: Array
+    degrees_of_freedom: float = 10.0
+    ridge: float = 0.1
+    pooling: float = 1.0
+
+    @property
+    def term_groups(self) -> list[int]:
+        return [0, 1]
+
+    def check(self, discretizer: Discretizer) -> None:
+        inside = (self.variables >= 0) & (self.variables < len(discretizer.numeric))
+        require(inside.all() and self.trimmed.shape == (3, *inside.shape), "The discriminant")
+        require(min(self.degrees_of_freedom, self.ridge, self.pooling) > 0, "The discriminant")
+
+    def log_density(self, squares: Array) -> Array:
+        """Of squared Mahalanobis distances, without the normalising constant."""
+        freedom = self.degrees_of_freedom
+        logs: Array = np.log1p(squares / freedom) * (-(freedom + len(self.variables)) / 2)
+        return logs
+
+    def features(self, rows: Encoded) -> Array:
+        return _standardize(rows.numbers, self.variables, self.trimmed)
+
+    def summarize(self, features: Array, rows: Labelled) -> Scatter:
+        return Scatter.of(features[:, :-1], *rows.targets)
+
+    def held_out_terms(
+        self, statistic: Scatter, class_weight: Array, features: Array, rows: Labelled, out: Array
+    ) -> None:
+        """Taking out one row is a rank-one downdate, by the Sherman-Morrison formula."""
+        parameters, truth, w = (
+            _Parameters.of(self, statistic, class_weight),
+            rows.truth,
+            rows.weights,
+        )
+        own, width = (truth, np.arange(len(truth))), len(self.variables)
+        # Without the row, the mean of its class is this many times as far from it.
+        mean_shift = ratio(class_weight[truth], np.maximum(class_weight[truth] - w, 0))
+
+        shared = parameters.shared_distances(features)
+        leverage = mean_shift * w / (class_weight.sum() + parameters.ridge)
+        own_distance = shared[own]
+        between_means = parameters.shared_distances(
+            np.c_[parameters.means, np.ones(len(class_weight))]
+        )
+        determinant_ratio = np.maximum(1 - leverage * own_distance, 1e-6)
+        shared += (
+            leverage
+            / determinant_ratio
+            * ((own_distance + shared - between_means[:, truth]) / 2) ** 2
+        )
+        shared[own] = mean_shift**2 * own_distance / determinant_ratio
+        out[0] = self.log_density(shared)
+
+        separate = squared_distances(features, parameters.whiten)
+        rows_in = class_weight[truth] + parameters.pooling
+        determinant_ratio = np.maximum(1 - mean_shift * w / rows_in * separate[own], 1e-6)
+        kept = np.maximum(1 - w / rows_in, 1e-6)
+        separate[own] *= mean_shift**2 * kept / determinant_ratio
+        logs = self.log_density(separate) - parameters.log_dets[:, None] / 2
+        logs[own] -= (np.log(determinant_ratio) - width * np.log(kept)) / 2
+        out[1] = logs
+
+    def estimate(
+        self, statistic: Scatter, class_weight: Array, coefficients: Array, discretizer: Discretizer
+    ) -> FittedBaseLearner:
+        require(statistic.products.shape[1] == len(self.variables), "Columns and co-moments")
+        return _FittedStudentT(
+            self,
+            _Parameters.of(self, statistic, class_weight),
+            coefficients,
+            discretizer.columns[self.variables],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Parameters:
+    """shared, whiten: whitening matrices, pooled and by class. ridge, pooling: in rows."""
+
+    means: Array
+    shared: Array
+    whiten: Array
+    log_dets: Array
+    ridge: float
+    pooling: float
+
+    @classmethod
+    def of(cls, learner: StudentT, scatter: Scatter, class_weight: Array) -> _Parameters:
+        means, within = scatter.mean[:, :, 0], scatter.products.sum(axis=0)
+        width, rows = means.shape[1], class_weight.sum()
+        ridge, pooling = learner.ridge * width, learner.pooling * width
+        means = np.where(class_weight[:, None] > 0, means, class_weight @ means / rows)
+        overall = within.diagonal() + class_weight @ (means - class_weight @ means / rows) ** 2
+        shared = (within + ridge * np.diag(overall / rows + 1e-9)) / (rows + ridge)
+        whiten = whitening(
+            means, (scatter.products + pooling * shared) / (class_weight + pooling)[:, None, None]
+        )
+        log_dets = -2 * np.log(whiten.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        common = whitening(np.zeros((1, width)), shared[None])[0]
+        return cls(means, common, whiten, log_dets - log_dets.mean(), ridge, pooling)
+
+    def shared_distances(self, scores: Array) -> Array:
+        white, centres = self.shared @ scores.T, self.means @ self.shared[:, :-1].T
+        squares = np.einsum("ji,ji->i", white, white) + (centres**2).sum(axis=1)[:, None]
+        distances: Array = np.maximum(squares - 2 * centres @ white, 0)
+        return distances
+
+
+@dataclass(frozen=True, eq=False)
+class _FittedStudentT(FittedBaseLearner):
+    learner: StudentT
+    parameters: _Parameters
+    coefficients: Array
+    columns: Array
+
+    def add(self, rows: Encoded, total: Array) -> None:
+        scores, log_density = self.learner.features(rows), self.learner.log_density
+        if self.coefficients[0]:
+            total += self.coefficients[0] * log_density(self.parameters.shared_distances(scores)).T
+        if self.coefficients[1]:
+            logs = log_density(squared_distances(scores, self.parameters.whiten)).T
+            total += self.coefficients[1] * (logs - self.parameters.log_dets / 2)
+
+    def attribute(self, rows: Encoded, evidence: Array) -> None:
+        """Each column takes its whitened distance squared, and an even part of the volume.
+
+        The whitening is the one that stays closest to the columns (Kessy, Lewin and Strimmer's
+        ZCA-cor). Columns that say the same thing then share the credit, and do not cancel out.
+        """
+        scores, width, parameters = self.learner.features(rows), len(self.columns), self.parameters
+        shared = _zca_cor(parameters.shared[:, :-1])
+        for c, mean in enumerate(parameters.means):
+            whitenings = shared, _zca_cor(parameters.whiten[c, :, :-1])
+            for coefficient, whiten in zip(self.coefficients, whitenings, strict=True):
+                parts = ((scores[:, :-1] - mean) @ whiten.T) ** 2
+                square = parts.sum(axis=1, keepdims=True)
+                evidence[:, self.columns, c] += (
+                    coefficient * parts * ratio(self.learner.log_density(square), square)
+                )
+            evidence[:, self.columns, c] -= (
+                self.coefficients[1] * parameters.log_dets[c] / (2 * width)
+            )
+
+
+def _zca_cor(whiten: Array) -> Array:
+    """`whiten`, rotated so that it is symmetric in units of each column's standard deviation."""
+    left, _, right = np.linalg.svd(whiten * np.linalg.norm(np.linalg.inv(whiten), axis=1))
+    rotated: Array = (left @ right).T @ whiten
+    return rotated
+
+
+@kernel
+def _standardize(numbers: Array, variables: Array, trimmed: Array) -> Array:
+    """Each value from the median, in units of its trimmed range; then a column of ones."""
+    scores, scale = np.ones((len(numbers), len(variables) + 1)), np.empty(len(variables))
+    for j in range(len(variables)):
+        scale[j] = 1 / (trimmed[2, j] - trimmed[0, j])
+    for i in range(len(numbers)):
+        for j in range(len(variables)):
+            x = numbers[i, np.uint64(variables[j])]
+            clipped = min(max(x, trimmed[0, j]), trimmed[2, j])
+            scores[i, j] = (clipped - trimmed[1, j]) * scale[j] if x == x else 0.0
+    return scores
+
+
+def plan_student_t(screening: Screening) -> StudentT | None:
+    trimmed = np.array([variable.trimmed for variable in screening.variables]).reshape(-1, 3)
+    spread = screening.selected[(trimmed[:, 2] > trimmed[:, 0])[screening.selected]]
+    chosen = np.sort(spread[: int((_CELLS / len(screening.sample.labels)) ** 0.5)])
+    return StudentT(chosen, trimmed[chosen].T.copy()) if len(chosen) else None

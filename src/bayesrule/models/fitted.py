@@ -1,0 +1,97 @@
+"""A fitted model as the package sees it: all that its file holds, and its scores for a batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesrule.base.threads import each_block
+from bayesrule.base.types import Array, Label
+from bayesrule.data.batch import Batch
+from bayesrule.data.schema import CellError, Schema
+from bayesrule.decision.bayes import by_class, normalise
+from bayesrule.decision.held_out import HeldOut
+from bayesrule.decision.rule import Decisions, Rule
+from bayesrule.models.family import Classifier
+from bayesrule.models.learner import Learner
+from bayesrule.stats.summary import Summary
+
+_BLOCK_CELLS = 2**19
+
+
+@dataclass(eq=False)
+class FittedModel:
+    """scores: the held-out scores, or a function of the classifier that computes them on demand.
+
+    seen: digests of the data that was learned from. notes: what the fit met; they are not saved.
+    """
+
+    name: str
+    schema: Schema
+    learner: Learner
+    summary: Summary
+    scores: HeldOut | Callable[[Classifier], HeldOut] | None = None
+    seen: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.summary.classes
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return self.learner.estimate(self.summary)
+
+    @cached_property
+    def log_prior(self) -> Array:
+        return np.log(self.summary.shares)
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        if callable(self.scores):
+            self.scores = self.scores(self.classifier)
+        return self.scores
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no training rows, and nothing that can be estimated again."""
+        stored = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return stored | {"scores": self.held_out}
+
+    @cached_property
+    def block_rows(self) -> int:
+        """How many rows to score at once, so that they stay in the processor's cache."""
+        kinds = self.schema.by_kind.keys()
+        width = 16 if kinds <= {"counts", "binary"} else len(self.schema.used)
+        rows = max(_BLOCK_CELLS // (width + 4 * len(self.classes)), 256)
+        return min(rows, 2048) if "text" in kinds else rows
+
+    def _score(self, block: Batch, log_prior: Array | float = 0.0) -> Array:
+        try:
+            return self.classifier.log_likelihood(block, log_prior)
+        except CellError as error:
+            raise self.schema.worded(error) from None
+
+    def _in_blocks(self, score: Callable[[Batch], Array], batch: Batch, out: Array | None) -> Array:
+        if out is None and len(batch) <= self.block_rows:
+            return score(batch)
+        every = by_class(len(batch), len(self.classes)) if out is None else out
+        each_block(
+            lambda rows: np.copyto(every[rows], score(batch.take(rows))),
+            len(batch),
+            self.block_rows,
+        )
+        return every
+
+    def log_likelihood(self, batch: Batch) -> Array:
+        """ln p(x | class), rows x classes, up to a constant for each row."""
+        return self._in_blocks(self._score, batch, None)
+
+    def posterior(self, batch: Batch, out: Array | None = None) -> Array:
+        """P(class | x) under the training prior, rows x classes."""
+        return self._in_blocks(lambda b: normalise(self._score(b, self.log_prior)), batch, out)
+
+    def decide(self, batch: Batch, rule: Rule, details: bool = True) -> Decisions:
+        flags = self.classifier.flags(batch) if details else None
+        return rule.decide(self.log_likelihood(batch), flags)

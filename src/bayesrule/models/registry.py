@@ -1,0 +1,61 @@
+"""Every model by name. To add one, write its `Learner` and give it a line here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.names import find
+from bayesrule.data.schema import Kind, Schema
+from bayesrule.models import product
+from bayesrule.models.ensemble.learner import plan_ensemble
+from bayesrule.models.learner import Learner, Sample
+from bayesrule.models.settings import Settings
+
+
+@dataclass(frozen=True)
+class ModelType:
+    """What training must know about a model before there is a learner.
+
+    plan: makes the learner.
+    numeric_kind: the default kind of a numeric column.
+    options: the settings that it takes, beyond those that every model takes.
+    needs_sample: whether `plan` looks at rows.
+    tuned: whether it has parameters that are tuned on held-out rows.
+    sparse_counts: whether it reads every sparse matrix as counts.
+    explain_cost: how slow an explanation is, relative to the others'.
+    """
+
+    plan: Callable[[Settings, Schema, Sample | None], Learner]
+    numeric_kind: Kind = "gaussian"
+    options: tuple[str, ...] = ("p",)
+    needs_sample: bool = False
+    tuned: bool = False
+    sparse_counts: bool = False
+    explain_cost: int = 1
+
+
+MODELS = {
+    "auto": ModelType(plan_ensemble, "binned", options=(), needs_sample=True, tuned=True),
+    "naive": ModelType(product.plan_naive, sparse_counts=True),
+    "tan": ModelType(partial(product.plan_one_dependence, tree=True), "binned", needs_sample=True),
+    "aode": ModelType(
+        partial(product.plan_one_dependence, tree=False), "binned", needs_sample=True
+    ),
+    "lda": ModelType(partial(product.plan_discriminant, shared=True)),
+    "qda": ModelType(partial(product.plan_discriminant, shared=False)),
+    "neighbors": ModelType(product.plan_neighbors, options=("p", "k", "radius"), explain_cost=6),
+}
+
+
+def resolve(settings: Settings) -> Settings:
+    """The settings under the model's registered name. One that it does not take is refused."""
+    if settings.model not in MODELS:
+        settings = replace(settings, model=[*MODELS][find(settings.model, [*MODELS], "model")])
+    for option in ("p", "k", "radius"):
+        if getattr(settings, option) is not None and option not in MODELS[settings.model].options:
+            takers = ", ".join(name for name, own in MODELS.items() if option in own.options)
+            raise InputError(
+                f"The {settings.model} model takes no `{option}=`. These do: {takers}."
+            )
+    return settings

@@ -1,0 +1,96 @@
+"""Between the live classes and the file's structs, and between arrays and their JSON."""
+
+import math
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from bayesrule.base.types import Array
+from bayesrule.base.value import require
+from bayesrule.data.schema import Schema
+from bayesrule.decision.held_out import HeldOut
+from bayesrule.models import family, fitted, product
+from bayesrule.models.ensemble import (
+    bag_of_words,
+    count_tables,
+    discretizer,
+    forest,
+    learner,
+    stage,
+)
+from bayesrule.models.ensemble.student_t import StudentT
+from bayesrule.models.families import counts, discrete, discriminant, gaussian, neighbors, pairs
+from bayesrule.models.families.kernel_density import KernelDensity
+from bayesrule.models.families.smoothing import Smoothing
+from bayesrule.persist import structs as saved
+from bayesrule.stats import histogram, moments, points, scatter, summary, sums, tables, words
+
+LIVE: dict[type[saved.Saved], type] = {
+    saved.Moments: moments.Moments,
+    saved.Scatter: scatter.Scatter,
+    saved.Sums: sums.Sums,
+    saved.Tables: tables.Tables,
+    saved.Histogram: histogram.Histogram,
+    saved.Histograms: histogram.Histograms,
+    saved.Points: points.Points,
+    saved.Summary: summary.Summary,
+    saved.Smoothing: Smoothing,
+    saved.Tokenizer: words.Tokenizer,
+    saved.Normal: gaussian.Normal,
+    saved.KernelDensity: KernelDensity,
+    saved.Poisson: counts.Poisson,
+    saved.Categorical: discrete.Categorical,
+    saved.Binned: discrete.Binned,
+    saved.Multinomial: counts.Multinomial,
+    saved.Bernoulli: counts.Bernoulli,
+    saved.Text: counts.Text,
+    saved.OneDependence: pairs.OneDependence,
+    saved.Discriminant: discriminant.Discriminant,
+    saved.Neighbors: neighbors.Neighbors,
+    saved.Constants: family.Constants,
+    saved.Product: product.Product,
+    saved.Discretizer: discretizer.Discretizer,
+    saved.CountTables: count_tables.CountTables,
+    saved.StudentT: StudentT,
+    saved.Forest: forest.Forest,
+    saved.BagOfWords: bag_of_words.BagOfWords,
+    saved.Stage: stage.Stage,
+    saved.Ensemble: learner.Ensemble,
+    saved.Schema: Schema,
+    saved.HeldOut: HeldOut,
+    saved.Model: fitted.FittedModel,
+}
+SAVED = {live: struct for struct, live in LIVE.items()}
+
+
+def convert(value: Any, counterparts: dict[Any, Any]) -> Any:
+    """A copy in which each object is its counterpart by `LIVE` or `SAVED`, field by field."""
+    if isinstance(value, dict):
+        return {name: convert(own, counterparts) for name, own in value.items()}
+    if isinstance(value, tuple) and value and type(value[0]) in counterparts:
+        return tuple(convert(own, counterparts) for own in value)
+    if (other := counterparts.get(type(value))) is None:
+        return value
+    names = (value if isinstance(value, saved.Saved) else other).__struct_fields__
+    return other(**{name: convert(getattr(value, name), counterparts) for name in names})
+
+
+def encode_array(array: Array) -> dict[str, Any]:
+    flat = np.ravel(array)
+    if flat.dtype.kind in "iu":
+        return {"shape": array.shape, "integers": flat.tolist()}
+    whole = (np.abs(flat) < 2**53).all() and (flat == np.rint(flat)).all()
+    return {"shape": array.shape, "numbers": (flat.astype(np.int64) if whole else flat).tolist()}
+
+
+def decode_array(_: type, stored: Any) -> Array:
+    whole = isinstance(stored, dict) and "integers" in stored
+    key = "integers" if whole else "numbers"
+    require(isinstance(stored, dict) and stored.keys() == {"shape", key}, "An array's keys")
+    shape = msgspec.convert(stored["shape"], list[int])
+    values: Any = msgspec.convert(stored[key], list[int] if whole else list[float])
+    require(min(shape, default=0) >= 0 and math.prod(shape) == len(values), "Shape and values")
+    array = np.array(values, np.int64 if whole else float).reshape(shape)
+    require(np.abs(array).max(initial=0) < 1e305, "The numbers")
+    return array

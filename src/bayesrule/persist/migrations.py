@@ -1,0 +1,73 @@
+"""Each function takes the JSON of one format version's model to that of the next.
+
+They state the old release's constants as literals, so that no change to a default reaches them.
+"""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+
+_CONSTANTS_1 = {
+    "reach": 1e7,
+    "ample_rows": 10,
+    "least_eigenvalue": 1e-7,
+    "cut_position": 0.4990234567,
+    "bandwidth_factor": 0.9,
+    "bandwidth_steps": 8,
+    "neighbor_pseudo_count": 0.5,
+}
+_BASE_LEARNERS_1: dict[str, Json] = {
+    "ratios": {
+        "type": "count-tables",
+        "pseudo_count": 1,
+        "pair_pseudo_count": 2,
+        "least_pseudo_count": 1e-3,
+    },
+    "clouds": {"type": "student-t", "degrees_of_freedom": 10, "ridge": 0.1, "pooling": 1},
+    "forest": {"floor": 0.02, "pseudo_count": 0.01, "linear_scale": 4},
+    "words": {"pseudo_counts": [0.1, 1, 3, 1, 1], "scales": [1 / 3, 1 / 3, 1 / 6, 4 / 3, 1 / 3]},
+}
+
+
+def _rename(node: Json, **names: str) -> Json:
+    return {names.get(key, key): value for key, value in node.items()}
+
+
+def _from_1(model: Json) -> Json:
+    """Format 1 kept statistics and coefficients by position, and left its constants unstated."""
+    learner, summary = model["learner"], _rename(model["summary"], weight="class_weight")
+    if learner["type"] == "product":
+        names = [f"{family['type']} {k}" for k, family in enumerate(learner["families"])]
+        families = dict(zip(names, learner["families"], strict=True))
+        learner = learner | {"families": families, "constants": _CONSTANTS_1}
+    else:
+        learner, names = _ensemble_from_1(learner)
+    parts = [_rename(part, groups="scopes", classes="class_count") for part in summary.pop("parts")]
+    summary["statistics"] = dict(zip(names, parts, strict=True))
+    return model | {"learner": learner, "summary": summary}
+
+
+def _ensemble_from_1(blend: Json) -> tuple[Json, list[str]]:
+    """The ensemble, and the names of its statistics in their old order."""
+    weights, coefficients, stages, names = iter(blend["weights"]["numbers"]), {}, [], []
+    for number, stage in enumerate(blend["stages"]):
+        learners = {}
+        for k, old in enumerate(stage["terms"]):
+            new = _rename(
+                old, family="groups", inner="trimmed", thin="out_of_bag_only", typical="root_length"
+            )
+            new |= _BASE_LEARNERS_1[old["type"]]
+            name = f"{new['type']}-{k} {number}"
+            count = len(old["family"]) if "family" in old else 20 if "words" in old else 2
+            learners[name] = new
+            coefficients[name] = {"shape": [count], "numbers": list(islice(weights, count))}
+        discretizer = _rename(stage["coding"], usual="limits")
+        stages.append({"number": number, "discretizer": discretizer, "learners": learners})
+        names += [*learners, f"classes {number}"]
+    ensemble = {"type": "ensemble", "stages": stages, "coefficients": coefficients}
+    return ensemble | {"unit": blend["unit"], "intercepts": blend["offsets"]}, names
+
+
+MIGRATIONS: dict[int, Callable[[Json], Json]] = {1: _from_1}

@@ -1,0 +1,44 @@
+"""The held-out scores that a model keeps, made safe for a promise about that very model."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bayesrule.base.types import Array
+from bayesrule.decision.bayes import log_total
+from bayesrule.decision.held_out import HeldOut
+from bayesrule.models.family import Classifier
+from bayesrule.models.fitted import FittedModel
+from bayesrule.stats.summary import Labelled
+
+_ENOUGH = 300
+
+
+def _margins(log_likelihood: Array, truth: Array) -> Array:
+    """How far each row's own class is ahead of the others together."""
+    others, rows = log_likelihood.clip(-1e300), np.arange(len(truth))
+    own, others[rows, truth] = others[rows, truth], -1e300
+    margins: Array = own - log_total(others)
+    return margins
+
+
+def conservative_scores(
+    held: Labelled, held_out: Callable[[], Array], old: FittedModel | None, final: Classifier
+) -> HeldOut:
+    """Each row keeps the worse of its held-out score and its score under the final model.
+
+    With discrete columns many rows share one final score, while their held-out scores scatter
+    around it. A threshold within that scatter would miss all of them at once.
+    """
+    truth, scores, own = held.truth, held_out(), final.log_likelihood(held.batch)
+    margins = _margins(own, truth)
+    scores = np.where((margins < _margins(scores, truth))[:, None], own, scores)
+    if old and old.classes == held.labels and (earlier := old.held_out):
+        # Where new rows are few the old scores stay, lowered by what the update has changed.
+        drops = _margins(old.log_likelihood(held.batch), truth) - margins
+        change = np.abs(drops[margins <= np.quantile(margins, 0.3)])  # Near a likely threshold.
+        scarce = (np.bincount(truth, minlength=own.shape[1]) < _ENOUGH)[earlier.truth]
+        lowered = earlier.log_likelihood[scarce]
+        lowered[np.arange(len(lowered)), earlier.truth[scarce]] -= np.quantile(change, 0.9)
+        scores, truth = np.vstack([scores, lowered]), np.append(truth, earlier.truth[scarce])
+    return HeldOut.kept(scores, truth)

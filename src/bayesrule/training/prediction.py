@@ -1,0 +1,93 @@
+"""Running a fitted model over the batches of a source."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bayesrule.base.errors import InputError, plural, warn
+from bayesrule.base.types import Array
+from bayesrule.data.batch import Batch
+from bayesrule.data.memory import MemorySource
+from bayesrule.data.source import Result, Source
+from bayesrule.decision.bayes import by_class
+from bayesrule.decision.policy import Policy, require_choice
+from bayesrule.decision.rule import Decisions, Rule, warn_undecided
+from bayesrule.models.fitted import FittedModel
+from bayesrule.training.fit_pass import MOST_NOTES
+
+_ESTIMATE_CELLS = 2_000_000
+
+
+def each_batch(
+    model: FittedModel, source: Source, work: Callable[[Batch], Result], keep: Sequence[str] = ()
+) -> Iterator[tuple[Batch, Result]]:
+    """Each batch, without its cells, and the result of `work`. Each note is warned of once."""
+    said: set[str] = set()
+    selection = model.schema.selection(source, keep=keep)
+    for batch, result in source.map(
+        lambda b: (replace(b, cells=[], place=None), work(b)), selection
+    ):
+        for subject, note in batch.notes.items():
+            if subject not in said and len(said) < MOST_NOTES:
+                said.add(subject)
+                warn(note)
+        yield batch, result
+
+
+def numbered_row(model: FittedModel, source: Source, number: int) -> Batch:
+    """One row, counted from 1."""
+    before = 0
+    for _, batch in each_batch(model, source, lambda batch: batch):
+        if before < number <= before + len(batch):
+            return batch.take(slice(number - before - 1, number - before))
+        before += len(batch)
+    raise InputError(f"There is no row {number}: {source.name} has {plural(before, 'row')}.")
+
+
+def posteriors(model: FittedModel, source: Source) -> Array:
+    """Rows x classes under the training prior. Rows in memory are written straight into it."""
+    require_choice(model.classes)
+    if not isinstance(source, MemorySource):
+        out = np.concatenate([part for _, part in each_batch(model, source, model.posterior)])
+    elif source.rows <= model.block_rows:
+        batch = source.batch(model.schema.selection(source), slice(0, source.rows))
+        for note in batch.notes.values():
+            warn(note)
+        out = model.posterior(batch)
+    else:
+        out = by_class(source.rows, len(model.classes))
+        for _ in each_batch(model, source, lambda rows: model.posterior(rows, out[rows.ids[0] :])):
+            pass
+    if not out[:, 0].all():
+        warn_undecided(len(out) - int(np.count_nonzero(out.any(axis=1))))
+    return out
+
+
+def find_rule(model: FittedModel, policy: Policy, source: Source | None) -> Rule:
+    """The rule that the policy asks for. An estimated prior comes from the rows of `source`."""
+    held_out = None
+    if (policy.recall or policy.minimax) and not (held_out := model.held_out):
+        raise InputError(
+            "A recall or minimax rests on held-out scores, which a merged model or an "
+            "estimator's does not have. Update it with labelled rows, or use br.fit."
+        )
+
+    def unlabelled(source: Source) -> Array:
+        rows = _ESTIMATE_CELLS // len(model.classes)
+        return model.log_likelihood(source.sample(model.schema.selection(source), rows)[0])
+
+    rows = None if source is None else partial(unlabelled, source)
+    return policy.rule(model.classes, model.summary.shares, unlabelled=rows, population=held_out)
+
+
+def decisions(
+    model: FittedModel, source: Source, rule: Rule, keep: Sequence[str] = (), details: bool = True
+) -> Iterator[tuple[Batch, Decisions]]:
+    """Each batch with its decisions, in order. Only `details` notes unusual values."""
+    undecided, decide = 0, partial(model.decide, rule=rule, details=details)
+    for batch, decided in each_batch(model, source, decide, keep):
+        undecided += decided.undecided
+        yield batch, decided
+    warn_undecided(undecided)
