@@ -1,30 +1,67 @@
 """Decisions from likelihoods that the user gives."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, listing
+from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import log
-from bayesrule.decision.policy import Options, Policy
+from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.decision.rule import Decisions, warn_undecided
 
 
+@public()
 def decide(
-    likelihood: Any, *, classes: Sequence[Label] | None = None, **options: Unpack[Options]
+    likelihood: Any,
+    *,
+    classes: Sequence[Label] | None = None,
+    prior: Prior = None,
+    costs: ByLabel = None,
+    review: float | str | None = None,
+    recall: ByLabel = None,
+    confidence: float | str = 0.95,
+    minimax: bool = False,
 ) -> Decisions:
     """Decide each row from its likelihoods p(x | class).
 
-    `likelihood` is rows x classes, in the order of `classes` or else of the prior. A frame or a
-    dict of columns is matched by name. Likelihoods are densities: they need not add up to 1.
+    Parameters
+    ----------
+    likelihood : array of shape (rows, classes), frame or dict of columns
+        Densities, which need not add up to 1. Named columns are matched to the classes by name.
+    classes : sequence of labels, default None
+        The class of each column. By default, the labels of `prior` or the columns' names.
+    prior : dict or "estimate", default None
+        Class shares by label, such as 0.02, "2%" or "1/50". Unnamed classes divide the rest.
+        "estimate" finds the shares in the rows being decided. None keeps the source's own
+        shares, which are equal for given likelihoods.
+    costs : dict, default None
+        Keyed by (truth, decision), or by truth for any wrong decision. Other errors cost 1.
+    review : float, default None
+        The cost of handing a row to a person. It adds the decision "review".
+    recall : dict, default None
+        One class and the share of it to catch with the fewest false alarms, as {"a": 0.98}.
+        Only a fitted model or a `Problem` can do this.
+    confidence : float, default 0.95
+        The probability with which a recall that was learned from data must hold.
+    minimax : bool, default False
+        Decide under the least favourable prior. Only a fitted model or a `Problem` can do this.
 
-    >>> decide([[0.2, 0.4]], prior={"normal": 0.9, "abnormal": 0.1}).decision
+    Returns
+    -------
+    Decisions
+        The posterior, decision and risk of each row.
+
+    Examples
+    --------
+    >>> import bayesrule as br
+    >>> br.decide([[0.2, 0.4]], prior={"normal": 0.9, "abnormal": 0.1}).decision
     array(['normal'], dtype=object)
     """
-    policy = Policy(**options)
+    policy = gather(Policy, locals())
     classes, values = likelihood_table(likelihood, classes, policy)
 
     def fill(rows: slice, out: Array) -> None:

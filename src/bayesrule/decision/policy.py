@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, listing
@@ -11,6 +11,9 @@ from bayesrule.decision.costs import loss_matrix
 from bayesrule.decision.priors import amount, estimated_prior, stated_prior
 from bayesrule.decision.rule import Rule
 from bayesrule.decision.solvers import Population, minimax, neyman_pearson, shares_in_words
+
+ByLabel: TypeAlias = Mapping[Any, Any] | None
+Prior: TypeAlias = ByLabel | Literal["estimate"]
 
 
 class Options(TypedDict, total=False):
@@ -34,20 +37,12 @@ def require_choice(classes: Sequence[Label]) -> None:
 
 @dataclass(frozen=True)
 class Policy:
-    """How to decide. The order is fixed: the likelihood, then the prior, then the costs.
+    """The options that `bayesrule.decide` describes. The prior applies first, then the costs."""
 
-    prior: class shares by label, or 'estimate' to find them in the rows being decided.
-    costs: by (truth, decision), or by truth for any wrong decision. Other errors cost 1.
-    review: the cost of handing a row to a person.
-    recall: one class, and the share of it to catch.
-    confidence: how surely a recall learned from data must hold.
-    minimax: take the least cost under the worst prior.
-    """
-
-    prior: Mapping[Any, Any] | Literal["estimate"] | None = None
-    costs: Mapping[Any, Any] | None = None
+    prior: Prior = None
+    costs: ByLabel = None
     review: float | str | None = None
-    recall: Mapping[Any, Any] | None = None
+    recall: ByLabel = None
     confidence: float | str = 0.95
     minimax: bool = False
 
