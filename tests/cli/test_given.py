@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import bayesrule as br
-from bayesrule.cli.options import DecisionFlags, assignments
+from bayesrule.cli.flags import assignments
 
 CELLS = ("--prior", "normal=0.9,abnormal=0.1")
 
@@ -84,12 +84,12 @@ def test_labels_may_hold_the_marks_of_the_syntax():
 @settings(max_examples=400)
 @given(
     st.lists(st.sampled_from([*"ab=,:%/.-e10９ ，", "nan", "1e999", "a=0.5"])).map("".join),
-    st.sampled_from(["prior", "cost", "recall"]),
+    st.sampled_from(["prior", "costs", "recall"]),
 )
 @example("a=1/0", "prior")
 def test_any_option_value_gives_a_rule_or_a_refusal(text, option):
     try:
-        rule = br.decide([], classes=["a", "b"], **DecisionFlags(**{option: [text]}).options()).rule
+        rule = br.decide([], classes=["a", "b"], **{option: assignments([text], "--")}).rule
     except br.InputError as error:
         assert str(error).endswith((".", "?"))
     else:

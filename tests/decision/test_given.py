@@ -68,7 +68,7 @@ def test_bad_input_is_refused_by_name(likelihood, options, cause):
 
 
 def test_an_unknown_option_is_refused_by_name():
-    with pytest.raises(TypeError, match="cost"):
+    with pytest.raises(br.InputError, match="The nearest is 'costs'"):
         br.decide([[1, 1]], prior=CELLS, cost={"normal": 2})
 
 

@@ -67,7 +67,7 @@ names = st.lists(st.text() | st.sampled_from(AWKWARD), min_size=1, max_size=4, u
 @given(names, names)
 def test_any_names_round_trip(variables, states):
     net = chain(variables, states)
-    assert_same(parsed("".join(bif_lines(net.nodes))), net)
+    assert_same(parsed("".join(bif_lines(net._graph.nodes))), net)
 
 
 def test_pyagrum_reads_awkward_names(tmp_path):

@@ -54,7 +54,7 @@ def test_random_networks_equal_enumeration(random_network, enumerated, seed):
 @given(st.integers(0, 10**6))
 def test_the_interpreter_gives_the_joint_too(random_network, enumerated, seed):
     net = random_network(seed)
-    engine = inference.Engine(net.nodes, net.descent, brief=True)
+    engine = inference.Engine(net._graph, interpret=True)
     cases = engine.blank(1)
     cases[-1] = 0
     expected = enumerated(net, net.variables[0], {net.variables[-1]: "a"})
@@ -126,7 +126,7 @@ def test_cases_that_outgrow_their_first_room_equal_enumeration(random_network, e
     case = net.sample(1, seed=seed).select(max(net.variables)).row(0, named=True)
     joint = enumerated(net, "v0", case)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(inference, "_FIRST_ROOM", 1)
+        patch.setattr(inference, "_FIRST_CAPACITY", 1)
         assert net.query("v0", case) == pytest.approx(joint / joint.sum())
 
 
@@ -146,8 +146,8 @@ def test_a_table_is_answered_if_each_of_its_cases_fits():
 
 @pytest.mark.parametrize("shared_room", [2**25, 2**8])
 def test_large_cases_repeated_or_planned_alone_get_their_own_answers(monkeypatch, shared_room):
-    monkeypatch.setattr(inference, "_SHARED_ROOM", shared_room)
-    monkeypatch.setattr(inference, "_FIRST_ROOM", 2**8)
+    monkeypatch.setattr(inference, "_SHARED_CAPACITY", shared_room)
+    monkeypatch.setattr(inference, "_FIRST_CAPACITY", 2**8)
     net = grid(10)
     cases = pl.DataFrame({"9_9": ["a", "b", None, "a", "b"]})
     joint = [net.probability({"9_9": last, "8_8": "a"}) for last in cases["9_9"]]

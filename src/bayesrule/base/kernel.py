@@ -12,16 +12,16 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compiled(function: Function, *liberties: str, **options: bool) -> Function:
-    """NaN and infinity keep their meaning under every one of the `liberties`."""
-    flags = {"contract", "nsz", *liberties}
+def _compiled(function: Function, *fastmath: str, **options: bool) -> Function:
+    """NaN and infinity keep their meaning under each of the `fastmath` flags."""
+    flags = {"contract", "nsz", *fastmath}
     settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     return cast(Function, numba.njit(fastmath=flags, **settings)(function))
 
 
-def kernel(function: Function, *liberties: str) -> Function:
+def kernel(function: Function, *fastmath: str) -> Function:
     """Compile on first use, free of the GIL, and keep the result on disk where that is possible."""
-    compiled = _compiled(function, *liberties)
+    compiled = _compiled(function, *fastmath)
     with contextlib.suppress(RuntimeError):  # No cache folder is writable.
         cast(Any, compiled).enable_caching()
     return compiled
@@ -50,7 +50,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
             _announce()
 
     def on_end(self, compilation: Any) -> None:
-        """Only the start is news."""
+        """Nothing is logged at the end."""
 
 
 event.register("numba:compile", _Announcer())

@@ -28,13 +28,14 @@ def public(*donors: Callable[..., Any]) -> Callable[[Function], Function]:
         return "\n".join(own[0] for own in found)
 
     def decorate(function: Function) -> Function:
+        title = function.__qualname__.removesuffix(".__init__")
         known = inspect.signature(function).parameters.keys() - {"self", "cls"}
 
         @functools.wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Any:
             for name in keywords.keys() - known if keywords else ():
                 hint = suggestion(name, sorted(known))
-                raise InputError(f"{function.__name__} has no option {name!r}. {hint}")
+                raise InputError(f"{title} has no option {name!r}. {hint}")
             return function(*arguments, **keywords)
 
         checked.__doc__ = _BORROWED.sub(borrowed, inspect.getdoc(function) or "")

@@ -9,6 +9,7 @@ from functools import cache
 from typing import TypeVar
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.public import public
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,8 +18,21 @@ _VARIABLE = "BAYESRULE_THREADS"
 _worker = threading.local()
 
 
+@public()
 def set_threads(count: int | None) -> None:
-    """Use `count` threads from now on, or with None one for each available core."""
+    """Set how many threads do the work from now on.
+
+    Parameters
+    ----------
+    count : int or None
+        The number of threads, or None for one on each available core.
+
+    Examples
+    --------
+    >>> import bayesrule as br
+    >>> br.set_threads(1)
+    >>> br.set_threads(None)
+    """
     if count is None:
         os.environ.pop(_VARIABLE, None)
     else:

@@ -4,22 +4,16 @@ import os
 import signal
 import sys
 import warnings
-from typing import Annotated
 
 import typer
 
 from bayesrule.base.errors import InputError
 from bayesrule.cli.console import note, show
-from bayesrule.cli.decide import decide
 from bayesrule.cli.demo import demo
-from bayesrule.cli.error import error
-from bayesrule.cli.evaluate import evaluate
-from bayesrule.cli.explain import explain
-from bayesrule.cli.learn import fit, merge, update
-from bayesrule.cli.options import command
-from bayesrule.cli.predict import predict
+from bayesrule.cli.flags import command
+from bayesrule.cli.given import decide, error, vote
+from bayesrule.cli.learn import evaluate, explain, fit, merge, predict, update
 from bayesrule.cli.query import query
-from bayesrule.cli.vote import vote
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -34,9 +28,9 @@ def _version(asked: bool) -> None:
 
 @app.callback()
 def bayesrule(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_version, metavar=" ")
-    ] = False,
+    version: bool = typer.Option(
+        False, "--version", help="Show the version.", callback=_version, metavar=" "
+    ),
 ) -> None:
     """Bayes decisions: posteriors, the decision of least cost, its reason, and its error rate."""
 
@@ -60,12 +54,11 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except InputError as refusal:
-        note(f"Error: {refusal}", "red")
-        sys.exit(2)
+        cause = str(refusal)
     except OSError as failure:
         place = f"{failure.filename}: " if failure.filename else ""
-        note(f"Error: {place}{failure.strerror or failure}.", "red")
-        sys.exit(2)
+        cause = f"{place}{failure.strerror or failure}."
     except MemoryError:
-        note("Error: there is not enough memory. Leave out some columns, or use naive.", "red")
-        sys.exit(2)
+        cause = "there is not enough memory. Leave out some columns, or use --model naive."
+    note(f"Error: {cause}", "red")  # Without an error, the app has already exited.
+    sys.exit(2)

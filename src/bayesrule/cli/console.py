@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from rich.console import Console, RenderableType
 
+from bayesrule.cli.flags import with_flags
 from bayesrule.display.terminal import plain
 
 _PIPE_WIDTH = 200
@@ -19,9 +20,10 @@ def show(*parts: RenderableType) -> None:
 
 
 def note(lines: str | Iterable[str], style: str = "dim") -> None:
+    """Print notes, warnings or errors, in which the library's keywords become flags."""
     console = Console(stderr=True, highlight=False, soft_wrap=True)
     for line in [lines] if isinstance(lines, str) else lines:
-        console.print(plain(line, style))
+        console.print(plain(with_flags(line), style))
 
 
 def show_json(record: object) -> None:

@@ -1,41 +1,37 @@
 """`bayesrule demo`: a lab's whole job on real cell data."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
+import numpy as np
+
+import bayesrule as br
 from bayesrule.base.errors import InputError
 from bayesrule.cli.console import show
-from bayesrule.cli.options import option
+from bayesrule.cli.flags import flag
+from bayesrule.display.terminal import plain
 
 _PREVALENCE, _MISS = 0.02, 20
 
 
 def demo(
-    report: Annotated[
-        Path, option("Output", "The page to write; report.html by default.", metavar="FILE")
-    ] = Path("report.html"),
+    report: Path = flag("The page; report.html by default.", "FILE", default="report.html"),
 ) -> None:
     """Learn from the Wisconsin cell data, decide at 2% prevalence, and explain one sample."""
-    import numpy as np
     import polars as pl
     from sklearn.datasets import load_breast_cancer
 
-    from bayesrule.decision.policy import Options
     from bayesrule.display.model_text import story_text
     from bayesrule.display.page import is_report
-    from bayesrule.display.page import report as write_report
-    from bayesrule.display.terminal import plain
-    from bayesrule.evaluation.evaluation import evaluate
-    from bayesrule.training.model import fit
 
     if report.exists() and not is_report(report):
         raise InputError(f"{report} exists and is no report of ours. Name another with --report.")
     data = load_breast_cancer()
     cells = pl.DataFrame(data.data, list(map(str, data.feature_names)))
     cells = cells.with_columns(diagnosis=data.target_names[data.target])
-    screening: Options = {"prior": {"malignant": _PREVALENCE}, "costs": {"malignant": _MISS}}
+    screening: Any = {"prior": {"malignant": _PREVALENCE}, "costs": {"malignant": _MISS}}
 
-    evaluation = evaluate(cells, "diagnosis", **screening)
+    evaluation = br.evaluate(cells, "diagnosis", **screening)
     outcome = evaluation.chosen
     (false_alarms, caught) = 1000 * outcome.rule.prior * outcome.rates[:, 1]
     ill = 1000 * _PREVALENCE
@@ -55,12 +51,12 @@ def demo(
     # A sample near the threshold, explained by a model that has not seen it.
     odds = evaluation.curves.log_likelihood @ [-1, 1]
     row = int(np.abs(odds + np.log(_PREVALENCE / (1 - _PREVALENCE)) + 2).argmin())
-    model = fit(cells.filter(np.arange(len(cells)) != row), "diagnosis")
+    model = br.fit(cells.filter(np.arange(len(cells)) != row), "diagnosis")
     story = model.explain(cells[row], **screening).story(most=3)
     show(
         plain(f"3. Explain sample {row + 1}, which is in truth {cells[row, -1]}", "bold"),
         *story_text(story),
         "",
     )
-    write_report(evaluation, report, title="Screening breast-cell samples")
+    br.report(evaluation, report, title="Screening breast-cell samples")
     show(f"Wrote {report}. Next: bayesrule evaluate YOUR_FILE --target COLUMN")

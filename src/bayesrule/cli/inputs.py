@@ -4,10 +4,15 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
 
 from bayesrule.cli.console import note
 from bayesrule.cli.options import ReadingFlags
-from bayesrule.data.stored import FileSource
+
+if TYPE_CHECKING:
+    from bayesrule.data.stored import FileSource
 
 _SLOW_ROWS = 100_000
 
@@ -19,8 +24,10 @@ def opened(
     expected: Sequence[str] = (),
     scheduler: str | None = None,
     passes: int = 1,
-) -> Iterator[FileSource]:
+) -> Iterator["FileSource"]:
     """`expected`: column names that the user gave. `passes`: how often all rows are read."""
+    from bayesrule.data.stored import FileSource
+
     with ExitStack() as stack:
         if scheduler:
             from bayesrule.data.cluster import ClusterFiles, connected
@@ -33,12 +40,10 @@ def opened(
             source = FileSource(paths, reading.settings(), expected)
         note([" ".join(source.notes)] if source.notes else [])
         if source.rows > _SLOW_ROWS and sys.stderr.isatty():
-            from rich.console import Console
             from rich.progress import Progress
 
-            bar = Progress(
-                console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
-            )
+            console = Console(stderr=True)
+            bar = Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty())
             task = bar.add_task("Reading", total=None if scheduler else passes * source.rows)
             source.progress = lambda rows: bar.advance(task, rows)
             stack.enter_context(bar)

@@ -1,83 +1,161 @@
-"""`bayesrule fit`, `update` and `merge`: the commands that write a model."""
+"""The commands that learn from a table of cases, or use the model that was learned."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeAlias
 
-import typer
-
+import bayesrule as br
+from bayesrule.base.errors import InputError, plural
 from bayesrule.base.saving import protect_inputs
 from bayesrule.cli.console import note, show, show_json
+from bayesrule.cli.flags import argument, column_names, flag, parse_cells, with_flags
+from bayesrule.cli.inputs import opened
 from bayesrule.cli.options import (
-    AsJson,
+    FILES,
+    JSON,
+    MODEL,
+    SCHEDULER,
+    DecisionFlags,
     LearningFlags,
-    ModelFile,
+    OutputFlags,
     ReadingFlags,
-    Scheduler,
-    Tables,
-    option,
 )
 
-if TYPE_CHECKING:
-    from bayesrule.training.model import Model
-
-_OUTPUT = option(
-    "Output", "The model file to write; .bif writes a network.", "-o", "--output", metavar="FILE"
-)
-Output: TypeAlias = Annotated[Path, _OUTPUT]
+_OVERALL_CELLS = 2_000_000
+_SAVE = "The model file to write; .bif writes a network."
 
 
 def fit(
-    files: Tables,
     learning: LearningFlags,
     reading: ReadingFlags,
-    scheduler: Scheduler = None,
-    output: Annotated[Path | None, _OUTPUT] = None,
-    as_json: AsJson = False,
+    files: list[Path] = FILES,
+    scheduler: str | None = SCHEDULER,
+    output: Path | None = flag(_SAVE, "FILE", "-o --output"),
+    as_json: bool = JSON,
 ) -> None:
     """Learn a model from a table, and say how each column was read."""
-    from bayesrule.cli.inputs import opened
-    from bayesrule.training.model import fit as learn
-
     protect_inputs(output, files)
     with opened(files, reading, learning.named(), scheduler) as source:
-        model = learn(source, learning.target, **learning.options(source.names))
+        model = br.fit(source, **learning.options(source.names))
     _finish(model, output, as_json)
 
 
-def update(
-    model: ModelFile,
-    files: Tables,
-    output: Output,
+def evaluate(
+    learning: LearningFlags,
+    decision: DecisionFlags,
     reading: ReadingFlags,
-    scheduler: Scheduler = None,
-    as_json: AsJson = False,
+    files: list[Path] = FILES,
+    folds: int = flag("Folds of cross-validation; 5 by default.", "N", panel="Learning", default=5),
+    scheduler: str | None = SCHEDULER,
+    report: Path | None = flag("Also write one HTML page.", "FILE"),
+    as_json: bool = JSON,
+) -> None:
+    """Cross-validate a model: its error, its confusions, and the cost of its decisions."""
+    from bayesrule.display.model_text import evaluation_text
+
+    protect_inputs(report, files)
+    with opened(files, reading, learning.named(), scheduler, passes=2) as source:
+        options = learning.options(source.names) | decision.options()
+        evaluation = br.evaluate(source, folds=folds, **options)
+    if as_json:
+        show_json(evaluation.to_dict())
+    else:
+        show(*evaluation_text(evaluation))
+    if report:
+        from bayesrule.display.page import write_page
+
+        write_page(evaluation, report, title=None, reword=with_flags)
+        note(f"Wrote {report}.")
+
+
+def predict(
+    decision: DecisionFlags,
+    output: OutputFlags,
+    reading: ReadingFlags,
+    model: Path = MODEL,
+    files: list[Path] = FILES,
+    scheduler: str | None = SCHEDULER,
+) -> None:
+    """Give each row of a table its posteriors and a decision."""
+    from bayesrule.cli.output import with_kept, write_rows
+
+    fitted = br.load(model)
+    with opened(files, reading, fitted.schema.expected, scheduler) as source:
+        rule = fitted.rule(source, **decision.options())
+        note(rule.remarks)
+        keep = column_names(output.keep, source.names)
+        parts = fitted.stream(source, rule, keep, output.details)
+        frames = (with_kept(batch.kept, part.to_frame(output.details)) for batch, part in parts)
+        write_rows(frames, output, [model, *files])
+
+
+def explain(
+    decision: DecisionFlags,
+    reading: ReadingFlags,
+    model: Path = MODEL,
+    case: list[str] = argument(
+        "A table, or one case as Color=Red Type=SUV.", "FILE | COLUMN=VALUE"
+    ),
+    row: int | None = flag("The row to explain, counted from 1.", "N"),
+    steps: bool = flag("Show the counts and estimates of a naive model."),
+    as_json: bool = JSON,
+) -> None:
+    """Show how each column moves one row from the prior to the posterior.
+
+    For a table and no --row, show which columns matter most over its rows.
+    """
+    from bayesrule.display.model_text import importance_text, steps_text, story_text
+
+    fitted = br.load(model)
+    if all("=" not in text or Path(text[:250]).is_file() for text in case):
+        with opened([*map(Path, case)], reading, fitted.schema.expected) as source:
+            rule = fitted.rule(source, **decision.options())
+            most = min(_OVERALL_CELLS // (len(fitted.schema.used) * len(fitted.classes)) + 1, 5000)
+            if row is None:
+                batch = source.sample(fitted.schema.selection(source), most)[0]
+            else:
+                batch = fitted.scorer.row(source, row)
+        explanation = br.Explanation.of(fitted.scorer, batch, rule)
+    else:
+        given = fitted.schema.filled(parse_cells(case, fitted.schema.names))
+        explanation = fitted.explain(given, **decision.options())
+    note(explanation.decisions.rule.remarks)
+    if not len(explanation) or (steps and len(explanation) > 1):
+        raise InputError(f"There are {plural(len(explanation), 'row')}. Choose one with --row.")
+    if as_json:
+        show_json(explanation.to_dict() if len(explanation) == 1 else explanation.importance())
+    elif len(explanation) == 1:
+        show(*story_text(explanation.story()), *(steps_text(explanation) if steps else ()))
+    else:
+        show(*importance_text(explanation.importance(), len(explanation)))
+        note("To see the reason for one decision, add --row N.")
+
+
+def update(
+    reading: ReadingFlags,
+    model: Path = MODEL,
+    files: list[Path] = FILES,
+    output: Path = flag(_SAVE, "FILE", "-o --output", default=...),
+    scheduler: str | None = SCHEDULER,
+    as_json: bool = JSON,
 ) -> None:
     """Add new labelled rows to a model. The output may be the model's own file."""
-    from bayesrule.cli.inputs import opened
-    from bayesrule.training.model import load
-
     protect_inputs(output, files)
-    old = load(model)
+    old = br.load(model)
     with opened(files, reading, old.schema.expected, scheduler) as source:
         new = old.update(source)
     _finish(new, output, as_json)
 
 
 def merge(
-    models: Annotated[
-        list[Path], typer.Argument(help="Files that `fit` wrote.", show_default=False)
-    ],
-    output: Output,
-    as_json: AsJson = False,
+    models: list[Path] = argument("Files that `fit` wrote."),
+    output: Path = flag(_SAVE, "FILE", "-o --output", default=...),
+    as_json: bool = JSON,
 ) -> None:
     """Join models of different rows into the model that one fit on all of them would give."""
-    from bayesrule.training.model import merge as join
-
     protect_inputs(output, models)
-    _finish(join(models), output, as_json)
+    _finish(br.merge(models), output, as_json)
 
 
-def _finish(model: "Model", output: Path | None, as_json: bool) -> None:
+def _finish(model: "br.Model", output: Path | None, as_json: bool) -> None:
     from bayesrule.display.model_text import model_text
 
     if output and output.suffix.lower() == ".bif":

@@ -11,7 +11,8 @@ from bayesrule.base.names import listing
 from bayesrule.base.saving import protect_inputs
 from bayesrule.base.types import FilePath
 from bayesrule.cli.console import note, show
-from bayesrule.cli.options import OutputFlags, items
+from bayesrule.cli.flags import comma_list
+from bayesrule.cli.options import OutputFlags
 from bayesrule.data.writers import as_text, write_table
 from bayesrule.display.terminal import grid
 
@@ -24,7 +25,7 @@ def write_rows(
     """Write one or more frames to -o, or else as a table on a terminal, or as CSV on a pipe."""
     protect_inputs(flags.output, inputs)
     if flags.header:
-        frames = (_renamed(frame, items(flags.header)) for frame in frames)
+        frames = (_renamed(frame, comma_list(flags.header)) for frame in frames)
     if flags.output:
         write_table(frames, flags.output)
     elif sys.stdout.isatty():
@@ -39,19 +40,14 @@ def with_kept(kept: pl.DataFrame | None, results: pl.DataFrame) -> pl.DataFrame:
     """The kept columns, then the results. A kept 'decision' becomes 'input_decision'."""
     if kept is None:
         return results
-    taken = {*kept.columns, *results.columns}
-    columns = []
-    for column in kept:
-        name = column.name
-        if name in results.columns:
-            while name in taken:
-                name = f"input_{name}"
-            taken.add(name)
-        columns.append(column.alias(name))
-    return pl.DataFrame([*columns, *results])
+    names = kept.columns
+    for i, name in enumerate(kept.columns):
+        while name in results.columns or name in names[:i] + names[i + 1 :]:
+            name = names[i] = f"input_{name}"
+    return pl.DataFrame([*map(pl.Series.alias, kept, names), *results])
 
 
-def _renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+def _renamed(frame: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
     if len(names) != frame.width:
         raise InputError(
             f"--header has {plural(len(names), 'name')}, but the output has "

@@ -11,7 +11,7 @@ from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import log
 from bayesrule.decision.policy import ByLabel, Policy, Prior
-from bayesrule.decision.rule import Decisions, warn_undecided
+from bayesrule.decision.rule import Decisions, decide_blocks, warn_undecided
 
 
 @public()
@@ -64,7 +64,7 @@ def decide(
     policy = gather(Policy, locals())
     classes, values = likelihood_table(likelihood, classes, policy)
 
-    def fill(rows: slice, out: Array) -> None:
+    def fill(rows: slice, out: Array) -> Array:
         out[:] = values[rows]
         if out.size and not (out.min() >= 0 and out.max() < np.inf):
             row, column = np.argwhere(~np.isfinite(out) | (out < 0))[0]
@@ -72,15 +72,10 @@ def decide(
                 f"Row {rows.start + row + 1} has the likelihood {out[row, column]:g} for "
                 f"{classes[column]!r}. A likelihood is a finite number, 0 or more."
             )
-        log(out, out=out)
+        return log(out, out=out)
 
-    def every_row() -> Array:
-        logs = np.empty(values.shape)
-        fill(slice(0, len(values)), logs)
-        return logs
-
-    equal = np.ones(len(classes)) / len(classes)
-    decisions = policy.rule(classes, equal, unlabelled=every_row).decide_blocks(len(values), fill)
+    rule = policy.rule(classes, unlabelled=lambda: fill(slice(0, None), np.empty(values.shape)))
+    decisions = decide_blocks(rule, len(values), fill)
     warn_undecided(decisions.undecided)
     return decisions
 
@@ -89,15 +84,11 @@ def likelihood_table(
     likelihood: Any, classes: Sequence[Label] | None, policy: Policy
 ) -> tuple[tuple[Label, ...], Array]:
     """The classes, and their likelihoods as rows x classes."""
-    stated = list(policy.prior) if isinstance(policy.prior, Mapping) else []
-    names = list(
-        likelihood if isinstance(likelihood, Mapping) else getattr(likelihood, "columns", [])
-    )
-    labels = (
-        list(classes) if classes is not None else stated if len(stated) >= len(names) else names
-    )
+    columns = likelihood if isinstance(likelihood, Mapping) else getattr(likelihood, "columns", [])
+    names = list(columns)
+    labels = max(policy.labels, names, key=len) if classes is None else list(classes)
     if not labels:
-        raise InputError("Name the classes in the prior, as in normal=0.9,abnormal=0.1.")
+        raise InputError("Name the classes, as in `prior={'normal': 0.9, 'abnormal': 0.1}`.")
     try:
         if names and (names != list(range(len(names))) or set(names) == set(labels)):
             columns = [names[find(label, names, "column of likelihoods")] for label in labels]

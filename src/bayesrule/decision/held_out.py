@@ -1,4 +1,4 @@
-"""Scores of rows that the model had not seen, from which a promise of recall can be made."""
+"""Scores of rows that the model had not seen, from which a recall can be guaranteed."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class HeldOut:
 
     def rates(self, rule: Rule) -> Array:
         if not len(self.truth):
-            raise InputError("A model of over 1,000 classes keeps no held-out scores. Use costs.")
+            raise InputError("Over 1,000 classes, no held-out scores are kept. Use `costs=`.")
         choice = rule.decide(self.log_likelihood).choice
         counts = np.zeros(rule.loss.shape)
         np.add.at(counts, (self.truth, choice), 1)

@@ -38,7 +38,7 @@ def stated_prior(
 ) -> Array:
     """The prior in the order of `classes`. Unnamed classes divide the rest as `shares` does."""
     if not isinstance(stated, Mapping):
-        raise InputError("Give the prior by label, as in {'normal': 0.9, 'abnormal': 0.1}.")
+        raise InputError("Give the prior by label, as in `prior={'a': 0.9, 'b': 0.1}`.")
     prior = np.full(len(classes), np.nan)
     for label, value in stated.items():
         position = find(label, classes, "class", " to give a prior to")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,14 +12,15 @@ import numpy as np
 
 from bayesrule.base.errors import plural, warn
 from bayesrule.base.names import label_text
+from bayesrule.base.public import public
 from bayesrule.base.threads import each_block
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import by_class, least, log, log_total, normalise
-from bayesrule.decision.costs import REVIEW
 
 if TYPE_CHECKING:
     import polars as pl
 
+REVIEW = "review"
 UNDECIDED = -1
 BLOCK_CELLS = 2**16
 
@@ -57,49 +58,54 @@ class Threshold:
 class Rule:
     """Take the action of least expected loss, under a prior.
 
-    `loss` is classes x actions. The actions are the classes, then review if there is a column
-    for it. `remarks` say in words what a solver found, such as an estimated prior.
+    Attributes
+    ----------
+    classes : tuple of labels
+    prior : array of shape (classes,)
+    loss : array of shape (classes, actions)
+        The cost of each action for each truth.
+    threshold : Threshold or None
+        The Neyman-Pearson threshold, if a recall was asked for.
+    remarks : tuple of str
+        What was found in making the rule, such as an estimated prior.
     """
 
     classes: tuple[Label, ...]
     prior: Array
     loss: Array
     threshold: Threshold | None = None
-    remarks: tuple[str, ...] = field(default=())
+    remarks: tuple[str, ...] = ()
 
     @property
     def actions(self) -> tuple[Label, ...]:
+        """The classes, then "review" if it has a cost."""
         return (*self.classes, REVIEW)[: self.loss.shape[1]]
 
+    @public()
     def decide(self, log_likelihood: Array, notes: Array | None = None) -> Decisions:
-        """Decide rows x classes of ln p(x | c). `notes` holds any `Note` flags of each row."""
-        return self.decide_blocks(
-            len(log_likelihood), lambda rows, out: np.copyto(out, log_likelihood[rows]), notes
+        """Apply the rule to more rows.
+
+        Parameters
+        ----------
+        log_likelihood : array of shape (rows, classes)
+            ln p(x | class).
+        notes : array of shape (rows,), default None
+            `Note` bits to carry into the result.
+
+        Returns
+        -------
+        Decisions
+
+        Examples
+        --------
+        >>> import bayesrule as br, numpy as np
+        >>> rule = br.decide([], prior={"a": 0.9, "b": 0.1}).rule
+        >>> rule.decide(np.log([[0.01, 0.4]])).decision
+        array(['b'], dtype=object)
+        """
+        return decide_blocks(
+            self, len(log_likelihood), lambda rows, out: np.copyto(out, log_likelihood[rows]), notes
         )
-
-    def decide_blocks(
-        self, count: int, fill: Callable[[slice, Array], object], notes: Array | None = None
-    ) -> Decisions:
-        """Decide `count` rows, whose log-likelihoods `fill(rows, out)` writes block by block."""
-        decisions = Decisions(
-            self,
-            by_class(count, len(self.classes)),
-            np.empty(count, np.int16),
-            np.empty(count),
-            np.zeros(count, np.uint8) if notes is None else notes.astype(np.uint8),
-        )
-
-        def work(rows: slice) -> None:
-            fill(rows, decisions.posterior[rows])
-            choice, decisions.risk[rows], tied = self._choose(decisions.posterior[rows])
-            decisions.choice[rows] = choice
-            decisions.flags[rows] |= tied.view(np.uint8)
-            if (impossible := choice == UNDECIDED).any():
-                decisions.flags[rows][impossible] = Note.IMPOSSIBLE
-                decisions.risk[rows][impossible] = self.loss.max()
-
-        each_block(work, count, max(BLOCK_CELLS // len(self.classes), 256))
-        return decisions
 
     def _choose(self, scores: Array) -> tuple[Array, Array, Array]:
         """Turn log-likelihoods into posteriors in place; return choices, risks and ties."""
@@ -124,10 +130,25 @@ class Rule:
 class Decisions:
     """One decision for each row.
 
-    posterior: rows x classes; all zero for a row that no class can produce.
-    choice: the position of each decision in `rule.actions`, or -1.
-    risk: the expected cost of each decision; without costs, its chance of error.
-    flags: the `Note` bits of each row.
+    Attributes
+    ----------
+    rule : Rule
+        The prior and costs that were in force.
+    posterior : array of shape (rows, classes)
+        All zero for a row that no class can produce.
+    choice : array of shape (rows,)
+        The position of each decision in `rule.actions`, or -1.
+    risk : array of shape (rows,)
+        The expected cost of each decision. Without costs, it is the probability of error.
+    flags : array of shape (rows,)
+        The `Note` bits, which `note` puts in words.
+
+    Examples
+    --------
+    >>> import bayesrule as br
+    >>> decisions = br.decide([[0.1, 0.3]], classes=["a", "b"])
+    >>> decisions.decision, decisions.risk
+    (array(['b'], dtype=object), array([0.25]))
     """
 
     rule: Rule
@@ -146,6 +167,7 @@ class Decisions:
 
     @property
     def classes(self) -> tuple[Label, ...]:
+        """The labels, in the order of the columns of `posterior`."""
         return self.rule.classes
 
     @cached_property
@@ -155,17 +177,37 @@ class Decisions:
 
     @property
     def note(self) -> Array:
+        """What to know about each row, such as "tie" or "unseen value", or else ""."""
         return np.array(_NOTES, dtype=object).take(self.flags)
 
     @property
     def undecided(self) -> int:
+        """How many rows no class can produce."""
         return int(np.count_nonzero(self.choice == UNDECIDED))
 
     def __len__(self) -> int:
         return len(self.choice)
 
+    @public()
     def to_frame(self, details: bool = True) -> pl.DataFrame:
-        """A Polars frame: `p_<class>` for each class, `decision`, then `risk` and `note`."""
+        """The decisions as a table.
+
+        Parameters
+        ----------
+        details : bool, default True
+            Add the columns `risk` and `note`.
+
+        Returns
+        -------
+        polars.DataFrame
+            `p_<class>` for each class, then `decision`.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> br.decide([[0.1, 0.3]], classes=["a", "b"]).to_frame().columns
+        ['p_a', 'p_b', 'decision', 'risk', 'note']
+        """
         import polars as pl
 
         columns = {f"p_{label_text(c)}": self.posterior[:, i] for i, c in enumerate(self.classes)}
@@ -182,6 +224,25 @@ class Decisions:
 
     def _repr_html_(self) -> str:
         return self.to_frame()._repr_html_()
+
+
+def decide_blocks(
+    rule: Rule, count: int, fill: Callable[[slice, Array], object], notes: Array | None = None
+) -> Decisions:
+    """Decide `count` rows, whose log-likelihoods `fill(rows, out)` writes block by block."""
+    posterior = by_class(count, len(rule.classes))
+    choice, risk = np.empty(count, np.int16), np.empty(count)
+    flags = np.zeros(count, np.uint8) if notes is None else notes.astype(np.uint8)
+
+    def work(rows: slice) -> None:
+        fill(rows, posterior[rows])
+        choice[rows], risk[rows], tied = rule._choose(posterior[rows])
+        flags[rows] |= tied.view(np.uint8)
+        if (impossible := choice[rows] == UNDECIDED).any():
+            flags[rows][impossible], risk[rows][impossible] = Note.IMPOSSIBLE, rule.loss.max()
+
+    each_block(work, count, max(BLOCK_CELLS // len(rule.classes), 256))
+    return Decisions(rule, posterior, choice, risk, flags)
 
 
 def warn_undecided(count: int) -> None:

@@ -26,23 +26,23 @@ def neyman_pearson(
 ) -> Rule:
     """The rule with the fewest false alarms among those that catch `recall` of one class."""
     threshold = Threshold(caught, population.recall_threshold(rule, caught, recall, confidence))
-    promised = replace(rule, threshold=threshold)
+    constrained = replace(rule, threshold=threshold)
     others = np.where(np.arange(len(rule.classes)) == caught, 0, rule.prior)
-    before, after = (population.rates(r)[:, caught] for r in (rule, promised))
+    before, after = (population.rates(r)[:, caught] for r in (rule, constrained))
     alarms = [others @ flagged / (others.sum() or 1) for flagged in (before, after)]
     remark = (
         f"To catch {100 * recall:.6g}% of {label_text(rule.classes[caught])}, the rule also flags "
         f"{alarms[1]:.2%} of the rest. Without the promise it would catch {before[caught]:.2%} "
         f"and flag {alarms[0]:.2%}."
     )
-    return replace(promised, remarks=(*rule.remarks, remark))
+    return replace(constrained, remarks=(*rule.remarks, remark))
 
 
 def minimax(rule: Rule, population: Population) -> Rule:
     """The Bayes rule for the least favourable prior, under which the classes' risks are equal.
 
-    The prior climbs toward the classes whose risk is above the average. A step halves when it
-    overshoots, so for two classes this is bisection on the log odds.
+    Sign ascent on the log prior, toward the classes whose risk is above the average. A step halves
+    when it overshoots, so for two classes this is bisection on the log odds.
     """
     count = len(rule.classes)
     log_prior, step, direction = np.zeros(count), np.full(count, 0.5), np.zeros(count)

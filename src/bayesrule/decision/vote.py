@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.html import html_table
 from bayesrule.base.names import find, refuse_twins
+from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import least, log, posterior
-from bayesrule.decision.policy import Options, Policy
+from bayesrule.decision.given import decide
+from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.decision.priors import amount
 
 _ROUNDING = 0.011
@@ -19,9 +21,21 @@ _ROUNDING = 0.011
 
 @dataclass(frozen=True, eq=False)
 class Vote:
-    """posterior: the sum over h of P(class | h) P(h | D). weights: each P(h | D).
+    """The Bayes optimal decision, beside the answer of the most probable (MAP) hypothesis.
 
-    map_hypothesis: the position of the most probable hypothesis, and `map_decision` its answer.
+    Attributes
+    ----------
+    decision : label
+    posterior : dict
+        By class, the sum over h of P(class | h) P(h | D).
+    risk : float
+        The expected cost of `decision`.
+    weights : array of shape (hypotheses,)
+        P(h | D).
+    map_hypothesis : int
+        The position of the most probable hypothesis.
+    map_decision : label
+        What that hypothesis alone would decide.
     """
 
     decision: Label
@@ -49,42 +63,71 @@ def pooled(weights: Array, predictions: Array) -> Array:
     return np.tensordot(weights, predictions, 1)
 
 
+@public(decide)
 def vote(
     posteriors: Any,
     predictions: Any,
     *,
     likelihoods: Any = None,
     classes: Sequence[Label] | None = None,
-    **options: Unpack[Options],
+    prior: Prior = None,
+    costs: ByLabel = None,
+    review: float | str | None = None,
+    recall: ByLabel = None,
+    confidence: float | str = 0.95,
+    minimax: bool = False,
 ) -> Vote:
-    """The class of greatest posterior over all hypotheses, beside the most probable one's answer.
+    """Let each hypothesis vote with the weight of its posterior: the Bayes optimal classifier.
 
-    With `likelihoods` P(D | h), the first argument holds the hypotheses' priors. A prediction is
-    a label, a dict of probabilities by label, or a row of probabilities in the order of `classes`.
+    Of the decision options, only `costs` and `review` apply.
 
-    >>> vote([0.2, 0.4, 0.1, 0.3], ["neg", "pos", "neg", "neg"]).decision
-    'neg'
+    Parameters
+    ----------
+    posteriors : sequence of float
+        P(h | D) for each hypothesis, or its prior P(h) if `likelihoods` are given.
+    predictions : sequence or frame
+        For each hypothesis a label, a dict of probabilities by label, or a row of probabilities.
+    likelihoods : sequence of float, default None
+        P(D | h) for each hypothesis.
+    classes : sequence of labels, default None
+        The order of a row of probabilities. By default, the labels as they first appear.
+    prior, costs, review, recall, confidence, minimax
+        As in `bayesrule.decide`.
+
+    Returns
+    -------
+    Vote
+        With `decision`, `posterior`, `risk`, `weights`, `map_hypothesis` and `map_decision`.
+
+    Examples
+    --------
+    >>> import bayesrule as br
+    >>> result = br.vote([0.2, 0.4, 0.1, 0.3], ["neg", "pos", "neg", "neg"])
+    >>> result.decision, result.map_decision
+    ('neg', 'pos')
     """
-    policy = Policy(**options)
+    policy = gather(Policy, locals())
     if policy.prior is not None:
-        raise InputError("A vote has no prior over classes: the hypotheses' posteriors replace it.")
+        raise InputError(
+            "A vote has no prior over classes, only over hypotheses. Leave out `prior=`."
+        )
     weights = _shares(posteriors, "posterior" if likelihoods is None else "prior", "the hypotheses")
-    labels, chances = _predictions(predictions, classes)
+    labels, probabilities = _predictions(predictions, classes)
     given = np.ones(len(weights)) if likelihoods is None else _amounts(likelihoods, "likelihood")
-    if not len(weights) == len(chances) == len(given):
+    if not len(weights) == len(probabilities) == len(given):
         raise InputError(
             f"Each of the {len(weights)} hypotheses needs one prediction and any likelihood."
         )
     weights = hypothesis_posterior(weights, log(given))
-    favourite = int(least(-weights[None])[0][0])
-    both = np.array([pooled(weights, chances), chances[favourite]])
+    (map_index,), _, _ = least(-weights[None])
+    both = np.array([pooled(weights, probabilities), probabilities[map_index]])
     if len(labels) == 1:  # The hypotheses agree, and name no other class.
-        return Vote(labels[0], {labels[0]: 1.0}, 0.0, weights, favourite, labels[0])
-    decided = policy.rule(labels, np.ones(len(labels)) / len(labels)).decide(log(both))
-    optimal, of_favourite = decided.decision
+        return Vote(labels[0], {labels[0]: 1.0}, 0.0, weights, int(map_index), labels[0])
+    decided = policy.rule(labels).decide(log(both))
+    optimal, map_decision = decided.decision
     # Without the last digit's noise, 0.2 + 0.1 + 0.3 reads 0.6.
     shares = {label: float(f"{p:.15g}") for label, p in zip(labels, both[0], strict=True)}
-    return Vote(optimal, shares, float(decided.risk[0]), weights, favourite, of_favourite)
+    return Vote(optimal, shares, float(decided.risk[0]), weights, int(map_index), map_decision)
 
 
 def _amounts(values: Any, what: str) -> Array:
@@ -121,8 +164,8 @@ def _predictions(predictions: Any, classes: Sequence[Label] | None) -> tuple[lis
     rows = [_by_label(row, classes, number) for number, row in enumerate(listed, 1)]
     labels = list(classes or dict.fromkeys(label for row in rows for label in row))
     refuse_twins(() if classes else labels)
-    chances = np.zeros((len(rows), len(labels)))
+    probabilities = np.zeros((len(rows), len(labels)))
     for k, row in enumerate(rows):
         places = [find(label, labels, "class") for label in row]
-        chances[k, places] = _shares(row, "probability", f"hypothesis {k + 1}")
-    return labels, chances
+        probabilities[k, places] = _shares(row, "probability", f"hypothesis {k + 1}")
+    return labels, probabilities

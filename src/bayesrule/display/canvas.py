@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.rcsetup import cycler
 
 from bayesrule.base.errors import InputError, warn
@@ -71,14 +71,12 @@ def caption(label: object, most: int = 40) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-@contextmanager
-def style(labels: Iterable[object] = ()) -> Iterator[None]:
+def style(labels: Iterable[object] = ()) -> AbstractContextManager[None]:
     """Build figures inside this block. `labels` are the users' words that they will show.
 
     No text is read as mathtext, so a logarithmic axis needs a plain tick formatter.
     """
-    with _settings([*_fonts_for([caption(label) for label in labels]), "sans-serif"]):
-        yield
+    return _settings([*_fonts_for([caption(label) for label in labels]), "sans-serif"])
 
 
 @contextmanager
@@ -94,9 +92,7 @@ def _fonts_for(labels: list[str]) -> list[str]:
     cjk = sorted(filter(_CJK_FONTS.match, installed), key=lambda name: ("SC" not in name, name))
     fonts, missing = [], set("a").union(*labels)
     for name in ["DejaVu Sans", *cjk]:
-        font = font_manager.get_font(
-            font_manager.findfont(font_manager.FontProperties(family=[name]))
-        )
+        font = get_font(findfont(FontProperties(family=[name])))
         if found := {character for character in missing if font.get_char_index(ord(character))}:
             fonts.append(name)
             missing -= found
@@ -137,10 +133,10 @@ def new_figure(width: float, height: float) -> Figure:
     return figure
 
 
-def legend(on: Axes | Figure, entries: Iterable[tuple[Artist, object]], **options: Any) -> Legend:
+def legend(on: Axes | Figure, entries: Iterable[tuple[Artist, object]], **options: Any) -> None:
     """A legend of (artist, label). Unlike a bare `legend()`, it keeps labels such as '_a'."""
     artists, labels = zip(*entries, strict=True)
-    return on.legend(artists, [caption(label) for label in labels], **options)
+    on.legend(artists, [caption(label) for label in labels], **options)
 
 
 def save_figure(figure: Figure, path: FilePath) -> None:
@@ -154,10 +150,8 @@ def save_figure(figure: Figure, path: FilePath) -> None:
 
 def inline_svg(figure: Figure) -> str:
     """An <svg> element as wide as its container. Its ids start with a hash of its content."""
-    text = io.StringIO()
-    figure.savefig(
-        text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-    )
+    text, metadata = io.StringIO(), dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    figure.savefig(text, format="svg", metadata=metadata)
     svg = text.getvalue()[text.getvalue().index("<svg") :]
     svg = re.sub(r' width="[^"]*" height="[^"]*"', ' width="100%"', svg, count=1)
     prefix = "f" + hashlib.sha256(svg.encode()).hexdigest()[:6]

@@ -43,9 +43,8 @@ def calibration(axes: Axes, curves: Curves, outcome: Outcome | None = None) -> N
     claimed, seen, rows = curves.calibration()
     axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
     spread = 1.96 * np.sqrt((claimed * (1 - claimed) + 1 / rows) / rows)
-    axes.vlines(
-        claimed, (seen - spread).clip(0, 1), (seen + spread).clip(0, 1), alpha=0.25, color=colour(0)
-    )
+    low, high = np.clip([seen - spread, seen + spread], 0, 1)
+    axes.vlines(claimed, low, high, alpha=0.25, color=colour(0))
     axes.scatter(claimed, seen, 12 + 70 * np.sqrt(rows / rows.max()), colour(0), zorder=3)
     of = f" of {_focus(curves)}" if len(curves.rule.classes) == 2 else ""
     _label(axes, f"claimed chance{of}", "how often it was true")
@@ -104,7 +103,7 @@ def evidence(axes: Axes, parts: Sequence[Explanation], column: int) -> None:
     """The mean evidence of a column's values for each class, or for the classes it moves most."""
     classes, kind = parts[0].classes, parts[0].scorer.schema.used_kinds[column]
     parts = [part for part in parts if part.classes == classes]
-    pulls = np.concatenate([part.centred[:, column] for part in parts])
+    centred = np.concatenate([part.centred[:, column] for part in parts])
     batch = joined([part.batch for part in parts])
     if kind == "text":
         names, means = _by_word(parts, column)
@@ -116,15 +115,14 @@ def evidence(axes: Axes, parts: Sequence[Explanation], column: int) -> None:
             groups = [coded.codes == k + 1 for k in kept]
             names = [caption(coded.levels[k], 16) for k in kept]
         else:
-            rank = np.append(-1, (counts.cumsum() - counts / 2) * _GROUPS // max(counts.sum(), 1))[
-                coded.codes
-            ]
+            bins = (counts.cumsum() - counts / 2) * _GROUPS // max(counts.sum(), 1)
+            rank = np.append(-1, bins)[coded.codes]
             groups = [rank == r for r in np.unique(rank[rank >= 0])]
             values = batch.numbers([column])[:, 0]
             names = [_short(float(np.median(values[group]))) for group in groups]
         if not coded.codes.all():
             groups, names = [*groups, coded.codes == 0], [*names, "missing"]
-        means = np.array([pulls[group].mean(axis=0) for group in groups])
+        means = np.array([centred[group].mean(axis=0) for group in groups])
     _draw_evidence(axes, names, means.reshape(len(names), len(classes)), classes, kind)
 
 
@@ -139,9 +137,8 @@ def _by_word(parts: Sequence[Explanation], column: int) -> tuple[list[str], Arra
             for word, scores in part.words(row).get(column, {}).items():
                 totals.setdefault(word, []).append(scores.clip(-60) - scores.clip(-60).mean())
     top = sorted(totals, key=lambda word: -np.ptp(np.sum(totals[word], axis=0)))[: _GROUPS + 2]
-    return [caption(word, 16) for word in top], np.array(
-        [np.mean(totals[word], axis=0) for word in top]
-    )
+    means = np.array([np.mean(totals[word], axis=0) for word in top])
+    return [caption(word, 16) for word in top], means
 
 
 def _draw_evidence(
@@ -160,24 +157,16 @@ def _draw_evidence(
     axes.set_yticks(places, names)
     axes.invert_yaxis()
     _label(axes, "against  ←  evidence (nats)  →  for", "", percents="")
-    legend(
-        axes,
-        entries,
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        ncols=2,
-        borderaxespad=0,
-        handletextpad=0.3,
-    )
+    spacing = {"borderaxespad": 0, "handletextpad": 0.3}
+    legend(axes, entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, **spacing)
 
 
 def waterfall(axes: Axes, story: Story) -> None:
     """Each reason as a bar from the log odds before it to the log odds after it."""
     ends = np.clip([reason.log_odds for reason in story.reasons], -50, 50)
     starts, places = np.append(0, ends[:-1]), np.arange(len(ends))
-    axes.barh(
-        places, ends - starts, left=starts, color=np.where(ends > starts, colour(0), colour(1))
-    )
+    colours = np.where(ends > starts, colour(0), colour(1))
+    axes.barh(places, ends - starts, left=starts, color=colours)
     axes.axvline(0, color=INK, linewidth=1)
     names = (
         f"{caption(r.name, 26)}{r.value and ': '}{caption(r.value, 22)}" for r in story.reasons

@@ -1,6 +1,6 @@
 """The textbook figures of a stated problem: three on a line, or the regions in a plane."""
 
-from typing import Unpack
+from itertools import product
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -12,12 +12,11 @@ from matplotlib.patches import Patch
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import posterior
-from bayesrule.decision.policy import Options
 from bayesrule.decision.rule import Rule
 from bayesrule.display.canvas import GREY, INK, caption, colour, legend, new_figure, style
-from bayesrule.theory.boundaries import shortfalls
+from bayesrule.theory.boundaries import excess_risks
 from bayesrule.theory.line import Line
-from bayesrule.theory.problem import Problem, Thresholds
+from bayesrule.theory.problem import Problem
 from bayesrule.theory.solution import Solution
 from bayesrule.theory.space import Space
 
@@ -27,18 +26,8 @@ _TINT = 0.1
 _SHADE = 0.55
 
 
-def plot_problem(
-    problem: Problem, threshold: Thresholds | None = None, **options: Unpack[Options]
-) -> Figure:
-    """Densities, posteriors, and weighted densities with the regions and errors.
-
-    A `threshold` of your own is drawn beside the best rule. Two dimensions give a map of regions.
-    """
-    chosen = None if threshold is None else problem.cut_at(threshold, **options)
-    return plot_solution(problem, problem.solve(**options), chosen)
-
-
 def plot_solution(problem: Problem, best: Solution, chosen: Solution | None = None) -> Figure:
+    """Densities, posteriors and regions, with any `chosen` thresholds beside the best rule."""
     if problem.dimensions > 2:
         raise InputError(f"A figure shows one dimension or two, and this has {problem.dimensions}.")
     with style(problem.classes):
@@ -85,9 +74,8 @@ def _line_figure(line: Line, best: Solution, chosen: Solution | None) -> Figure:
     )
     for column, (low, high) in zip(panels.T, views, strict=True):
         _draw_line(column, line, best, low, high)
-        for axes in column:
-            for cut in own:
-                axes.axvline(cut, color=INK, linestyle=":")
+        for axes, cut in product(column, own):
+            axes.axvline(cut, color=INK, linestyle=":")
     titles = [
         ("Class densities" if not line.discrete else "Class probabilities", "p(x | class)"),
         ("Posteriors", "P(class | x)"),
@@ -104,16 +92,14 @@ def _line_figure(line: Line, best: Solution, chosen: Solution | None) -> Figure:
 def _label_from_centre(axes: Axes) -> None:
     low, high = axes.get_xlim()
     centre, step = (low + high) / 2, float(f"{(high - low) / 3:.1g}")
-    axes.set_xticks(
-        [centre - step, centre, centre + step], [f"−{step:g}", f"{centre:.10g}", f"+{step:g}"]
-    )
+    labels = [f"−{step:g}", f"{centre:.10g}", f"+{step:g}"]
+    axes.set_xticks([centre - step, centre, centre + step], labels)
 
 
 def _spans(line: Line) -> Array:
     """The range that holds the bulk of each component."""
-    marks = line.landmarks
-    reach = (marks[:, 7] - marks[:, 3]) * (1 if line.discrete else 1.8)
-    spans = marks[:, [5]] + np.outer(reach, [-1, 1])
+    reach = line.spreads * (1 if line.discrete else 1.8)
+    spans = line.centres[:, None] + np.outer(reach, [-1, 1])
     return np.asarray(spans.clip(line.supports[:, :1], line.supports[:, 1:]))
 
 
@@ -133,8 +119,9 @@ def _views(line: Line, cuts: Array, own: Array) -> Array:
 def _draw_line(panels: Array, line: Line, best: Solution, low: float, high: float) -> None:
     """The three panels over one range of x."""
     rule, cuts = best.rule, np.array(best.boundaries) - line.origin
+    grid_points, _ = line.grid_points
     x = np.r_[np.linspace(low, high, 600), cuts, np.nextafter(cuts, np.inf)]
-    x = np.union1d(line.usable(x), line.survey[0])
+    x = np.union1d(line.usable(x), grid_points)
     x = x[(low <= x) & (x <= high)]
     logs = line.log_likelihood(x)
     density, shares = np.exp(logs.clip(max=700)), posterior(logs, rule.prior)
@@ -142,29 +129,31 @@ def _draw_line(panels: Array, line: Line, best: Solution, low: float, high: floa
     actions = np.array([rule.actions.index(region.decision) for region in best.regions])
     action, at = actions[np.searchsorted(cuts, x)], x + line.origin
     bars = line.discrete and len(x) <= _BARS
-    curves = density, shares, density * rule.prior
-    for axes, values in zip(panels, curves, strict=True):
+    joint = density * rule.prior
+    for axes, values in zip(panels, (density, shares, joint), strict=True):
         _draw_curves(axes, at, values, bars)
+    densities, posteriors, regions = panels
     wrong = (action[:, None] != np.arange(line.count)) & (action[:, None] < line.count)
-    _shade(panels[2], at, curves[2], wrong, bars)
+    _shade(regions, at, joint, wrong, bars)
     typical = _typical_heights(line, low, high)
-    for axes, weight, headroom in (panels[0], 1, 1.05), (panels[2], rule.prior, 1.2):
+    for axes, weight, headroom in (densities, 1, 1.05), (regions, rule.prior, 1.2):
         top = min((density * weight).max(), 1.7 * (typical * weight).max() or np.inf)
         axes.set_ylim(0, headroom * top or 1)
-    panels[1].set_ylim(-0.03, 1.03)
-    panels[2].set(xlim=(low + line.origin, high + line.origin), xlabel="x")
+    posteriors.set_ylim(-0.03, 1.03)
+    regions.set(xlim=(low + line.origin, high + line.origin), xlabel="x")
     if bars and (x % 1 == 0).all():
-        panels[2].locator_params(axis="x", integer=True)
-    _mark_regions(panels, best, actions)
+        regions.locator_params(axis="x", integer=True)
+    _mark_regions(regions, best, actions)
+    for axes, cut in product(panels, best.boundaries):
+        axes.axvline(cut, color=GREY, linestyle="--", linewidth=0.8)
     if not bars:
-        _magnify_errors(panels[2], at, curves[2], wrong)
+        _magnify_errors(regions, at, joint, wrong)
 
 
 def _draw_curves(axes: Axes, x: Array, values: Array, dotted: bool) -> None:
+    marks = ".-" if dotted else "-"
     for c, curve in enumerate(values.T):
-        axes.plot(
-            x, curve, ".-" if dotted else "-", color=colour(c), ms=8, lw=0.8 if dotted else None
-        )
+        axes.plot(x, curve, marks, color=colour(c), ms=8, lw=0.8 if dotted else None)
 
 
 def _shade(axes: Axes, x: Array, joint: Array, wrong: Array, bars: bool) -> None:
@@ -196,14 +185,13 @@ def _magnify_errors(axes: Axes, x: Array, joint: Array, wrong: Array) -> None:
 def _typical_heights(line: Line, low: float, high: float) -> Array:
     """Densities across the middle of each component, so that no spike or pole sets the scale."""
     wide = np.ptp(_spans(line), axis=1) >= _SPIKE * (high - low)
-    x = line.usable(line.landmarks[wide, 3:-3].ravel())
+    x = line.usable(line.bulk[wide].ravel())
     if line.discrete or not ((low <= x) & (x <= high)).any():
         return np.zeros(1)
     return np.asarray(np.exp(line.log_likelihood(x).clip(max=700)))
 
 
-def _mark_regions(panels: Array, best: Solution, actions: Array) -> None:
-    axes: Axes = panels[2]
+def _mark_regions(axes: Axes, best: Solution, actions: Array) -> None:
     left, right = axes.get_xlim()
     letters = 80 * axes.get_position().width  # About as many as fit across the panel.
     for region, action in zip(best.regions, actions, strict=True):
@@ -216,9 +204,6 @@ def _mark_regions(panels: Array, best: Solution, actions: Array) -> None:
         if (high - low) / (right - left) > _width(name) / letters:
             place = axes.get_xaxis_transform()
             axes.text((low + high) / 2, 0.96, name, transform=place, ha="center", va="top")
-    for panel in panels:
-        for cut in best.boundaries:
-            panel.axvline(cut, color=GREY, linestyle="--", linewidth=0.8)
 
 
 def _plane_figure(space: Space, best: Solution) -> Figure:
@@ -229,9 +214,9 @@ def _plane_figure(space: Space, best: Solution) -> Figure:
     reach = 3.3 * np.array([np.hypot(*part.factor.T) for part in space.parts])
     low, high = (means - reach).min(axis=0), (means + reach).max(axis=0)
     x, y = np.meshgrid(*np.linspace(low, high, 300).T)
-    choice, shortfall, _ = shortfalls(rule, space.log_likelihood(np.c_[x.ravel(), y.ravel()]))
+    choice, excess, _ = excess_risks(rule, space.log_likelihood(np.c_[x.ravel(), y.ravel()]))
     # The lead over the next action passes through 0 at a boundary, which keeps contours smooth.
-    lead = np.sort(shortfall, axis=1)[:, 1] + 1e-9
+    lead = np.sort(excess, axis=1)[:, 1] + 1e-9
     for action in np.unique(choice):
         field = np.where(choice == action, lead, -lead).reshape(x.shape)
         tint = _action_colour(rule, action)
@@ -239,7 +224,7 @@ def _plane_figure(space: Space, best: Solution) -> Figure:
         if (field < 0).any():
             axes.contour(x, y, field, [0], colors=INK, linewidths=0.9)
     angles = np.linspace(0, 2 * np.pi, 120)
-    for c, mixture in enumerate(space.mixtures):
+    for c, mixture in enumerate(space.gaussians):
         for _, part in mixture:
             ring = part.factor @ [np.cos(angles), np.sin(angles)]
             axes.plot(*part.mean, "o", color=colour(c))

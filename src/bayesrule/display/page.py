@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from bayesrule.base.errors import BayesruleWarning, InputError
 from bayesrule.base.names import label_text
 from bayesrule.base.numerals import percent, tally
+from bayesrule.base.public import public
 from bayesrule.base.saving import protect_inputs, whole_file
 from bayesrule.base.types import FilePath
 from bayesrule.display import charts
@@ -27,24 +28,43 @@ _MISTAKES = 5
 _MATRIX_CLASSES = 40
 
 
+@public()
 def report(
     evaluation: Evaluation, path: FilePath = "report.html", title: str | None = None
 ) -> None:
-    """Write what `evaluate` found as a page that can be opened offline, sent on, or printed."""
+    """Write what `evaluate` found as a page that can be opened offline, sent on, or printed.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `bayesrule.evaluate` returned.
+    path : path, default "report.html"
+        The HTML file to write.
+    title : str, default None
+        The heading. By default it names the target.
+
+    Examples
+    --------
+    >>> import bayesrule as br
+    >>> br.report(br.evaluate("cars.csv", model="naive"), "cars.html", title="Stolen cars")
+    """
     if not isinstance(evaluation, Evaluation):
         raise InputError("A report shows an evaluation. Pass what br.evaluate returns.")
+    write_page(evaluation, path, title, reword=str)
+
+
+def write_page(
+    evaluation: Evaluation, path: FilePath, title: str | None, reword: Callable[[str], str]
+) -> None:
+    """`reword` is applied to each note, so that the command line can name its flags."""
     source, target = evaluation.study.source, evaluation.study.schema.target or "the class"
     protect_inputs(path, getattr(source, "paths", ()))
     names, columns = evaluation.study.schema.used_names, list(evaluation.importance)[:_COLUMNS]
     positions = [names.index(name) for name in columns] if evaluation.explained else []
-    environment = Environment(
-        loader=PackageLoader("bayesrule.display", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(percent=percent, tally=tally, label_text=label_text)
+    loader = PackageLoader("bayesrule.display", "")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.filters.update(percent=percent, tally=tally, label_text=label_text, reword=reword)
     words = charts.words_of(evaluation.explained, positions) if positions else evaluation.classes
     # The browser draws the text with its own fonts, so one that matplotlib lacks is no loss.
     with warnings.catch_warnings(action="ignore", category=BayesruleWarning), style(words):

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.public import gather, public
+from bayesrule.decision.given import decide
+from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.display.canvas import caption, colour, new_figure, style
 
 if TYPE_CHECKING:
@@ -17,18 +21,60 @@ if TYPE_CHECKING:
 _COLUMNS = 6
 
 
-def plot(subject: Any, *arguments: Any, **options: Any) -> Figure:
-    """A matplotlib figure.
+@public(decide)
+def plot(
+    subject: Any,
+    data: Any = None,
+    *,
+    threshold: float | Sequence[float] | None = None,
+    row: int = 0,
+    most: int = 12,
+    prior: Prior = None,
+    costs: ByLabel = None,
+    review: float | str | None = None,
+    recall: ByLabel = None,
+    confidence: float | str = 0.95,
+    minimax: bool = False,
+) -> Figure:
+    """Draw a problem, an evaluation, an explanation or a model.
 
-    A `Problem` gives the textbook figures, and takes a threshold and the decision options. An
-    `Evaluation` gives its four curves. An `Explanation` gives one row's reasons, and takes the row.
-    A `Model` gives its classes and calibration, or with rows the evidence of its main columns.
+    The decision options apply to a `Problem`, and to a `Model` with `data`.
+
+    Parameters
+    ----------
+    subject : Problem, Evaluation, Explanation, Model or fitted estimator
+        A `Problem` gives its densities, posteriors and regions, an `Evaluation` its four curves,
+        an `Explanation` one row's reasons, and a `Model` its classes and calibration.
+    data : table, default None
+        For a `Model`, rows over which to draw the evidence of its main columns instead. For a
+        `Problem` this place takes `threshold`, and for an `Explanation` it takes `row`.
+    threshold : float or sequence of float, default None
+        For a `Problem`, cuts to draw beside the Bayes rule.
+    row : int, default 0
+        For an `Explanation`, the row to draw.
+    most : int, default 12
+        For an `Explanation`, how many columns get a bar of their own.
+    prior, costs, review, recall, confidence, minimax
+        As in `bayesrule.decide`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import bayesrule as br, scipy.stats as st
+    >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+    >>> br.plot(problem, threshold=0, review=0.2).savefig("figures.png")
     """
-    from bayesrule.display.densities import plot_problem
+    from bayesrule.display.densities import plot_solution
     from bayesrule.theory.problem import Problem
 
+    options = vars(gather(Policy, locals()))
     if isinstance(subject, Problem):
-        return plot_problem(subject, *arguments, **options)
+        cuts = threshold if data is None else data
+        chosen = None if cuts is None else subject.cut_at(cuts, **options)
+        return plot_solution(subject, subject.solve(**options), chosen)
 
     from bayesrule.display import charts
     from bayesrule.evaluation.evaluation import Evaluation
@@ -37,12 +83,11 @@ def plot(subject: Any, *arguments: Any, **options: Any) -> Figure:
 
     subject = getattr(subject, "model_", subject)
     if isinstance(subject, Model):
-        return _evidence(subject.explain(*arguments, **options)) if arguments else _model(subject)
+        return _model(subject) if data is None else _evidence(subject.explain(data, **options))
     if isinstance(subject, Explanation):
-        story = subject.story(*arguments, **options)
-        with style(
-            [story.leader, story.rival, *(t for r in story.reasons for t in (r.name, r.value))]
-        ):
+        story = subject.story(row if data is None else data, most)
+        texts = (text for r in story.reasons for text in (r.name, r.value))
+        with style([story.leader, story.rival, *texts]):
             figure = new_figure(8, 1.3 + 0.3 * len(story.reasons))
             charts.waterfall(figure.subplots(), story)
             figure.suptitle(caption(story.verdict, 95), fontsize=11)
@@ -50,10 +95,8 @@ def plot(subject: Any, *arguments: Any, **options: Any) -> Figure:
     if isinstance(subject, Evaluation):
         with style(subject.classes):
             figure = new_figure(8, 6.6)
-            for axes, (title, draw) in zip(
-                figure.subplots(2, 2).flat, charts.PERFORMANCE.items(), strict=True
-            ):
-                draw(axes, subject.curves, subject.chosen)
+            for k, (title, draw) in enumerate(charts.PERFORMANCE.items(), 1):
+                draw(axes := figure.add_subplot(2, 2, k), subject.curves, subject.chosen)
                 axes.set_title(title)
         return figure
     raise InputError(f"There is no figure of a {type(subject).__name__}. See help(br.plot).")

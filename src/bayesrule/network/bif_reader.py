@@ -15,7 +15,7 @@ from bayesrule.base.names import listing
 from bayesrule.base.types import Array, FilePath
 from bayesrule.data.readers.text import as_utf8, open_bytes
 from bayesrule.network.bif_writer import TRUE_NAME, TRUE_STATES
-from bayesrule.network.nodes import (
+from bayesrule.network.graph import (
     Names,
     counted_cells,
     is_faulty,
@@ -75,7 +75,7 @@ def read_bif(path: FilePath, encoding: str | None) -> Definition:
     try:
         return parse_bif(content.read(0, content.size).decode("utf-8-sig"), name)
     except UnicodeError:
-        raise InputError(f"{name} is not UTF-8 text throughout. Set --encoding.") from None
+        raise InputError(f"{name} is not UTF-8 text throughout. Set `encoding=`.") from None
 
 
 def parse_bif(text: str, source: str) -> Definition:
@@ -100,7 +100,7 @@ class _Parser:
     def network(self) -> Definition:
         blocks = self._blocks()
         names, variables = Names(self.declared, "variable"), list(self.declared.values())
-        true_names = Names((variable.true_name for variable in variables), "variable").all
+        true_names = Names((variable.true_name for variable in variables), "variable")
         parents, tables = {}, {}
         for block in blocks:
             self.place = block.heading.start()
@@ -119,10 +119,8 @@ class _Parser:
         """Declare the variables, and return the probability blocks, which may come before them."""
         blocks = []
         while self._advance() < len(self.text):
-            found = self._take(
-                "a network, variable or probability block of a BIF file",
-                *(_PROBABILITY, _VARIABLE, _NETWORK),
-            )
+            expected = "a network, variable or probability block of a BIF file"
+            found = self._take(expected, _PROBABILITY, _VARIABLE, _NETWORK)
             if found.re is _PROBABILITY:
                 rows = self._statements("a row such as '(yes) 0.2, 0.8;'", _ROW)
                 blocks.append(_Block(found, [row for row in rows if row.re is _ROW]))
@@ -167,19 +165,19 @@ class _Parser:
                 if len(states) != int(found[1]):
                     raise InputError(
                         f"{name!r} is said to have {plural(int(found[1]), 'state')}, "
-                        f"but lists {len(states)}: {listing(states.all)}."
+                        f"but lists {len(states)}: {listing(states)}."
                     )
         self.place = heading.start()
         if states is None:
             raise InputError(f"{name!r} has no states. Add 'type discrete [ 2 ] {{ yes, no }};'.")
         true_name = ",".join(properties.get(TRUE_NAME, [name]))
-        true_states = state_names(name, properties.get(TRUE_STATES, states.all)).all
+        true_states = state_names(name, properties.get(TRUE_STATES, states))
         if len(true_states) != len(states):
             raise InputError(f"The property {TRUE_STATES} of {name!r} must name each state once.")
         self.declared[name] = _Variable(states, true_name, true_states, self.place)
 
     def _table(self, name: str, block: _Block, axes: list[Names]) -> Array:
-        self.cells = counted_cells(self.cells, [axis.all for axis in axes])
+        self.cells = counted_cells(self.cells, axes)
         *given, size = shape = [len(axis) for axis in axes]
         table = np.zeros(shape)
         places = np.zeros(given, int)  # Where each row was written, or 0.
@@ -202,7 +200,7 @@ class _Parser:
             table[places == 0], places[places == 0] = default
         if len(absent := np.argwhere(places == 0)):
             self.place = block.heading.start()
-            states = listing(axis.all[i] for axis, i in zip(axes, absent[0], strict=False))
+            states = listing(axis[i] for axis, i in zip(axes, absent[0], strict=False))
             raise InputError(f"{name!r} has no row{' for ' if given else ''}{states}. Add one.")
         if len(faults := np.argwhere(is_faulty(table))):
             self.place = int(places[tuple(faults[0])])

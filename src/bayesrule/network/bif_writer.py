@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import quote
 
-from bayesrule.network.nodes import Node
+from bayesrule.network.graph import Node
 
 TRUE_NAME, TRUE_STATES = "true_name", "true_states"
 

@@ -10,15 +10,15 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array
 from bayesrule.decision.priors import amount
-from bayesrule.network.nodes import Node
+from bayesrule.network.graph import Node
 from bayesrule.stats.tables import Tables, m_estimate
 
 
 def learn(nodes: Sequence[Node], parts: Iterable[Array], m: float | None) -> dict[str, Array]:
     """A table for each node, from the cases in which it and all of its parents are observed."""
     strength = None if m is None else amount(m, "m")
-    levels = tuple(node.states for node in nodes)
-    families = tuple((*node.parents, child) for child, node in enumerate(nodes))
+    levels = tuple(tuple(node.states) for node in nodes)
+    families = tuple(node.family for node in nodes)
 
     def count(cases: Array) -> Tables:
         rows = cases.shape[1]

@@ -1,6 +1,6 @@
-"""Bucket elimination, one case at a time, over only the variables that the case leaves open.
+"""Bucket elimination, one case at a time, over only its unobserved variables.
 
-A factor is a view of one flat pool of numbers: a start, and a stride for each open variable.
+A factor is a view of one flat pool of numbers: a start, and a stride for each unobserved one.
 Observing a variable moves the start and drops an axis, so evidence makes a case cheaper.
 The functions are plain Python, which `compiled` hands to Numba when it is first called.
 """
@@ -15,13 +15,13 @@ import numpy as np
 from bayesrule.base.types import Array
 
 _UNDERFLOW = 1e-290
-_DRIFT = 1e-20
+_RESCALE_BELOW = 1e-20
 _RUN = 256  # Cells whose places in a factor are worked out once and then reused.
-_VAST = 2.0**40  # Cells. Counting stops here, far past any memory, before integers overflow.
+_MOST_CELLS = 2.0**40  # Cells. Counting stops here, far past any memory, before integers overflow.
 _END = -1
 
 
-class Tables(NamedTuple):
+class PackedTables(NamedTuple):
     """A network as flat arrays. Table v has the axes `members[first[v]:first[v + 1]]`."""
 
     sizes: Array
@@ -29,11 +29,11 @@ class Tables(NamedTuple):
     members: Array
     strides: Array
     starts: Array
-    floors: Array  # The least positive value of each table.
+    minima: Array  # The least positive value of each table.
     values: Array  # Every table, and then the logarithms of the same.
 
 
-class Plan(NamedTuple):
+class QueryPlan(NamedTuple):
     """What holds for every case of one query."""
 
     target: int
@@ -51,7 +51,7 @@ class _Work(NamedTuple):
     members: Array
     strides: Array
     starts: Array
-    floors: Array
+    minima: Array
     head: Array  # Each bucket is a linked list of factors.
     tail: Array
     following: Array
@@ -62,52 +62,58 @@ class _Work(NamedTuple):
 
 
 def eliminate(
-    tables: Tables, plan: Plan, cases: Array, rows: Array, room: int, out: Array, needs: Array
+    tables: PackedTables,
+    plan: QueryPlan,
+    cases: Array,
+    rows: Array,
+    capacity: int,
+    out: Array,
+    required: Array,
 ) -> None:
-    """Set `out[row]` to ln P(target, evidence) for each of `rows`, using `room` cells.
+    """Set `out[row]` to ln P(target, evidence) for each of `rows`, using `capacity` cells.
 
-    `cases` is variables x rows, negative where unobserved. `needs[row]` becomes the room that
-    the row takes. If that is more than was given, the row's answer is void.
+    `cases` is variables x rows, negative where unobserved. `required[row]` becomes the cells
+    that the row takes. If that is more than was given, the row's answer is void.
     """
     variables, buckets = len(tables.sizes), len(plan.order) + 1
-    factors, axes = len(plan.involved) + buckets, len(tables.members) + plan.axes
+    count, axes = len(plan.involved) + buckets, len(tables.members) + plan.axes
     work = _Work(
-        np.empty(len(tables.values) + room),
-        np.zeros(factors + 1, np.int64),
-        np.empty(axes, np.int64),
-        np.empty(axes, np.int64),
-        np.empty(factors, np.int64),
-        np.empty(factors),
-        np.empty(buckets, np.int64),
-        np.empty(buckets, np.int64),
-        np.empty(factors, np.int64),
-        np.zeros(variables, np.int64),
-        np.zeros(variables, np.int64),
-        np.empty(variables, np.int64),
-        np.zeros(_RUN, np.uint64),
+        pool=np.empty(len(tables.values) + capacity),
+        first=np.zeros(count + 1, np.int64),
+        members=np.empty(axes, np.int64),
+        strides=np.empty(axes, np.int64),
+        starts=np.empty(count, np.int64),
+        minima=np.empty(count),
+        head=np.empty(buckets, np.int64),
+        tail=np.empty(buckets, np.int64),
+        following=np.empty(count, np.int64),
+        needed=np.zeros(variables, np.int64),
+        steps=np.zeros(variables, np.int64),
+        scope=np.empty(variables, np.int64),
+        places=np.zeros(_RUN, np.uint64),
     )
     _copy(tables.values, work.pool)
     for row in rows:
         for in_logs in (False, True):
-            needs[row] = _answer(tables, plan, cases[:, row], in_logs, work, out[row])
-            if needs[row] >= 0:
+            required[row] = _answer(tables, plan, cases[:, row], in_logs, work, out[row])
+            if required[row] >= 0:
                 break
 
 
 def _answer(
-    tables: Tables, plan: Plan, case: Array, in_logs: bool, work: _Work, out: Array
+    tables: PackedTables, plan: QueryPlan, case: Array, in_logs: bool, work: _Work, out: Array
 ) -> float:
-    """Answer one case and return the room it takes, or -1 if it must be done in logarithms."""
+    """Answer one case and return the capacity it takes, or -1 if it must be done in logarithms."""
     count = _observe(tables, plan, case, in_logs, work)
     free = len(tables.values)
     peak, scale = float(free), 0.0
     for bucket, variable in enumerate(plan.order):
         if work.head[bucket] == _END:
             continue
-        width, cells, floor = _survey(tables.sizes, work, bucket, variable)
-        if floor < _UNDERFLOW and not in_logs:
+        width, cells, least = _scope(tables.sizes, work, bucket, variable)
+        if least < _UNDERFLOW and not in_logs:
             return -1.0
-        length = int(min(cells / tables.sizes[variable], _VAST))
+        length = int(min(cells / tables.sizes[variable], _MOST_CELLS))
         peak = max(peak, free + length + cells)
         fits = peak <= len(work.pool)
         end, stride = work.first[count], 1
@@ -115,15 +121,15 @@ def _answer(
             work.members[end], work.strides[end] = member, stride
             end += 1
             stride *= tables.sizes[member] if fits else 1
-        floor = 1.0
+        least = 1.0
         if fits:
             total, product = work.pool[free : free + length], work.pool[free + length :]
             _product(tables.sizes, work, bucket, width, product, in_logs)
             _sum_out(product, tables.sizes[variable], total, in_logs)
             if not in_logs:
-                log_top, floor = _rescale(total)
+                log_top, least = _rescale(total)
                 scale += log_top
-        _file(plan, work, count, free, end, floor)
+        _add_factor(plan, work, count, free, end, least)
         count += 1
         free += length
     if peak <= len(work.pool):
@@ -131,8 +137,8 @@ def _answer(
     return peak - len(tables.values)
 
 
-def _observe(tables: Tables, plan: Plan, case: Array, in_logs: bool, work: _Work) -> int:
-    """File each table that bears on the case, cut down by its evidence. Return their number."""
+def _observe(tables: PackedTables, plan: QueryPlan, case: Array, in_logs: bool, work: _Work) -> int:
+    """Add each table that bears on the case, cut down by its evidence. Return their number."""
     work.head[:] = _END
     work.needed[:] = 0
     count = 0
@@ -149,14 +155,16 @@ def _observe(tables: Tables, plan: Plan, case: Array, in_logs: bool, work: _Work
             else:
                 work.members[end], work.strides[end] = member, tables.strides[axis]
                 end += 1
-        _file(plan, work, count, start, end, tables.floors[variable])
+        _add_factor(plan, work, count, start, end, tables.minima[variable])
         count += 1
     return count
 
 
-def _file(plan: Plan, work: _Work, factor: int, start: int, end: int, floor: float) -> None:
+def _add_factor(
+    plan: QueryPlan, work: _Work, factor: int, start: int, end: int, least: float
+) -> None:
     """Put a factor, whose axes stop at `end`, in the bucket of the first of them to go."""
-    work.starts[factor], work.first[factor + 1], work.floors[factor] = start, end, floor
+    work.starts[factor], work.first[factor + 1], work.minima[factor] = start, end, least
     bucket = len(plan.order)
     for axis in range(work.first[factor], end):
         bucket = min(bucket, plan.bucket[work.members[axis]])
@@ -167,13 +175,13 @@ def _file(plan: Plan, work: _Work, factor: int, start: int, end: int, floor: flo
     work.tail[bucket], work.following[factor] = factor, _END
 
 
-def _survey(sizes: Array, work: _Work, bucket: int, variable: int) -> tuple[int, float, float]:
-    """List the axes of a bucket's product. Return their number, its cells, and its floor."""
+def _scope(sizes: Array, work: _Work, bucket: int, variable: int) -> tuple[int, float, float]:
+    """List the axes of a product. Return their number, its cells, and a lower bound."""
     work.scope[0], work.steps[variable] = variable, 1
-    width, cells, floor = 1, float(sizes[variable]), 1.0
+    width, cells, least = 1, float(sizes[variable]), 1.0
     factor = work.head[bucket]
     while factor != _END:
-        floor *= work.floors[factor]
+        least *= work.minima[factor]
         for axis in range(work.first[factor], work.first[factor + 1]):
             member = work.members[axis]
             if not work.steps[member]:
@@ -183,7 +191,7 @@ def _survey(sizes: Array, work: _Work, bucket: int, variable: int) -> tuple[int,
         factor = work.following[factor]
     for axis in range(width):
         work.steps[work.scope[axis]] = 0
-    return width, cells, floor
+    return width, cells, least
 
 
 def _product(sizes: Array, work: _Work, bucket: int, width: int, out: Array, in_logs: bool) -> None:
@@ -237,20 +245,20 @@ def _sum_out(product: Array, size: int, out: Array, in_logs: bool) -> None:
 
 
 def _rescale(values: Array) -> tuple[float, float]:
-    """Bring values that have drifted back to 1. Return ln divisor, and the least positive value."""
-    top, floor = 0.0, math.inf
+    """Scale values far from 1 back to it. Return ln divisor, and the least positive value."""
+    top, least = 0.0, math.inf
     for cell in range(len(values)):
         if values[cell] > top:
             top = values[cell]
-        if 0 < values[cell] < floor:
-            floor = values[cell]
+        if 0 < values[cell] < least:
+            least = values[cell]
     if top == 0:
         return -math.inf, 1.0
-    if _DRIFT < top <= 1:
-        return 0.0, floor
+    if _RESCALE_BELOW < top <= 1:
+        return 0.0, least
     for cell in range(len(values)):
         values[cell] *= 1 / top
-    return math.log(top), floor / top
+    return math.log(top), least / top
 
 
 def _collect(work: _Work, observed: int, scale: float, in_logs: bool, out: Array) -> None:
@@ -279,7 +287,7 @@ def _copy(source: Array, out: Array) -> None:
 
 
 @cache
-def compiled() -> Callable[[Tables, Plan, Array, Array, int, Array, Array], None]:
+def compiled() -> Callable[[PackedTables, QueryPlan, Array, Array, int, Array, Array], None]:
     """`eliminate` as a kernel."""
     from numba.extending import register_jitable
 
@@ -287,9 +295,7 @@ def compiled() -> Callable[[Tables, Plan, Array, Array, int, Array, Array], None
 
     # The steps allocate nothing, so they need no reference counts, which threads would fight over.
     step = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
-    for function in (
-        *(_answer, _observe, _file, _survey, _product, _multiply),
-        *(_sum_out, _rescale, _collect, _log, _copy),
-    ):
+    buckets = _answer, _observe, _add_factor, _scope, _collect
+    for function in (*buckets, _product, _multiply, _sum_out, _rescale, _log, _copy):
         step(function)
     return kernel(eliminate)

@@ -17,8 +17,8 @@ from bayesrule.data.frames import library_of
 from bayesrule.data.options import ReadOptions
 from bayesrule.data.source import Form, Selection
 from bayesrule.data.sources import open_source
+from bayesrule.network.graph import Graph, Names
 from bayesrule.network.inference import UNOBSERVED
-from bayesrule.network.nodes import Names, Node, state_names
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,36 +27,30 @@ _PART_CELLS = 2**23
 _MISSPELT = 0.8  # How alike a column and a variable must be for the one to have meant the other.
 
 
-class Vocabulary:
-    """The names of a network's variables and states."""
+def _state_code(states: Names, cell: Any, markers: Sequence[str] | None = None) -> int:
+    """The state that a cell names. A marker such as NA is a gap unless it is a state."""
+    label = as_label(cell)
+    if label is None or (markers and label_text(label) in markers):
+        return UNOBSERVED
+    if (exact := states.exact.get(label_text(label))) is not None:
+        return exact
+    if not matches(label, states):
+        from bayesrule.data.readers.cells import MISSING
 
-    def __init__(self, nodes: Sequence[Node]) -> None:
-        self.variables = Names((node.name for node in nodes), "variable", " in the network")
-        self.states = [state_names(node.name, node.states) for node in nodes]
-
-    def code(self, variable: int, cell: Any, markers: Sequence[str] | None = None) -> int:
-        """The state that a cell names. A marker such as NA is a gap unless it is a state."""
-        states, label = self.states[variable], as_label(cell)
-        if label is None or (markers and label_text(label) in markers):
+        if label_text(label).strip() in ("", *(MISSING if markers is None else ())):
             return UNOBSERVED
-        if (exact := states.exact.get(label_text(label))) is not None:
-            return exact
-        if not matches(label, states.all):
-            from bayesrule.data.readers.cells import MISSING
+    return states.find(label)
 
-            if label_text(label).strip() in ("", *(MISSING if markers is None else ())):
-                return UNOBSERVED
-        return states.find(label)
 
-    def case(self, observed: Any) -> Array:
-        """One case, as variables x 1."""
-        codes: dict[int, int] = {}
-        for name, cell in () if observed is None else observed.items():
-            if (variable := self.variables.find(name)) in codes:
-                raise InputError(f"The evidence names {self.variables.all[variable]!r} twice.")
-            codes[variable] = self.code(variable, cell)
-        case = [codes.get(variable, UNOBSERVED) for variable in range(len(self.states))]
-        return np.array(case, np.int32).reshape(-1, 1)
+def one_case(graph: Graph, observed: Any) -> Array:
+    """A dict of states, or None, as variables x 1."""
+    codes: dict[int, int] = {}
+    for name, cell in () if observed is None else observed.items():
+        if (variable := graph.variables.find(name)) in codes:
+            raise InputError(f"The evidence names {graph.variables[variable]!r} twice.")
+        codes[variable] = _state_code(graph.nodes[variable].states, cell)
+    case = [codes.get(variable, UNOBSERVED) for variable in range(len(graph.nodes))]
+    return np.array(case, np.int32).reshape(-1, 1)
 
 
 def is_one_case(evidence: Any) -> bool:
@@ -71,27 +65,28 @@ def is_one_case(evidence: Any) -> bool:
 class Cases:
     """Evidence of any kind, in parts that are each variables x rows. It can be read again.
 
-    The columns in `keep` are copied beside each part. Those in `ignore` are no evidence.
+    The columns in `keep` are copied beside each part. Those in `ignore` are no evidence; it is
+    None where the user has no such option.
     """
 
     def __init__(
         self,
-        vocabulary: Vocabulary,
+        graph: Graph,
         evidence: Any,
         reading: ReadOptions | None = None,
         keep: Sequence[str] = (),
-        ignore: Sequence[str] = (),
+        ignore: Sequence[str] | None = None,
     ) -> None:
-        self._vocabulary, self._markers = vocabulary, reading.missing if reading else None
-        self._case: Array | None = None
+        self._graph, self._markers = graph, reading.missing if reading else None
+        self._case = one_case(graph, evidence) if is_one_case(evidence) else None
         self.variables: list[int] = []
         self.notes: Sequence[str] = ()
         self.left_out = ""
-        if is_one_case(evidence):
-            self._case = vocabulary.case(evidence)
+        self._ignore_hint = "" if ignore is None else " with `ignore=`"
+        if self._case is not None:
             return
-        self._source = source = open_source(evidence, reading, vocabulary.variables.all)
-        kept, ignored = (tuple(map(source.position, names)) for names in (keep, ignore))
+        self._source = source = open_source(evidence, reading, graph.variables)
+        kept, ignored = (tuple(map(source.position, names)) for names in (keep, ignore or ()))
         columns = self._columns(ignored, {*kept, *ignored})
         self.variables = list(columns)
         forms: tuple[Form, ...] = tuple("verbatim" for _ in columns)
@@ -106,7 +101,7 @@ class Cases:
         if self._case is not None:
             yield self._case, None
             return
-        most = _PART_CELLS // len(self._vocabulary.states)
+        most = _PART_CELLS // len(self._graph.nodes)
         for batch in self._source.map(lambda batch: batch, self._selection):
             for rows in blocks(len(batch), most) or [slice(0, 0)]:
                 part = batch.take(rows)
@@ -114,44 +109,44 @@ class Cases:
 
     def _columns(self, ignored: Sequence[int], named: set[int]) -> dict[int, int]:
         """The column of each variable that has one. The user has accounted for those `named`."""
-        source, variables = self._source, self._vocabulary.variables
+        source, variables = self._source, self._graph.variables
         columns: dict[int, int] = {}
         others = []
         for position, name in enumerate(source.names):
             if position in ignored:
                 continue
-            if name in variables.exact or matches(name, variables.all):
+            if name in variables.exact or matches(name, variables):
                 if (first := columns.setdefault(variables.find(name), position)) != position:
                     both = listing([source.names[first], name])
                     raise InputError(f"In {source.name}, {both} name one variable. Remove one.")
             elif position not in named:
                 others.append(name)
         absent = {
-            normalise_name(name): name for v, name in enumerate(variables.all) if v not in columns
+            normalise_name(name): name for v, name in enumerate(variables) if v not in columns
         }
         for name in others:
             if near := difflib.get_close_matches(normalise_name(name), absent, 1, _MISSPELT):
                 raise InputError(
                     f"The column {name!r} of {source.name} is no variable. The nearest is "
-                    f"{absent[near[0]]!r}. Rename the column, or leave it out (--ignore)."
+                    f"{absent[near[0]]!r}. Rename the column, or leave it out{self._ignore_hint}."
                 )
         if others and not columns:
             raise InputError(
                 f"No column of {source.name} is a variable. It has {listing(others)}, and the "
-                f"network has {listing(variables.all)}. Name the variables in a header."
+                f"network has {listing(variables)}. Name the variables in a header."
             )
         if others:
             self.left_out = f"Left out, as no variable of the network: {listing(others)}."
         return columns
 
     def _coded(self, batch: Batch) -> Array:
-        cases = np.full((len(self._vocabulary.states), len(batch)), UNOBSERVED, np.int32)
+        cases = np.full((len(self._graph.nodes), len(batch)), UNOBSERVED, np.int32)
         for position, variable in enumerate(self.variables):
             column = batch.coded(position)
             codes = np.full(len(column.levels) + 1, UNOBSERVED, np.int32)
             for k, level in enumerate(column.levels, 1):
                 try:
-                    codes[k] = self._vocabulary.code(variable, level, self._markers)
+                    codes[k] = _state_code(self._graph.nodes[variable].states, level, self._markers)
                 except InputError as error:
                     if len(rows := np.flatnonzero(column.codes == k)):
                         raise InputError(f"In {batch.where(rows[0])}: {error}") from None

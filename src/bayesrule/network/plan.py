@@ -7,11 +7,11 @@ import heapq
 import math
 from collections.abc import Collection, Iterable, Sequence
 
-_CROWD = 24
+_MOST_NEIGHBOURS = 24
 """With more neighbours than this a table is too large to make, so its fill is not worked out."""
 
 
-def ancestry(families: Sequence[Sequence[int]], variables: Iterable[int]) -> set[int]:
+def ancestral_set(families: Sequence[Sequence[int]], variables: Iterable[int]) -> set[int]:
     """`variables` and their ancestors. The tables of all other variables sum to 1."""
     found = set(variables)
     waiting = list(found)
@@ -23,7 +23,7 @@ def ancestry(families: Sequence[Sequence[int]], variables: Iterable[int]) -> set
     return found
 
 
-def linked(
+def connected(
     families: Sequence[Sequence[int]],
     children: Sequence[Sequence[int]],
     involved: Collection[int],
@@ -69,7 +69,7 @@ def elimination_order(
 
     def score(variable: int) -> tuple[float, int, int]:
         around = graph[variable]
-        if len(around) > _CROWD:
+        if len(around) > _MOST_NEIGHBOURS:
             return math.inf, len(around), variable
         fill = 0
         for one in around:
@@ -94,7 +94,7 @@ def elimination_order(
             graph[one].discard(variable)
         changed = set(around)
         if 0 < fill < math.inf:  # A new edge also lowers the fill of whatever touches both ends.
-            near = set().union(*(graph[one] for one in around if len(graph[one]) <= _CROWD))
+            near = {v for one in around if len(graph[one]) <= _MOST_NEIGHBOURS for v in graph[one]}
             changed.update(other for other in near if len(graph[other] & around) > 1)
         for one in changed:
             if one != target:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import listing
+from bayesrule.base.public import public
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import TIE, log, log_total
@@ -28,7 +29,11 @@ _NOISE = 100 * TIE  # A saving below this share of the risk is rounding.
 class NextTests:
     """What observing one more variable before deciding is worth, for each row.
 
-    savings: rows x `variables`, the fall in expected cost; 0 for one already observed.
+    Attributes
+    ----------
+    variables : tuple of str
+    savings : array of shape (rows, variables)
+        The value of information: the fall in expected cost, or 0 for a variable already observed.
     """
 
     variables: tuple[str, ...]
@@ -48,8 +53,21 @@ class NextTests:
         best: Array = np.array([None, *self.variables], dtype=object).take(first)
         return best
 
+    @public()
     def to_frame(self) -> pl.DataFrame:
-        """A Polars frame: `next_test`, then `saving`."""
+        """The best tests as a table.
+
+        Returns
+        -------
+        polars.DataFrame
+            With the columns `next_test` and `saving`.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> br.Network.read("pump.bif").next_test("Bearing").to_frame().shape
+        (1, 2)
+        """
         import polars as pl
 
         best = pl.Series(self.best.tolist(), dtype=pl.String)
@@ -62,6 +80,11 @@ class NextTests:
         return self.to_frame()._repr_html_()
 
 
+class Answer(NamedTuple):
+    decisions: Decisions
+    log_evidence: Array  # ln P(evidence) under the rule's prior.
+
+
 class Question:
     """A variable to decide under a policy. Only an estimated prior reads `unlabelled` cases.
 
@@ -69,12 +92,12 @@ class Question:
     """
 
     def __init__(
-        self, engine: Engine, target: int, policy: Policy, unlabelled: Iterable[Array]
+        self, engine: Engine, variable: object, policy: Policy, unlabelled: Iterable[Array]
     ) -> None:
-        self.engine, self.target = engine, target
-        node = engine.nodes[target]
+        self.engine, self.target = engine, engine.graph.variables.find(variable)
+        node = engine.nodes[self.target]
         try:
-            log_marginal = engine.log_joint(target, engine.blank(1))[0]
+            log_marginal = engine.log_joint(self.target, engine.blank(1))[0]
         except InputError:  # Too large without evidence. Unless a prior replaces it, it cancels.
             if policy.prior is not None:
                 raise
@@ -86,9 +109,9 @@ class Question:
             np.exp(log_marginal),
             unlabelled=lambda: np.concatenate([self.log_likelihood(c) for c in unlabelled]),
         )
-        if len(wished := np.flatnonzero(never & (self.rule.prior > 0))):
+        if len(refused := np.flatnonzero(never & (self.rule.prior > 0))):
             raise InputError(
-                f"In this network {node.name!r} is never {listing(node.states[s] for s in wished)}"
+                f"In this network {node.name!r} is never {listing(node.states[s] for s in refused)}"
                 ", so there is no likelihood for a prior to weigh. Give it a prior of 0."
             )
 
@@ -96,14 +119,20 @@ class Question:
         logs: Array = self.engine.log_joint(self.target, cases) - self._log_marginal
         return logs
 
-    def decide(self, cases: Array) -> tuple[Decisions, Array]:
-        """The decisions, and ln P(evidence) under the rule's prior."""
+    def answer(self, cases: Array) -> Answer:
         logs = self.log_likelihood(cases)
-        return self.rule.decide(logs), log_total(logs + log(self.rule.prior))
+        return Answer(self.rule.decide(logs), log_total(logs + log(self.rule.prior)))
 
-    def next_tests(self, cases: Array, candidates: Sequence[int]) -> NextTests:
+    def candidates(self, among: Iterable[object] | None) -> list[int]:
+        """The positions of the variables `among`, or else of all but the target."""
+        if among is None:
+            return [v for v in range(len(self.engine.nodes)) if v != self.target]
+        names = [among] if isinstance(among, str) else among
+        return list(dict.fromkeys(map(self.engine.graph.variables.find, names)))
+
+    def next_tests(self, cases: Array, answer: Answer, candidates: list[int]) -> NextTests:
         """The value of information: the risk now, less the mean risk once a variable is known."""
-        now, log_evidence = self.decide(cases)
+        now, log_evidence = answer
         variables = np.array(candidates, int)
         sizes = np.array([len(self.engine.nodes[v].states) for v in candidates], int)
         savings = np.zeros((len(now), len(variables)))
@@ -115,7 +144,7 @@ class Question:
             trial = np.arange(len(pair))
             trials = cases[:, row[pair]]
             trials[variables[test[pair]], trial] = trial - np.searchsorted(pair, pair)
-            then, log_both = self.decide(trials)
+            then, log_both = self.answer(trials)
             chance = np.exp(log_both - log_evidence[row[pair]])
             # Regret is exactly 0 for a result that leaves the decision as it is.
             regret = (then.posterior * self.rule.loss.T[now.choice[row[pair]]]).sum(axis=1)

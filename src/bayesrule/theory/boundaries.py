@@ -5,7 +5,6 @@ all its candidates in one call.
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import TIE, log
@@ -20,15 +19,15 @@ _REAL_TIE = 1e-5
 
 def partition(line: Line, rule: Rule) -> tuple[Array, Array]:
     """The boundaries, rising, and the action on each of the intervals that they leave."""
-    x, logs = _with_dips(line, rule)
-    x, choice, tied = _reliable(line, rule, x, logs)
+    x, logs = _refined_grid(line, rule)
+    x, choice, tied = _without_false_ties(line, rule, x, logs)
     at = np.flatnonzero(choice[:-1] != choice[1:])
     sharp = ~(tied[at] | tied[at + 1] | line.discrete)
-    cuts, after = _narrow(line, rule, x[at], x[at + 1], choice[at], choice[at + 1], sharp)
+    cuts, after = _close_brackets(line, rule, x[at], x[at + 1], choice[at], choice[at + 1], sharp)
     return _without_gaps(cuts, np.r_[choice[0], after])
 
 
-def shortfalls(rule: Rule, logs: Array) -> tuple[Array, Array, Array]:
+def excess_risks(rule: Rule, logs: Array) -> tuple[Array, Array, Array]:
     """Each point's decision; ln (risk / least risk) for each action; and the rounding in that."""
     decisions, loss = rule.decide(logs), rule.loss.copy()
     if rule.threshold:
@@ -42,19 +41,18 @@ def shortfalls(rule: Rule, logs: Array) -> tuple[Array, Array, Array]:
     return decisions.choice, scores - scores.min(axis=1, keepdims=True), rounding[:, None]
 
 
-def _with_dips(line: Line, rule: Rule) -> tuple[Array, Array]:
-    """The survey, made finer wherever a losing action comes close, and may win between points."""
-    x, logs = line.survey
+def _refined_grid(line: Line, rule: Rule) -> tuple[Array, Array]:
+    """The grid, refined at each local minimum of excess risk that may reach 0 between points."""
+    x, logs = line.grid_points
     for _ in range(10 if len(x) >= 5 else 0):
-        _, shortfall, rounding = shortfalls(rule, logs)
-        far_left, left, middle, right, far_right = sliding_window_view(
-            shortfall.T, len(x) - 4, 1
-        ).swapaxes(0, 1)
+        _, excess, rounding = excess_risks(rule, logs)
+        shifted = (excess[i : len(x) - 4 + i].T for i in range(5))
+        far_left, left, middle, right, far_right = shifted
         noise = rounding[2:-2, 0]
-        dips = (middle > noise) & (middle <= np.minimum(left, right))
-        dips &= np.minimum(far_left, far_right) > middle + noise
-        dips &= middle < 4 * (np.maximum(far_left, far_right) - middle)
-        at = np.flatnonzero(dips.any(axis=0))[:1000]
+        minima = (middle > noise) & (middle <= np.minimum(left, right))
+        minima &= np.minimum(far_left, far_right) > middle + noise
+        minima &= middle < 4 * (np.maximum(far_left, far_right) - middle)
+        at = np.flatnonzero(minima.any(axis=0))[:1000]
         finer = np.setdiff1d(line.usable(subdivide(x[at], x[at + 4], 61).ravel()), x)
         if not finer.size:
             break
@@ -63,15 +61,17 @@ def _with_dips(line: Line, rule: Rule) -> tuple[Array, Array]:
     return x, logs
 
 
-def _reliable(line: Line, rule: Rule, x: Array, logs: Array) -> tuple[Array, Array, Array]:
+def _without_false_ties(
+    line: Line, rule: Rule, x: Array, logs: Array
+) -> tuple[Array, Array, Array]:
     """The points whose decision is no accident of rounding, those decisions, and which are ties.
 
     Points form runs with the same set of best actions. A run of little mass, whose set only
     adds to that of a run beside it, says nothing new.
     """
-    choice, shortfall, rounding = shortfalls(rule, logs)
+    choice, excess, rounding = excess_risks(rule, logs)
     possible = choice != UNDECIDED
-    x, choice, best = x[possible], choice[possible], (shortfall <= rounding)[possible]
+    x, choice, best = x[possible], choice[possible], (excess <= rounding)[possible]
     height = np.exp(logs[possible].max(axis=1).clip(max=700))
     continues = (best[1:] == best[:-1]).all(axis=1)
     starts, run = np.flatnonzero(np.r_[True, ~continues]), np.cumsum(np.r_[0, ~continues])
@@ -87,40 +87,40 @@ def _reliable(line: Line, rule: Rule, x: Array, logs: Array) -> tuple[Array, Arr
     return x[keep], choice[keep], tied[keep]
 
 
-def _narrow(
+def _close_brackets(
     line: Line, rule: Rule, low: Array, high: Array, before: Array, after: Array, sharp: Array
 ) -> tuple[Array, Array]:
-    """Close each bracket on its first change. Any other action met inside opens a new bracket.
+    """Multisection of each bracket to its first change. Another action inside opens a new one.
 
     A `sharp` bracket is a plain crossing, which the tolerance for ties would move a little.
     Returns the boundaries and the action after each.
     """
-    enough = np.ones(len(low)) if line.discrete else 1e-16 * (high - low)
+    tolerance = np.ones(len(low)) if line.discrete else 1e-16 * (high - low)
     for _ in range(_ROUNDS):
-        rows = np.flatnonzero(high - low > np.maximum(enough, np.spacing(np.abs(high))))
+        rows = np.flatnonzero(high - low > np.maximum(tolerance, np.spacing(np.abs(high))))
         if not rows.size:
             break
         x = subdivide(low[rows], high[rows], _SECTIONS)
         if line.discrete:
             x[:, 1:-1] = np.round(x[:, 1:-1]).clip(np.ceil(x[:, :1]), np.floor(x[:, -1:]))
-        choice, shortfall, _ = shortfalls(rule, line.log_likelihood(x.ravel()))
+        choice, excess, _ = excess_risks(rule, line.log_likelihood(x.ravel()))
         exact = sharp[rows].repeat(_SECTIONS + 1) & (choice != UNDECIDED)
-        choice = np.where(exact, shortfall.argmin(axis=1), choice).reshape(x.shape)
+        choice = np.where(exact, excess.argmin(axis=1), choice).reshape(x.shape)
         choice = np.where(x == x[:, :1], before[rows, None], choice)
         choice = np.where(x == x[:, -1:], after[rows, None], choice)
         each, first = np.arange(len(rows)), (choice != before[rows, None]).argmax(axis=1)
         met, place = choice[each, first], x[each, first]
         other = met != after[rows]
         low, before = np.r_[low, place[other]], np.r_[before, met[other]]
-        high, after, sharp, enough = (
-            np.r_[v, v[rows[other]]] for v in (high, after, sharp, enough)
+        high, after, sharp, tolerance = (
+            np.r_[v, v[rows[other]]] for v in (high, after, sharp, tolerance)
         )
         low[rows], high[rows], after[rows] = x[each, first - 1], place, met
     cuts = (low + high) / 2
     if not line.discrete:
-        cuts[np.abs(cuts) < 1e3 * enough] = 0
-        for end, blur in line.edges:
-            cuts[np.abs(cuts - end) <= blur] = end
+        cuts[np.abs(cuts) < 1e3 * tolerance] = 0
+        for end, margin in line.edges:
+            cuts[np.abs(cuts - end) <= margin] = end
     order = np.lexsort((high, low))
     return np.maximum.accumulate(cuts[order]), after[order]
 

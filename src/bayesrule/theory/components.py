@@ -42,9 +42,8 @@ class Univariate:
             with np.errstate(all="ignore"):
                 return np.asarray(function(*x, **self.arguments), dtype=float)
         except (ArithmeticError, MemoryError, RuntimeError, TypeError, ValueError) as error:
-            raise InputError(
-                f"SciPy cannot compute {self.name} with these parameters: {error}"
-            ) from None
+            cause = f"SciPy cannot compute {self.name} with these parameters: {error}"
+            raise InputError(cause) from None
 
     def log_density(self, x: Array) -> Array:
         return self._call("logpmf" if self.discrete else "logpdf", x)
@@ -66,8 +65,8 @@ class Univariate:
     def support(self) -> Array:
         return self._call("support")
 
-    def landmarks(self) -> Array:
-        """Eleven rising points across the bulk of the mass, with its centre in the middle."""
+    def quantiles(self) -> Array:
+        """The points at `_QUANTILES`. For a discrete distribution, moments stand in for them."""
         if not self.discrete:
             return self._call("ppf", _QUANTILES)
         # A discrete quantile can cost a sum over every value below it, and a moment does not.

@@ -54,7 +54,7 @@ class Gaussian:
         squares: Array = np.einsum("ij,ij->j", z, z)
         return -(squares + len(z) * float(np.log(2 * np.pi))) / 2 - self.log_scale
 
-    def toward(self, other: "Gaussian", s: float) -> "Gaussian":
+    def tilted(self, other: "Gaussian", s: float) -> "Gaussian":
         """The Gaussian proportional to self^(1-s) other^s."""
         relative, shift = other.whiten(self.factor), other.whiten(other.mean - self.mean)
         stacked = np.vstack([np.sqrt(1 - s) * np.eye(len(shift)), np.sqrt(s) * relative])
@@ -79,10 +79,8 @@ class LogRatio:
     @classmethod
     def between(cls, p: Gaussian, q: Gaussian) -> "LogRatio":
         shift, relative = q.whiten(p.mean - q.mean), q.whiten(p.factor)
-        if (
-            np.array_equal(p.factor, q.factor)
-            or np.abs(relative - np.eye(len(shift))).max() < 1e-14
-        ):
+        same = np.array_equal(p.factor, q.factor)
+        if same or np.abs(relative - np.eye(len(shift))).max() < 1e-14:
             return cls(0.0, np.zeros(1), np.array([shift @ shift]))
         axes, stretch, _ = svd(relative)
         # The two are equal. The first rounds as `excess` does; the second survives a flat axis.

@@ -1,4 +1,4 @@
-"""Classes on a line: their densities, their masses, and the points worth looking at."""
+"""Classes on a line: their densities, their masses, and a grid that resolves them."""
 
 from functools import cached_property
 from itertools import pairwise
@@ -18,7 +18,7 @@ _INWARD = 2.0 ** -np.r_[_OCTAVES, 340:1000:20]
 _NODES, _WEIGHTS = leggauss(8)
 _UNDERFLOW = -700.0
 _SINGULAR = 1e4  # Stands for the log of an infinite density, and is above every finite one.
-_HORIZON = 2.0**30
+_MOST_SPREADS = 2.0**30
 _WHOLE = 2.0**53
 
 
@@ -54,38 +54,45 @@ class Line:
         self._weights = np.array([weight for mixture in mixtures for weight, _ in mixture])
         self.count = len(mixtures)
         self.supports = np.array([part.support() for part in self.parts])
-        self.landmarks = np.array([part.landmarks() for part in self.parts])
-        if not (np.abs(self.landmarks[:, 3:-3]) < (_WHOLE if self.discrete else 1e200)).all():
+        self.quantiles = np.array([part.quantiles() for part in self.parts])
+        # For each component: its quantiles from 15% to 85%, and its median.
+        self.bulk, self.centres = self.quantiles[:, 3:-3], self.quantiles[:, 5]
+        if not (np.abs(self.bulk) < (_WHOLE if self.discrete else 1e200)).all():
             raise InputError("A distribution lies too far out for floating point. Rescale x.")
-        if (self.landmarks[:, -1] - self.landmarks[:, 0] < 1e-200).any():
+        self.spreads = np.ptp(self.bulk, axis=1)
+        if (self.quantiles[:, -1] - self.quantiles[:, 0] < 1e-200).any():
             raise InputError("A distribution is too narrow for floating point. Rescale x.")
 
     @property
-    def centres(self) -> Array:
+    def class_centres(self) -> Array:
         """A middle value of each class."""
-        return np.bincount(self._owners, self._weights * self.landmarks[:, 5])
+        return np.bincount(self._owners, self._weights * self.centres)
+
+    @property
+    def gaussians(self) -> list[Mixture] | None:
+        """Each class as a Gaussian, or None unless every class is a single one."""
+        normals = [part.as_gaussian() for part in self.parts]
+        single = None not in normals and len(normals) == self.count
+        return [[(1.0, normal)] for normal in normals] if single else None
 
     def log_likelihood(self, x: Array) -> Array:
         """points x classes. A point is impossible if underflow hides which class is ahead."""
         logs, lost = by_class(len(x), self.count) - np.inf, np.zeros(len(x), bool)
-        for part, owner, weight, (low, high) in zip(
-            self.parts, self._owners, self._weights, self.supports, strict=True
-        ):
+        for i, (part, owner) in enumerate(zip(self.parts, self._owners, strict=True)):
+            low, high = self.supports[i]
             own = np.minimum(np.fmax(part.log_density(x), -np.inf), _SINGULAR)
             lost |= (own == -np.inf) & (low < x) & (x < high)
-            logs[:, owner] = np.logaddexp(logs[:, owner], own + np.log(weight))
+            logs[:, owner] = np.logaddexp(logs[:, owner], own + np.log(self._weights[i]))
         logs[lost & (logs.max(axis=1) < _UNDERFLOW)] = -np.inf
         return logs
 
     def masses(self, cuts: Array) -> Array:
         """classes x intervals: the mass up to the first cut, between cuts, and past the last."""
         masses, ends = np.zeros((self.count, len(cuts) + 1)), np.r_[-np.inf, cuts, np.inf]
-        for part, owner, weight, marks in zip(
-            self.parts, self._owners, self._weights, self.landmarks, strict=True
-        ):
+        for i, part in enumerate(self.parts):
             below, above = part.tails(ends)
             if not self.discrete:  # A CDF that SciPy integrates can miss a bulk that is far away.
-                missed = (ends > marks[-1]) & (below < 0.5)
+                missed = (ends > self.quantiles[i, -1]) & (below < 0.5)
                 below[missed], above[missed] = 1, 0
             mass, tail = interval_masses(below, above), np.minimum(below[1:], above[:-1])
             # A thin interval cancels in the difference. Integrate, within that rounding.
@@ -96,7 +103,7 @@ class Line:
                 mass[thin] = np.where(agrees, summed, mass[thin])
             if not np.isfinite(mass).all():
                 raise InputError(f"SciPy cannot compute the CDF of {part.name} at a boundary.")
-            masses[owner] += weight * mass
+            masses[self._owners[i]] += self._weights[i] * mass
         return masses
 
     def usable(self, x: Array) -> Array:
@@ -104,8 +111,8 @@ class Line:
         if self.discrete:
             return np.unique(np.round(x[np.abs(x) < _WHOLE]))
         x = np.unique(x[np.abs(x) < 1e300])
-        for end, blur in self.edges:
-            x = x[np.abs(x - end) > blur]
+        for end, margin in self.edges:
+            x = x[np.abs(x - end) > margin]
         return x
 
     @cached_property
@@ -116,15 +123,14 @@ class Line:
         return set(zip(self.supports[finite], 1e-15 * sizes[finite] + 1e-290, strict=True))
 
     @cached_property
-    def survey(self) -> tuple[Array, Array]:
+    def grid_points(self) -> tuple[Array, Array]:
         """Points that resolve each component's bulk, tails and ends, and their log-likelihoods."""
         points = []
-        for marks, support in zip(self.landmarks, self.supports, strict=True):
-            centre, reach = marks[5], marks[7] - marks[3]
+        for i, (marks, support) in enumerate(zip(self.quantiles, self.supports, strict=True)):
             ends = support[np.isfinite(support)]
             known = np.unique(np.r_[marks[np.isfinite(marks)], ends])
             points.append(subdivide(known[:-1], known[1:], 32).ravel())
-            points += [centre + side * reach * _OUTWARD for side in (-1, 1)]
+            points += [self.centres[i] + side * self.spreads[i] * _OUTWARD for side in (-1, 1)]
             for end in ends:
                 steps = np.arange(512) if self.discrete else (known[-1] - known[0]) * _INWARD
                 points += [end - steps, end + steps]
@@ -135,14 +141,13 @@ class Line:
         if self.discrete and x[-1] > _WHOLE / 1e3 and np.sort(logs[-1])[-2] > log(1e-4 / x[-1]):
             raise InputError("Two classes reach past 2^53, where floats skip whole numbers.")
         # Very far out SciPy's formulas cancel, so only a tail that still holds mass is followed.
-        horizon = _HORIZON * (self.landmarks[:, 7] - self.landmarks[:, 3])
-        near = (np.abs(x[:, None] - self.landmarks[:, 5]) <= horizon).any(axis=1)
+        near = (np.abs(x[:, None] - self.centres) <= _MOST_SPREADS * self.spreads).any(axis=1)
         near |= logs.max(axis=1) + log(np.abs(x)) > -60
         return x[near], logs[near]
 
     def quadrature(self) -> tuple[Array, Array]:
         """Log-likelihoods at nodes, and the nodes' weights, for integrals over the whole line."""
-        x, logs = self.survey
+        x, logs = self.grid_points
         if not self.discrete:
             nodes, weights = _gauss(x[:-1], x[1:])
             return self.log_likelihood(nodes.ravel()), weights.ravel()

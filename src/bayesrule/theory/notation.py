@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, NamedTuple, cast
 
 import lark
 import msgspec
@@ -20,7 +20,7 @@ from bayesrule.base.types import FilePath
 from bayesrule.decision.priors import amount, stated_prior
 from bayesrule.theory.components import parameter_names
 from bayesrule.theory.gaussians import Gaussian
-from bayesrule.theory.problem import COMPONENTS, Problem
+from bayesrule.theory.problem import COMPONENTS, Problem, require_classes
 
 CHARACTERS = 20_000
 FILE_BYTES = 20_000_000
@@ -42,8 +42,12 @@ _FAMILIES = {
     if isinstance(family, stats.rv_continuous | stats.rv_discrete)
 }
 
-Weighted: TypeAlias = tuple[Any, Any]
-"""A weight, or None where none was written, and a distribution."""
+
+class Weighted(NamedTuple):
+    """A distribution with its weight, or with None where no weight was written."""
+
+    weight: Any
+    distribution: Any
 
 
 class _Class(msgspec.Struct, forbid_unknown_fields=True):
@@ -57,14 +61,13 @@ class _Class(msgspec.Struct, forbid_unknown_fields=True):
 
 def parse_problem(statements: Iterable[str]) -> Problem:
     """A problem from one LABEL=PRIOR*DISTRIBUTION for each class."""
-    classes: dict[str, Weighted] = {}
+    classes: dict[str, _Class] = {}
     for statement in statements:
         require_within(len(statement), CHARACTERS, "characters in a class", "Use a TOML file.")
         label, expression = _split(statement)
         if label in classes:
             raise InputError(f"The class {label!r} is given twice.")
-        require_within(len(classes) + 1, COMPONENTS, "classes", "Merge some.")
-        classes[label] = _read_class(label, _Class(distribution=expression))
+        classes[label] = _Class(distribution=expression)
     return _problem(classes)
 
 
@@ -74,22 +77,20 @@ def read_problem(path: FilePath) -> Problem:
         content = file.read(FILE_BYTES + 1)
     require_within(len(content), FILE_BYTES, f"bytes in {path}", "State a smaller problem.")
     try:
-        tables = msgspec.toml.decode(content.decode("utf-8-sig"))
-        require_within(len(tables), COMPONENTS, "classes", "Merge some.")
-        return _problem({label: _read_class(label, table) for label, table in tables.items()})
+        return _problem(msgspec.toml.decode(content.decode("utf-8-sig")))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
 
 
-def _problem(classes: dict[str, Weighted]) -> Problem:
+def _problem(tables: dict[str, Any]) -> Problem:
     """Classes with no prior share what the others leave."""
-    if len(classes) < 2:
-        raise InputError(f"A problem needs two classes or more, each written as {_EXAMPLE}.")
-    stated = {label: prior for label, (prior, _) in classes.items() if prior is not None}
-    prior = stated_prior(stated, list(classes))
-    return Problem({c: (share, classes[c][1]) for c, share in zip(classes, prior, strict=True)})
+    require_classes(len(tables))
+    classes = {label: _read_class(label, table) for label, table in tables.items()}
+    stated = {label: c.weight for label, c in classes.items() if c.weight is not None}
+    shares = zip(classes, stated_prior(stated, list(classes)), strict=True)
+    return Problem({label: (share, classes[label].distribution) for label, share in shares})
 
 
 def _split(statement: str) -> tuple[str, str]:
@@ -108,13 +109,11 @@ def _read_class(label: str, table: Any) -> Weighted:
         if (given.distribution is None) == (given.mean is None and given.cov is None):
             raise InputError("Give either a distribution, or a mean and a cov.")
         if given.distribution is None:
-            return given.prior, _gaussian(given.mean, given.cov)
+            return Weighted(given.prior, _gaussian(given.mean, given.cov))
         weight, distribution = _parse(given.distribution)
-        if given.prior is None:
-            return weight, distribution
-        if weight is not None and abs(weight - 1) > 1e-6:
+        if given.prior is not None and weight is not None and abs(weight - 1) > 1e-6:
             raise InputError(f"Beside a prior, the weights must add up to 1, not {weight:.7g}.")
-        return given.prior, distribution
+        return Weighted(weight if given.prior is None else given.prior, distribution)
     except (InputError, msgspec.ValidationError) as error:
         raise InputError(f"Class {label!r}: {error}") from None
 
@@ -167,12 +166,12 @@ class _Builder(lark.Transformer[lark.Token, Any]):
             raise InputError(f"{name} takes the parameters ({', '.join(names)}), each once.")
         values = {key: value for key, (_, value) in zip(keys, arguments, strict=True)}
         if not family:
-            return None, _gaussian(**values)
+            return Weighted(None, _gaussian(**values))
         if any(isinstance(value, list) for value in values.values()):
             raise InputError(f"Each parameter of {name} must be one number, not a list.")
         try:
             with np.errstate(all="ignore"):
-                return None, family(**values)
+                return Weighted(None, family(**values))
         except (ArithmeticError, TypeError, ValueError) as error:
             raise InputError(f"SciPy refuses these parameters of {name}: {error}") from None
 
@@ -180,7 +179,7 @@ class _Builder(lark.Transformer[lark.Token, Any]):
         if weight is None:
             return inner
         share = amount(str(weight), "A prior or weight", most=1)
-        return share * (1 if inner[0] is None else inner[0]), inner[1]
+        return Weighted(share * (1 if inner.weight is None else inner.weight), inner.distribution)
 
     def sum(self, *terms: Weighted) -> Weighted:
         if len(terms) == 1:
@@ -188,7 +187,7 @@ class _Builder(lark.Transformer[lark.Token, Any]):
         if any(weight is None for weight, _ in terms):
             raise InputError("Give each part of a mixture a weight, as in 0.3*norm(0,1).")
         total = math.fsum(weight for weight, _ in terms)
-        return total, [(w / total if total else 1 / len(terms), inner) for w, inner in terms]
+        return Weighted(total, [(w / total if total else 1 / len(terms), d) for w, d in terms])
 
 
 def _gaussian(mean: Any, cov: Any) -> Gaussian:

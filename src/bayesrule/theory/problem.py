@@ -1,7 +1,7 @@
 """A decision problem whose class densities are stated, so that its error can be computed."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -9,16 +9,17 @@ from bayesrule.base.errors import InputError, plural
 from bayesrule.base.html import html_table
 from bayesrule.base.limits import require_within
 from bayesrule.base.names import find, label_text
+from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.policy import Options, Policy
+from bayesrule.decision import given
+from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.decision.priors import stated_prior
 from bayesrule.decision.rule import Decisions, warn_undecided
-from bayesrule.theory.bounds import bounds, gaussian_exponent, line_exponents, rivals
+from bayesrule.theory.bounds import bounds, gaussian_pairs, line_exponents
 from bayesrule.theory.components import Mixture, mixture
 from bayesrule.theory.gaussians import Gaussian
 from bayesrule.theory.line import Line
-from bayesrule.theory.population import Stated, divided
-from bayesrule.theory.solution import Region, Solution
+from bayesrule.theory.solution import KnownDensities, Region, Solution, solve_intervals
 from bayesrule.theory.space import Space
 
 COMPONENTS = 64
@@ -27,26 +28,33 @@ Thresholds = float | Sequence[float | str]
 
 
 class Problem:
-    """Classes given as {label: (prior, distribution)}.
+    """Classes whose densities are stated, so that the Bayes rule and its error can be computed.
 
-    A distribution is one of SciPy's, or a mixture as a list of (weight, distribution). The
-    methods take the decision options: prior, costs, review, recall and minimax.
+    Parameters
+    ----------
+    classes : dict
+        By label, (prior, distribution). A distribution is one of SciPy's, or a mixture as a list
+        of (weight, distribution).
 
-    >>> from scipy import stats
-    >>> problem = Problem({"a": (0.5, stats.cauchy(3)), "b": (0.5, stats.cauchy(5))})
-    >>> round(problem.error(), 12)
+    Attributes
+    ----------
+    classes : tuple of labels
+    prior : array of shape (classes,)
+    dimensions : int
+
+    Examples
+    --------
+    >>> import bayesrule as br, scipy.stats as st
+    >>> round(br.Problem({"a": (0.5, st.cauchy(3)), "b": (0.5, st.cauchy(5))}).error(), 12)
     0.25
     """
 
+    @public()
     def __init__(self, classes: Mapping[Any, tuple[Any, Any]]) -> None:
-        if not isinstance(classes, Mapping) or len(classes) < 2:
-            raise InputError(
-                "A problem needs two classes or more, each a prior and a distribution."
-            )
-        require_within(len(classes), COMPONENTS, "classes", "Merge some.")
+        require_classes(len(classes) if isinstance(classes, Mapping) else 0)
         mixtures = [_class_mixture(label, entry) for label, entry in classes.items()]
         self.classes: tuple[Label, ...] = tuple(classes)
-        self.prior = stated_prior({c: entry[0] for c, entry in classes.items()}, self.classes)
+        self.prior = stated_prior({c: share for c, (share, _) in classes.items()}, self.classes)
         parts = [part for components in mixtures for _, part in components]
         require_within(len(parts), COMPONENTS, "distributions", "Use smaller mixtures.")
         sizes = sorted({len(part.mean) if isinstance(part, Gaussian) else 1 for part in parts})
@@ -55,82 +63,356 @@ class Problem:
         self.dimensions = sizes[0]
         self.densities = Line(mixtures) if self.dimensions == 1 else Space(mixtures)
 
-    def solve(self, **options: Unpack[Options]) -> Solution:
-        """The best rule, with its regions, confusion matrix, error and risk."""
-        stated = Stated(self.densities)
-        return stated.solve(Policy(**options).rule(self.classes, self.prior, population=stated))
+    @public(given.decide)
+    def solve(
+        self,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> Solution:
+        """Find the Bayes rule and all that it does.
 
-    def error(self, threshold: Thresholds | None = None, **options: Unpack[Options]) -> float:
-        """P(e) of the best rule, or of cutting the line at `threshold`."""
-        if threshold is None:
-            return self.solve(**options).error
-        return self.cut_at(threshold, **options).error
+        Parameters
+        ----------
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
 
-    def correct(self, **options: Unpack[Options]) -> float:
-        """P(c), the chance of a right decision."""
-        return self.solve(**options).correct
+        Returns
+        -------
+        Solution
+            With `error`, `correct`, `risk`, `reviewed`, `confusion`, `regions` and `boundaries`.
 
-    def risk(self, **options: Unpack[Options]) -> float:
-        """The expected cost of the best rule."""
-        return self.solve(**options).risk
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> round(problem.solve(review=0.2).reviewed, 4)
+        0.3343
+        """
+        return self._solve(locals())
 
-    def confusion(self, **options: Unpack[Options]) -> Array:
-        """P(decision | truth). Rows are the classes; columns are the classes, then any review."""
-        return self.solve(**options).confusion
+    @public(given.decide)
+    def error(
+        self,
+        threshold: Thresholds | None = None,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> float:
+        """P(e), the probability of a wrong decision.
 
-    def boundaries(self, **options: Unpack[Options]) -> list[float]:
-        """The points at which the decision changes, in rising order."""
+        Parameters
+        ----------
+        threshold : float or sequence of float, default None
+            Cuts to use in place of the Bayes rule, as in `cut_at`.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> round(problem.error(), 4), round(problem.error(threshold=0), 4)
+        (0.1587, 0.2614)
+        """
+        best = self._solve(locals())
+        return (best if threshold is None else self._cut(best, threshold)).error
+
+    @public(given.decide)
+    def correct(
+        self,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> float:
+        """P(c), the probability that the Bayes rule decides rightly.
+
+        Parameters
+        ----------
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> round(problem.correct(), 4)
+        0.8413
+        """
+        return self._solve(locals()).correct
+
+    @public(given.decide)
+    def risk(
+        self,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> float:
+        """The Bayes risk: the expected cost of the best rule.
+
+        Parameters
+        ----------
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> round(problem.risk(costs={"b": 5}), 4)
+        0.3002
+        """
+        return self._solve(locals()).risk
+
+    @public(given.decide)
+    def confusion(
+        self,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> Array:
+        """P(decision | truth) under the Bayes rule.
+
+        Parameters
+        ----------
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        array of shape (classes, actions)
+            The actions are the classes, then any review.
+
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> problem.confusion().round(2).tolist()
+        [[0.84, 0.16], [0.16, 0.84]]
+        """
+        return self._solve(locals()).confusion
+
+    @public(given.decide)
+    def boundaries(
+        self,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> list[float]:
+        """The points of the line at which the decision changes, in rising order.
+
+        Parameters
+        ----------
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        list of float
+
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> [round(x, 4) for x in problem.boundaries(prior={"b": 0.1})]
+        [2.0986]
+        """
         self._line("Boundaries")
-        return self.solve(**options).boundaries
+        return self._solve(locals()).boundaries
 
-    def regions(self, **options: Unpack[Options]) -> list[Region]:
-        """(low, high, decision), from left to right."""
+    @public(given.decide)
+    def regions(
+        self,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> list[Region]:
+        """The intervals of the line that each get one decision, from left to right.
+
+        Parameters
+        ----------
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        list of Region
+            Named tuples of `low`, `high` and `decision`.
+
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> [region.decision for region in problem.regions(review=0.2)]
+        ['a', 'review', 'b']
+        """
         self._line("Regions")
-        return list(self.solve(**options).regions)
+        return list(self._solve(locals()).regions)
 
+    @public(given.decide)
     def cut_at(
         self,
         threshold: Thresholds,
         decisions: Sequence[Label] | None = None,
-        **options: Unpack[Options],
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
     ) -> Solution:
-        """The outcome of your own thresholds. A value equal to one belongs to its left.
+        """Find what your own thresholds do, as `solve` does for the Bayes rule.
 
-        `decisions` go from left to right. They default to those of the best rule if it has as
-        many boundaries, or else to the classes in the order of their centres.
+        Parameters
+        ----------
+        threshold : float or sequence of float
+            The cuts. A value equal to one belongs to its left.
+        decisions : sequence of labels, default None
+            From left to right. By default those of the Bayes rule if it has as many boundaries,
+            or else the classes in the order of their centres.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        Solution
+
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> round(problem.cut_at(0, ["a", "b"]).error, 4)
+        0.2614
         """
-        line, best = self._line("Thresholds"), self.solve(**options)
+        return self._cut(self._solve(locals()), threshold, decisions)
+
+    @public(given.decide)
+    def decide(
+        self,
+        x: Any,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+    ) -> Decisions:
+        """Decide at some points. Only here can `prior` be "estimate".
+
+        Parameters
+        ----------
+        x : float, or array of shape (points,) or (points, dimensions)
+            One point, or a row for each.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+
+        Returns
+        -------
+        Decisions
+
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> problem.decide([0.5, 1.5]).decision
+        array(['a', 'b'], dtype=object)
+        """
+        logs, population = self._log_likelihood(x), KnownDensities(self.densities)
+        rule = gather(Policy, locals()).rule(
+            self.classes, self.prior, unlabelled=lambda: logs, population=population
+        )
+        decisions = rule.decide(logs)
+        warn_undecided(decisions.undecided)
+        return decisions
+
+    @public()
+    def bounds(self, prior: ByLabel = None) -> dict[str, float]:
+        """Upper bounds on the Bayes error.
+
+        Parameters
+        ----------
+        prior : dict, default None
+            Class shares by label, in place of the problem's own.
+
+        Returns
+        -------
+        dict
+            With the keys "bhattacharyya" and "chernoff".
+
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> round(problem.bounds()["chernoff"], 4)
+        0.3033
+        """
+        shares = Policy(prior).rule(self.classes, self.prior).prior
+        if gaussians := self.densities.gaussians:
+            return bounds([pair.exponent for pair in gaussian_pairs(gaussians, shares)])
+        return bounds(line_exponents(self._line("Integrals"), shares))
+
+    def _solve(self, options: Mapping[str, Any]) -> Solution:
+        known = KnownDensities(self.densities)
+        return known.solve(gather(Policy, options).rule(self.classes, self.prior, population=known))
+
+    def _cut(self, best: Solution, threshold: Thresholds, decisions: Any = None) -> Solution:
+        line = self._line("Thresholds")
         cuts = np.sort(_numbers(threshold, "A threshold").ravel()) - line.origin
         if decisions is None and len(cuts) == len(best.boundaries):
             decisions = [region.decision for region in best.regions]
         elif decisions is None and len(cuts) == len(self.classes) - 1:
-            decisions = [self.classes[i] for i in np.argsort(line.centres, kind="stable")]
+            decisions = [self.classes[i] for i in np.argsort(line.class_centres, kind="stable")]
         if decisions is None or len(decisions) != len(cuts) + 1:
             raise InputError(
                 f"With {plural(len(cuts), 'threshold')}, name {len(cuts) + 1} decisions, "
-                "from left to right."
+                "from left to right, in `decisions=`."
             )
         actions = np.array([find(name, best.rule.actions, "decision") for name in decisions])
-        return divided(line, best.rule, cuts, actions)
+        return solve_intervals(line, best.rule, cuts, actions)
 
-    def bounds(self, prior: Mapping[Any, Any] | None = None) -> dict[str, float]:
-        """The 'bhattacharyya' and 'chernoff' upper bounds on the least error."""
-        shares = Policy(prior).rule(self.classes, self.prior).prior
-        if gaussians := self.gaussians:
-            return bounds([gaussian_exponent(*pair) for pair in rivals(gaussians, shares)])
-        return bounds(line_exponents(self._line("Integrals"), shares))
-
-    @property
-    def gaussians(self) -> list[Mixture] | None:
-        """Each class's Gaussians, or None on a line where some class is not a single one."""
-        if isinstance(self.densities, Space):
-            return self.densities.mixtures
-        normals = [part.as_gaussian() for part in self.densities.parts]
-        if None in normals or len(normals) > len(self.classes):
-            return None
-        return [[(1.0, normal)] for normal in normals]
-
-    def log_likelihood(self, x: Any) -> Array:
+    def _log_likelihood(self, x: Any) -> Array:
         """ln p(x | class), rows x classes. `x` is one point or a row for each."""
         points = _numbers(x, "x")
         if points.ndim < 2 and (self.dimensions == 1 or not points.size):
@@ -144,16 +426,6 @@ class Problem:
         if isinstance(self.densities, Space):
             return self.densities.log_likelihood(points)
         return self.densities.log_likelihood(points[:, 0] - self.densities.origin)
-
-    def decide(self, x: Any, **options: Unpack[Options]) -> Decisions:
-        """Posteriors and decisions at `x`."""
-        logs = self.log_likelihood(x)
-        rule = Policy(**options).rule(
-            self.classes, self.prior, unlabelled=lambda: logs, population=Stated(self.densities)
-        )
-        decisions = rule.decide(logs)
-        warn_undecided(decisions.undecided)
-        return decisions
 
     def _line(self, what: str) -> Line:
         if isinstance(self.densities, Space):
@@ -173,6 +445,12 @@ class Problem:
         spread = f" ± {solution.standard_error:.1g}" if solution.standard_error else ""
         caption = f"P(e) = {solution.error:.6g}{spread}"
         return html_table(("class", "prior", "decided rightly"), rows, caption)
+
+
+def require_classes(count: int) -> None:
+    if count < 2:
+        raise InputError("A problem needs two classes or more, each a prior and a distribution.")
+    require_within(count, COMPONENTS, "classes", "Merge some.")
 
 
 def _class_mixture(label: Label, entry: Any) -> Mixture:

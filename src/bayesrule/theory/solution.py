@@ -1,12 +1,18 @@
 """What a rule does on stated densities: its regions, its confusion matrix and their sums."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
 
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.rule import Rule
+from bayesrule.decision.rule import Rule, Threshold
+from bayesrule.theory.boundaries import partition
+from bayesrule.theory.line import Line
+from bayesrule.theory.space import Space
+
+_FARTHEST = 40.0  # asinh of the largest log odds that are searched
 
 
 class Region(NamedTuple):
@@ -21,8 +27,13 @@ class Region(NamedTuple):
 class Solution:
     """A rule's outcome, under the prior `rule.prior`.
 
-    estimates: one exact confusion matrix, or several independent estimates of it.
-    regions: from left to right. There are none in several dimensions.
+    Attributes
+    ----------
+    rule : Rule
+    estimates : array of shape (estimates, classes, actions)
+        One exact confusion matrix, or several independent estimates of it.
+    regions : tuple of Region
+        From left to right. There are none in several dimensions.
     """
 
     rule: Rule
@@ -36,22 +47,23 @@ class Solution:
 
     @property
     def boundaries(self) -> list[float]:
+        """The points at which the decision changes, in rising order."""
         return [region.low for region in self.regions[1:]]
 
     @property
     def error(self) -> float:
-        """P(e), from the losing masses: 1 - P(c) would lose every error below 1e-16."""
+        """P(e), summed over the wrong decisions: 1 - P(c) would lose all below 1e-16."""
         return float(self._expected(self._wrong).mean())
 
     @property
     def standard_error(self) -> float:
-        """Of `error`. It is 0 for an exact result."""
+        """The standard error of `error`. It is 0 for an exact result."""
         errors = self._expected(self._wrong)
         return float(errors.std(ddof=1) / np.sqrt(len(errors))) if len(errors) > 1 else 0.0
 
     @property
     def correct(self) -> float:
-        """P(c)."""
+        """P(c), the probability of a right decision."""
         return float(self.rule.prior @ self.confusion.diagonal())
 
     @property
@@ -71,3 +83,44 @@ class Solution:
 
     def _expected(self, loss: Array) -> Array:
         return np.asarray((self.estimates * loss).sum(axis=2) @ self.rule.prior)
+
+
+@dataclass(frozen=True)
+class KnownDensities:
+    """Stated densities as a `Population`, on which Neyman-Pearson and minimax are solved."""
+
+    densities: Line | Space
+
+    def solve(self, rule: Rule) -> Solution:
+        if isinstance(self.densities, Space):
+            return Solution(rule, self.densities.rates(rule))
+        return solve_intervals(self.densities, rule, *partition(self.densities, rule))
+
+    def rates(self, rule: Rule) -> Array:
+        return self.solve(rule).confusion
+
+    def recall_threshold(self, rule: Rule, caught: int, recall: float, confidence: float) -> float:
+        """The densities are known, so the recall is certain and `confidence` plays no part."""
+        enough = [-_FARTHEST]
+
+        def surplus(level: float) -> float:
+            trial = replace(rule, threshold=Threshold(caught, float(np.sinh(level))))
+            missed = np.delete(self.rates(trial)[caught], caught).sum()
+            spare = float((1 - recall) * (1 + 1e-14) - missed)
+            if spare >= 0:
+                enough.append(level)
+            return spare
+
+        if surplus(_FARTHEST) < 0 <= surplus(-_FARTHEST):
+            brentq(surplus, -_FARTHEST, _FARTHEST, xtol=1e-12, disp=False)
+        # Where the odds have an atom the recall jumps. Stay clear below it, to take all of it.
+        return float(np.sinh(max(enough) - 2e-11))
+
+
+def solve_intervals(line: Line, rule: Rule, cuts: Array, actions: Array) -> Solution:
+    """The outcome of taking `actions` on the intervals that `cuts` leave."""
+    confusion = line.masses(cuts) @ np.eye(len(rule.actions))[actions]
+    low, high = line.supports.min(), line.supports.max()
+    ends = (np.r_[cuts.min(initial=low), cuts, cuts.max(initial=high)] + line.origin).tolist()
+    regions = (Region(ends[i], ends[i + 1], rule.actions[a]) for i, a in enumerate(actions))
+    return Solution(rule, confusion[None], tuple(regions))

@@ -10,7 +10,8 @@ from scipy.stats import qmc
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import log, log_total
 from bayesrule.decision.rule import Rule
-from bayesrule.theory.bounds import gaussian_exponent, rivals, tightest
+from bayesrule.theory.bounds import chernoff_point, gaussian_pairs
+from bayesrule.theory.components import Mixture
 from bayesrule.theory.gaussians import Gaussian, LogRatio
 from bayesrule.theory.line import interval_masses
 
@@ -22,14 +23,14 @@ _WORK = 2**27  # points x densities x dimensions
 class Space:
     """One mixture of Gaussians for each class."""
 
-    def __init__(self, mixtures: list[list[tuple[float, Gaussian]]]) -> None:
-        self.mixtures = mixtures
+    def __init__(self, mixtures: list[Mixture]) -> None:
+        self.gaussians = mixtures
         self.parts = [part for mixture in mixtures for _, part in mixture]
         self.dimensions = len(self.parts[0].mean)
 
     def log_likelihood(self, x: Array) -> Array:
         """rows x classes."""
-        return _log_mixtures(self.mixtures, x)
+        return _log_mixtures(self.gaussians, x)
 
     def rates(self, rule: Rule) -> Array:
         """Estimates x classes x actions of P(action | class). An exact answer is one estimate."""
@@ -46,9 +47,8 @@ class Space:
         if first.constant:
             return taken[rule.decide(np.zeros((2, 2))).choice]
         cuts = _ratio_cuts(rule)
-        inside = (
-            np.r_[cuts[:1] - 1, (cuts[:-1] + cuts[1:]) / 2, cuts[-1:] + 1] if cuts.size else [0]
-        )
+        middles = (cuts[:-1] + cuts[1:]) / 2
+        inside = np.r_[cuts[:1] - 1, middles, cuts[-1:] + 1] if cuts.size else [0]
         choice = rule.decide(np.column_stack([np.zeros(len(inside)), inside])).choice
         ends = np.r_[-np.inf, cuts, np.inf]
         masses = [
@@ -60,52 +60,49 @@ class Space:
     def _sampled_rates(self, rule: Rule) -> Array:
         logs, weights = self._sample
         choice = rule.decide(logs).choice.reshape(_REPLICATES, -1)
-        count = len(rule.actions)
-        return np.array(
-            [
-                [np.bincount(c, w, count) for w in own]
-                for c, own in zip(choice, weights, strict=True)
-            ]
-        )
+        runs = zip(choice, weights, strict=True)
+        return np.array([[np.bincount(c, w, len(rule.actions)) for w in own] for c, own in runs])
 
     @cached_property
     def _sample(self) -> tuple[Array, Array]:
         """Log-likelihoods of scrambled Sobol points, and weights: replicates x classes x points.
 
-        Every point counts for every class, by importance. Some points are drawn between close
+        Importance sampling: every point counts for every class. Some are drawn between close
         classes, where the errors are, so that a tiny error is still seen.
         """
         # Centred, so that a large common offset does not round the points.
         centre = self.parts[0].mean
-        mixtures = [[(w, Gaussian(p.mean - centre, p.factor)) for w, p in m] for m in self.mixtures]
-        sources = [part for mixture in mixtures for _, part in mixture] + _bridges(mixtures)
-        total = min(_POINTS, _WORK // (len(sources) * max(self.dimensions, 8)))
-        power = max(int(np.log2(total / _REPLICATES / len(sources))), 4)
+        mixtures = [
+            [(w, Gaussian(p.mean - centre, p.factor)) for w, p in m] for m in self.gaussians
+        ]
+        proposals = [part for mixture in mixtures for _, part in mixture] + _proposals(mixtures)
+        total = min(_POINTS, _WORK // (len(proposals) * max(self.dimensions, 8)))
+        power = max(int(np.log2(total / _REPLICATES / len(proposals))), 4)
         # Sobol's first coordinates are its best, so they point along the differences of the means.
-        means = np.array([source.mean for source in sources])
-        axes = [s.factor @ np.linalg.svd(s.whiten((means - s.mean).T))[0] for s in sources]
+        means = np.array([s.mean for s in proposals])
+        axes = [s.factor @ np.linalg.svd(s.whiten((means - s.mean).T))[0] for s in proposals]
         logs, weights = [], []
         for seed in range(_REPLICATES):
             sobol = qmc.Sobol(self.dimensions, rng=seed)
-            normals = (ndtri(sobol.random(2**power) + 2.0**-31) for _ in sources)
+            normals = (ndtri(sobol.random(2**power) + 2.0**-31) for _ in proposals)
             x = np.vstack([m + z @ a.T for m, z, a in zip(means, normals, axes, strict=True)])
             logs.append(_log_mixtures(mixtures, x))
-            weight = np.exp(logs[-1] - _log_mixtures([[(1.0, s) for s in sources]], x))
+            weight = np.exp(logs[-1] - _log_mixtures([[(1.0, s) for s in proposals]], x))
             weights.append((weight / weight.sum(axis=0)).T)
         return np.vstack(logs), np.array(weights)
 
 
-def _log_mixtures(mixtures: list[list[tuple[float, Gaussian]]], x: Array) -> Array:
+def _log_mixtures(mixtures: list[Mixture], x: Array) -> Array:
     terms = (np.array([np.log(w) + part.log_density(x) for w, part in m]).T for m in mixtures)
     return np.array([log_total(term) for term in terms]).T
 
 
-def _bridges(mixtures: list[list[tuple[float, Gaussian]]]) -> list[Gaussian]:
-    """For the rival components that overlap most, the Gaussian that straddles their boundary."""
-    pairs = rivals(mixtures, np.ones(len(mixtures)))
-    exponents = [gaussian_exponent(*pair) for pair in pairs]
-    closest = np.argsort([-exponent(0.5) for exponent in exponents])[: 2 * len(mixtures)]
-    return [pairs[i][1].toward(pairs[i][3], tightest(exponents[i])[0]) for i in closest]
+def _proposals(mixtures: list[Mixture]) -> list[Gaussian]:
+    """Exponential tilting: for the pairs that overlap most, the Gaussian on their boundary."""
+    pairs = gaussian_pairs(mixtures, np.ones(len(mixtures)))
+    closest = np.argsort([-pair.exponent(0.5) for pair in pairs])[: 2 * len(mixtures)]
+    chosen = (pairs[i] for i in closest)
+    return [pair.p.tilted(pair.q, chernoff_point(pair.exponent)) for pair in chosen]
 
 
 def _ratio_cuts(rule: Rule) -> Array:

@@ -1,0 +1,163 @@
+"""The commands that decide from given likelihoods, stated densities or weighted hypotheses."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import bayesrule as br
+from bayesrule.base.errors import InputError
+from bayesrule.base.saving import protect_inputs
+from bayesrule.cli.console import note, show, show_json
+from bayesrule.cli.flags import argument, assignments, column_names, comma_list, flag
+from bayesrule.cli.inputs import opened
+from bayesrule.cli.options import JSON, DecisionFlags, OutputFlags, ReadingFlags
+from bayesrule.decision.bayes import log
+from bayesrule.decision.forms import four_forms
+from bayesrule.decision.given import likelihood_table
+from bayesrule.decision.policy import Policy
+from bayesrule.decision.priors import amount
+from bayesrule.decision.rule import warn_undecided
+from bayesrule.display.terminal import grid
+
+_STEPPED_ROWS = 50
+
+
+def _likelihoods(texts: list[str], name: str) -> Any:
+    """One row, as a dict of columns if the classes are named."""
+    if any("=" in text for text in texts):
+        return {label: [amount(p, "A likelihood")] for label, p in assignments(texts, name).items()}
+    return [[amount(p, "A likelihood") for p in comma_list(texts)]]
+
+
+def decide(
+    decision: DecisionFlags,
+    output: OutputFlags,
+    reading: ReadingFlags,
+    files: list[Path] | None = argument(
+        "A line of likelihoods for each class, or a table with a column for each.", "FILE", None
+    ),
+    likelihood: Any = flag(
+        "One case: p(x | class) in the order of --prior, or as CLASS=P.",
+        "P,P",
+        panel="Decision",
+        parse=_likelihoods,
+    ),
+    steps: bool = flag("Show the four forms of the rule, with the numbers."),
+) -> None:
+    """Decide from given priors and likelihoods: the least error, or the least cost."""
+    from bayesrule.cli.output import with_kept, write_rows
+    from bayesrule.data.likelihoods import LikelihoodTable
+
+    policy = Policy(**decision.options())
+    if bool(files) == bool(likelihood):
+        raise InputError("Give the likelihoods in a file, or with --likelihood 0.2,0.4, not both.")
+    if files:
+        with opened(files, reading, policy.labels) as source:
+            keep = column_names(output.keep, source.names)
+            table = LikelihoodTable(source, policy.labels, policy.states_all(), keep)
+        classes: Sequence[Any] = table.classes
+        parts = table.parts
+    else:
+        classes, values = likelihood_table(likelihood, None, policy)
+        parts = lambda: iter([(values, None)])  # noqa: E731
+    rule = policy.rule(classes, unlabelled=lambda: log(np.concatenate([v for v, _ in parts()])))
+    if not policy.prior:
+        note("No --prior was given, so the classes are equally likely.")
+    note(rule.remarks)
+
+    def frames() -> Iterator[Any]:
+        done = undecided = 0
+        for values, kept in parts():
+            decisions = rule.decide(log(values))
+            for row in range(min(len(values), _STEPPED_ROWS - done) if steps else 0):
+                show(f"Case {done + row + 1}", *four_forms(values[row], decisions, row), "")
+            done, undecided = done + len(values), undecided + decisions.undecided
+            yield with_kept(kept, decisions.to_frame(output.details))
+        warn_undecided(undecided)
+
+    write_rows(frames(), output, files or [])
+
+
+def error(
+    decision: DecisionFlags,
+    classes: list[str] = argument(
+        "Each class as 'normal=0.9*norm(-2,0.5)', with a SciPy distribution; or one TOML file."
+    ),
+    threshold: Sequence[str] | None = flag(
+        "Cuts to compare with the best.", "X", panel="Your own rule", parse=comma_list
+    ),
+    decisions: list[str] | None = flag(
+        "The decisions between them, left to right.", "CLASSES", "--regions", panel="Your own rule"
+    ),
+    plot: Path | None = flag("Draw to an .svg, .png or .pdf file.", "FILE"),
+    as_json: bool = JSON,
+) -> None:
+    """Find the regions and the exact error rate for stated densities."""
+    from bayesrule.display.problem_text import solution_record, solution_text
+    from bayesrule.theory.notation import parse_problem, read_problem
+
+    if decisions and not threshold:
+        raise InputError("--regions names the decisions between thresholds. Add --threshold.")
+    if len(classes) == 1 and ("=" not in classes[0] or classes[0].lower().endswith(".toml")):
+        protect_inputs(plot, classes)
+        problem = read_problem(classes[0])
+    else:
+        problem = parse_problem(classes)
+    options, regions = decision.options(), comma_list(decisions) or None
+    best = problem.solve(**options)
+    chosen = None if threshold is None else problem.cut_at(threshold, regions, **options)
+    # The bounds are on the least error, which a rule for costs or for a recall does not aim at.
+    least_error = not (decision.costs or decision.review or decision.recall or decision.minimax)
+    bounds = None
+    if least_error and problem.densities.gaussians:
+        bounds = problem.bounds(dict(zip(problem.classes, best.rule.prior, strict=True)))
+    if plot:
+        from bayesrule.display.canvas import save_figure
+        from bayesrule.display.densities import plot_solution
+
+        save_figure(plot_solution(problem, best, chosen), plot)
+    note(best.rule.remarks)
+    if as_json:
+        extras = {"bounds": bounds, "threshold": chosen and solution_record(chosen)}
+        show_json(solution_record(best) | {key: value for key, value in extras.items() if value})
+    else:
+        show(*solution_text(best, chosen, bounds))
+
+
+def vote(
+    decision: DecisionFlags,
+    reading: ReadingFlags,
+    file: Path = argument("A table with a row for each hypothesis."),
+    as_json: bool = JSON,
+) -> None:
+    """Let every hypothesis vote, weighted by its posterior: the Bayes optimal classifier.
+
+    The table has the column 'posterior', or 'prior' and 'likelihood'; and the column 'prediction', or one of probabilities for each class.
+    """  # noqa: E501 - Typer keeps the line breaks.
+    from bayesrule.data.hypotheses import read_hypotheses
+
+    with opened([file], reading) as source:
+        table = read_hypotheses(source)
+    options = {"likelihoods": table.likelihoods, "classes": table.classes, **decision.options()}
+    try:
+        result = br.vote(table.weights, table.predictions, **options)
+    except InputError as error:
+        raise InputError(f"{source.name}: {error}") from None
+    map_name = table.names[result.map_hypothesis]
+    if as_json:
+        names = "decision", "posterior", "risk", "map_decision"
+        show_json({name: getattr(result, name) for name in names} | {"map_hypothesis": map_name})
+        return
+    says = table.predictions if table.classes else [[label] for label in table.predictions]
+    header = [f"P({label} | h)" for label in table.classes or ()] or ["prediction"]
+    lines = zip(table.names, result.weights.tolist(), says, strict=True)
+    show(
+        grid(["hypothesis", "P(h | D)", *header], ((name, p, *own) for name, p, own in lines)),
+        "",
+        grid(["class", "sum of P(class | h) P(h | D)"], result.posterior.items()),
+        "",
+        f"The Bayes optimal decision is {result.decision}.",
+        f"The most probable (MAP) hypothesis is {map_name}, which says {result.map_decision}.",
+    )
