@@ -13,7 +13,7 @@ from bayesrule.base.types import Array
 from bayesrule.decision.bayes import log
 from bayesrule.network.elimination import PackedTables, QueryPlan, compiled, eliminate
 from bayesrule.network.graph import Graph, Node
-from bayesrule.network.plan import ancestral_set, connected, elimination_order, moral_graph
+from bayesrule.network.plan import ancestral_set, connected_tables, elimination_order, moral_graph
 
 UNOBSERVED = -1
 _NEVER = -2
@@ -123,7 +123,7 @@ class Engine:
         involved = ancestral_set(self._families, [target, *observed])
         if relative:  # Evidence apart from the target matters only if it could be impossible.
             seeds = [target, *(variable for variable in observed if self._has_zero[variable])]
-            involved = connected(self._families, self._children, involved, always, seeds)
+            involved = connected_tables(self._families, self._children, involved, always, seeds)
         upward = sorted(involved, key=self._depth.__getitem__, reverse=True)
         hidden = [variable for variable in upward if not always[variable]]
         if not min_fill:

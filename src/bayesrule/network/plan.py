@@ -23,7 +23,7 @@ def ancestral_set(families: Sequence[Sequence[int]], variables: Iterable[int]) -
     return found
 
 
-def connected(
+def connected_tables(
     families: Sequence[Sequence[int]],
     children: Sequence[Sequence[int]],
     involved: Collection[int],
