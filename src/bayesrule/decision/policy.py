@@ -78,7 +78,7 @@ class Policy:
             raise InputError("Minimax chooses the prior, so it takes no `prior=` or `recall=`.")
         if isinstance(self.prior, str) and self.prior == "estimate":
             if unlabelled is None:
-                raise InputError("A prior is estimated from rows to decide. State it in `prior=`.")
+                raise InputError("A prior is found only from rows to decide. State it in `prior=`.")
             rule = replace(rule, prior=estimated_prior(unlabelled(), shares))
             rule = replace(rule, remarks=(f"Estimated prior: {shares_in_words(rule)}.",))
         elif self.prior is not None:
