@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import bayesrule as br
-from bayesrule.base.saving import whole_file
+from bayesrule.base.saving import atomic_write
 from bayesrule.base.threads import in_parallel, thread_count
 
 
 def test_an_interrupted_write_keeps_the_old_file_and_leaves_no_draft(tmp_path):
     path = tmp_path / "model.json"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), whole_file(path) as draft:
+    with pytest.raises(KeyboardInterrupt), atomic_write(path) as draft:
         draft.write_text("half")
         raise KeyboardInterrupt
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("model.json", "old")]

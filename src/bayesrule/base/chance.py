@@ -1,14 +1,14 @@
-"""Chance that depends only on a row's id, so that every pass and every machine agrees."""
+"""Counter-based random numbers: a hash of a row's id, so that every pass and machine agrees."""
 
 import numpy as np
 
 from bayesrule.base.types import Array
 
-HOLDING, FOLDING, BAGGING, SAMPLING, SHOWING = range(5)
+HOLD_OUT, FOLDS, BAGGING, SAMPLING, DISPLAY = range(5)
 """Independent streams, one for each use."""
 
 
-def scramble(ids: Array, stream: int) -> Array:
+def splitmix64(ids: Array, stream: int) -> Array:
     """64 well-mixed bits for each id: the SplitMix64 finaliser."""
     bits = (ids.astype(np.uint64) + np.uint64(1 + (stream << 56))) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
@@ -20,4 +20,7 @@ def scramble(ids: Array, stream: int) -> Array:
 
 def uniform(ids: Array, stream: int) -> Array:
     """A number in [0, 1) for each id."""
-    return (scramble(ids, stream) >> np.uint64(11)).view(np.int64) / 2.0**53
+    return (splitmix64(ids, stream) >> np.uint64(11)).view(np.int64) / 2.0**53
+
+
+HOLDING, FOLDING, SHOWING, scramble = HOLD_OUT, FOLDS, DISPLAY, splitmix64

@@ -24,7 +24,7 @@ def normalise_name(value: object) -> str:
     return label_text(number) if math.isfinite(number) and abs(number) < 2**53 else text
 
 
-def near_twins(names: Iterable[object]) -> list[list[object]]:
+def near_duplicates(names: Iterable[object]) -> list[list[object]]:
     """Groups of names that differ only in case, width, spacing or a final full stop.
 
     Single letters that clash again and again are an alphabet, and are left alone.
@@ -33,16 +33,16 @@ def near_twins(names: Iterable[object]) -> list[list[object]]:
     for name in names:
         text = " ".join(unicodedata.normalize("NFKC", label_text(name)).casefold().split())
         groups[text.rstrip(".。") or text].append(name)
-    twins = {key: group for key, group in groups.items() if len(group) > 1}
-    return [] if len(twins) > 2 and max(map(len, twins)) == 1 else list(twins.values())
+    clashes = {key: group for key, group in groups.items() if len(group) > 1}
+    return [] if len(clashes) > 2 and max(map(len, clashes)) == 1 else list(clashes.values())
 
 
-def refuse_twins(labels: Iterable[object], remedy: str = "") -> None:
-    for twins in near_twins(labels):
-        look_alike = len({unicodedata.normalize("NFC", label_text(twin)) for twin in twins}) == 1
+def refuse_near_duplicates(labels: Iterable[object], remedy: str = "") -> None:
+    for group in near_duplicates(labels):
+        look_alike = len({unicodedata.normalize("NFC", label_text(name)) for name in group}) == 1
         cause = "how Unicode encodes them" if look_alike else "case, width, spacing or a full stop"
         raise InputError(
-            f"The labels {listing(twins)} differ only in {cause}. Spell them alike.{remedy}"
+            f"The labels {listing(group)} differ only in {cause}. Spell them alike.{remedy}"
         )
 
 
@@ -79,3 +79,6 @@ def suggestion(name: object, names: Sequence[object]) -> str:
     """A sentence that offers the nearest of `names`, or else lists them."""
     nearest = difflib.get_close_matches(label_text(name), [*map(label_text, names)], 1, 0.5)
     return f"The nearest is {nearest[0]!r}." if nearest else f"Choose from {listing(names)}."
+
+
+near_twins, refuse_twins = near_duplicates, refuse_near_duplicates

@@ -16,6 +16,6 @@ def fraction(value: float, largest: int = 200) -> str:
     return str(near) if abs(near - value) < 1e-13 * value else f"{value:.4g}"
 
 
-def tally(weight: float) -> str:
+def count_text(weight: float) -> str:
     """A number of rows, which weights can make fractional."""
     return f"{weight:,.0f}" if weight == round(weight) or weight >= 100 else f"{weight:.3g}"

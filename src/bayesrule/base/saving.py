@@ -12,7 +12,7 @@ from bayesrule.base.types import FilePath
 
 
 @contextmanager
-def whole_file(path: FilePath) -> Iterator[Path]:
+def atomic_write(path: FilePath) -> Iterator[Path]:
     """Yield a path to write to. It takes the place of `path` only if the block succeeds."""
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder. Name a file to write.")
@@ -45,3 +45,6 @@ def protect_inputs(output: FilePath | None, inputs: Iterable[FilePath | None]) -
     for source in inputs:
         if source is not None and Path(source).exists() and Path(source).samefile(output):
             raise InputError(f"{output} is also an input, and would be lost. Choose another name.")
+
+
+whole_file = atomic_write

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.html import html_table
-from bayesrule.base.names import find, refuse_twins
+from bayesrule.base.names import find, refuse_near_duplicates
 from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import least, log, posterior
@@ -163,7 +163,7 @@ def _predictions(predictions: Any, classes: Sequence[Label] | None) -> tuple[lis
     listed = predictions.tolist() if hasattr(predictions, "tolist") else predictions
     rows = [_by_label(row, classes, number) for number, row in enumerate(listed, 1)]
     labels = list(classes or dict.fromkeys(label for row in rows for label in row))
-    refuse_twins(() if classes else labels)
+    refuse_near_duplicates(() if classes else labels)
     probabilities = np.zeros((len(rows), len(labels)))
     for k, row in enumerate(rows):
         places = [find(label, labels, "class") for label in row]

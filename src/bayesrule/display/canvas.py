@@ -21,7 +21,7 @@ from matplotlib.rcsetup import cycler
 
 from bayesrule.base.errors import InputError, warn
 from bayesrule.base.names import label_text, listing
-from bayesrule.base.saving import whole_file
+from bayesrule.base.saving import atomic_write
 from bayesrule.base.types import FilePath
 from bayesrule.display.terminal import plain
 
@@ -144,7 +144,7 @@ def save_figure(figure: Figure, path: FilePath) -> None:
     extension = Path(path).suffix.lower()
     if extension not in _FORMATS:
         raise InputError(f"Cannot draw to {path}. End the name with .svg, .png or .pdf.")
-    with whole_file(path) as draft:
+    with atomic_write(path) as draft:
         figure.savefig(draft, format=extension[1:], metadata=_FORMATS[extension])
 
 

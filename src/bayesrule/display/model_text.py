@@ -9,7 +9,7 @@ from rich.console import RenderableType
 
 from bayesrule.base.errors import plural
 from bayesrule.base.names import label_text
-from bayesrule.base.numerals import fraction, percent, tally
+from bayesrule.base.numerals import count_text, fraction, percent
 from bayesrule.base.types import Label
 from bayesrule.display.terminal import grid
 from bayesrule.evaluation.evaluation import Evaluation, Outcome
@@ -32,7 +32,7 @@ def columns_by_kind(columns: Mapping[str, str]) -> list[tuple[str, str]]:
 
 
 def _counts(counts: Mapping[Label, float]) -> str:
-    return _some([f"{label_text(label)} ({tally(count)})" for label, count in counts.items()])
+    return _some([f"{label_text(label)} ({count_text(count)})" for label, count in counts.items()])
 
 
 def model_text(model: Model) -> Iterator[RenderableType]:
@@ -73,13 +73,14 @@ def evaluation_text(evaluation: Evaluation) -> Iterator[RenderableType]:
     names = [label_text(label) for label in evaluation.classes]
     lines = list(zip(names, evaluation.confusion, evaluation.recall.values(), strict=True))
     if len(names) <= _MATRIX_CLASSES:
-        rows = [(name, *map(tally, counts), percent(recall)) for name, counts, recall in lines]
+        rows = [(name, *map(count_text, counts), percent(recall)) for name, counts, recall in lines]
         yield grid(["truth \\ decided", *names, "recall"], rows)
     else:
         wrong = evaluation.confusion * (1 - np.eye(len(names)))
+        taken_for = [names[own.argmax()] if own.any() else "" for own in wrong]
         rows = [
-            (name, tally(counts.sum()), percent(recall), names[own.argmax()] if own.any() else "")
-            for (name, counts, recall), own in zip(lines, wrong, strict=True)
+            (name, count_text(counts.sum()), percent(recall), other)
+            for (name, counts, recall), other in zip(lines, taken_for, strict=True)
         ]
         yield grid(["truth", "rows", "recall", "most often taken for"], rows)
     yield ""

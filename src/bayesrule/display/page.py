@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 
 from bayesrule.base.errors import BayesruleWarning, InputError
 from bayesrule.base.names import label_text
-from bayesrule.base.numerals import percent, tally
+from bayesrule.base.numerals import count_text, percent
 from bayesrule.base.public import public
-from bayesrule.base.saving import protect_inputs, whole_file
+from bayesrule.base.saving import atomic_write, protect_inputs
 from bayesrule.base.types import FilePath
 from bayesrule.display import charts
 from bayesrule.display.canvas import inline_svg, new_figure, style
@@ -64,7 +64,9 @@ def write_page(
     loader = PackageLoader("bayesrule.display", "")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     environment.trim_blocks = environment.lstrip_blocks = True
-    environment.filters.update(percent=percent, tally=tally, label_text=label_text, reword=reword)
+    environment.filters.update(
+        percent=percent, count_text=count_text, label_text=label_text, reword=reword
+    )
     words = charts.words_of(evaluation.explained, positions) if positions else evaluation.classes
     # The browser draws the text with its own fonts, so one that matplotlib lacks is no loss.
     with warnings.catch_warnings(action="ignore", category=BayesruleWarning), style(words):
@@ -91,7 +93,7 @@ def write_page(
         kinds=columns_by_kind(evaluation.columns),
         notes=[*source.notes, *evaluation.notes],
     )
-    with whole_file(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_text(page, encoding="utf-8")
 
 
