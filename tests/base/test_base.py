@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import bayesrule as br
-from bayesrule.base.saving import whole_file
+from bayesrule.base.saving import atomic_write
 from bayesrule.base.threads import in_parallel, thread_count
 
 
 def test_an_interrupted_write_keeps_the_old_file_and_leaves_no_draft(tmp_path):
     path = tmp_path / "model.json"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), whole_file(path) as draft:
+    with pytest.raises(KeyboardInterrupt), atomic_write(path) as draft:
         draft.write_text("half")
         raise KeyboardInterrupt
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("model.json", "old")]
@@ -78,3 +78,16 @@ def test_deciding_loads_no_slow_library():
 
 def test_every_public_name_loads():
     assert all(getattr(br, name).__name__ == name for name in br.__all__)
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_cut_off_kernel_cache_is_compiled_again(suffix, tmp_path):
+    (tmp_path / "double.py").write_text(
+        "from bayesrule.base.kernel import kernel\n"
+        "@kernel\ndef double(x):\n    return 2 * x\nprint(double(21))\n"
+    )
+    command, cache = [sys.executable, tmp_path / "double.py"], {"NUMBA_CACHE_DIR": str(tmp_path)}
+    for _ in range(2):
+        assert subprocess.check_output(command, env=os.environ | cache).strip() == b"42"
+        (stored,) = tmp_path.rglob(f"*.{suffix}")
+        stored.write_bytes(stored.read_bytes()[:40])

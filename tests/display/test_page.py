@@ -92,7 +92,7 @@ def test_it_fits_a_phone_and_prints(page, tmp_path):
 def test_the_curves_match_their_definitions():
     curves = br.evaluate(table(2), model="naive", ignore="_remark").curves
     own, chance = curves.truth == curves.focus, curves.posterior[:, curves.focus]
-    _, alarms, caught, cost = curves.sweep()
+    _, alarms, caught, cost = curves.threshold_sweep()
     assert np.trapezoid(np.r_[0, caught], np.r_[0, alarms]) == pytest.approx(
         roc_auc_score(own, chance)
     )

@@ -12,7 +12,7 @@ from bayesrule.base.types import FilePath
 
 
 @contextmanager
-def whole_file(path: FilePath) -> Iterator[Path]:
+def atomic_write(path: FilePath) -> Iterator[Path]:
     """Yield a path to write to. It takes the place of `path` only if the block succeeds."""
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder. Name a file to write.")

@@ -13,7 +13,7 @@ import polars as pl
 from bayesrule.base.errors import InputError
 from bayesrule.base.limits import require_within
 from bayesrule.base.names import listing
-from bayesrule.base.saving import whole_file
+from bayesrule.base.saving import atomic_write
 from bayesrule.base.types import FilePath
 from bayesrule.data.readers.cells import is_text
 
@@ -35,7 +35,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: FilePath) -> None:
     suffix = Path(path).suffix.lower() or ".csv" * device
     if suffix not in writers:
         raise InputError(f"Cannot tell the format of {path}. End it in one of {listing(writers)}.")
-    with whole_file(path) as draft:
+    with atomic_write(path) as draft:
         writers[suffix](frames, draft)
 
 

@@ -58,6 +58,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.classifier_tags.poor_score = kinds in ("counts", "poisson", "binary", "categorical")
         return tags
 
+    @public()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from labelled rows, and return the estimator.
 
@@ -69,6 +70,10 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             The class of each row.
         sample_weight : vector, default None
             The weight of each row.
+
+        Returns
+        -------
+        self
 
         Examples
         --------
@@ -125,6 +130,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         every[:, positions(self.model_.classes, self.classes_.tolist())] = values
         return every
 
+    @public()
     def predict_proba(self, X: Any) -> Array:
         """P(class | row), in the order of `classes_`. A row that no class can produce is all 0.
 
@@ -132,6 +138,10 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, sparse matrix or frame
             The rows. A frame may hold strings and gaps.
+
+        Returns
+        -------
+        array of shape (rows, classes)
 
         Examples
         --------
@@ -143,6 +153,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         source = self._rows(X)
         return self._over_classes(prediction.posteriors(self.model_.fitted, source), 0)
 
+    @public()
     def predict_log_proba(self, X: Any) -> Array:
         """ln P(class | row), to full precision however small the probability is.
 
@@ -150,6 +161,10 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, sparse matrix or frame
             The rows. A frame may hold strings and gaps.
+
+        Returns
+        -------
+        array of shape (rows, classes)
 
         Examples
         --------
@@ -163,6 +178,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         joint = np.concatenate([logs for _, logs in batches]) + fitted.log_prior
         return self._over_classes(joint - log_total(joint).clip(-1e308)[:, None], -np.inf)
 
+    @public()
     def predict(self, X: Any) -> Array:
         """The most probable class, and of a tie the first. None where no class is possible.
 
@@ -170,6 +186,10 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, sparse matrix or frame
             The rows. A frame may hold strings and gaps.
+
+        Returns
+        -------
+        array of shape (rows,)
 
         Examples
         --------
@@ -200,6 +220,10 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             The rows. A frame may hold strings and gaps.
         prior, costs, review, recall, confidence, minimax
             As in `bayesrule.decide`.
+
+        Returns
+        -------
+        Decisions
 
         Examples
         --------
@@ -232,6 +256,10 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         prior, costs, review, recall, confidence, minimax
             As in `bayesrule.decide`.
 
+        Returns
+        -------
+        Explanation
+
         Examples
         --------
         >>> import bayesrule as br
@@ -252,6 +280,7 @@ def most_probable(posterior: Array, classes: Array) -> Array:
 class IncrementalEstimator(Estimator):
     """The models that are pure counts and moments, and so can learn in pieces."""
 
+    @public()
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from more rows. New classes and levels may appear at any time.
 
@@ -265,6 +294,10 @@ class IncrementalEstimator(Estimator):
             Classes to give a column of probabilities before they have rows.
         sample_weight : vector, default None
             The weight of each row.
+
+        Returns
+        -------
+        self
 
         Examples
         --------

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bayesrule.base.public import public
 from bayesrule.estimators.base import Estimator, IncrementalEstimator
 from bayesrule.models.settings import DEFAULT_MODEL, NEIGHBORS
 
@@ -24,11 +25,13 @@ class BayesClassifier(Estimator):
 
     _model = DEFAULT_MODEL
 
+    @public()
     def __init__(self, kinds: Any = None) -> None:
         self.kinds = kinds
 
 
 class _Smoothed(IncrementalEstimator):
+    @public()
     def __init__(self, m: float | None = None, p: Any = None, kinds: Any = None) -> None:
         self.m, self.p, self.kinds = m, p, kinds
 
@@ -61,8 +64,8 @@ class TANClassifier(_Smoothed):
 
     Parameters
     ----------
-    m, p, kinds
-        As in `bayesrule.NaiveBayes`.
+    m, p, kinds : default None
+        The pseudo-count and prior of the m-estimate, and the columns' kinds, as in `NaiveBayes`.
 
     Examples
     --------
@@ -80,8 +83,8 @@ class AODEClassifier(_Smoothed):
 
     Parameters
     ----------
-    m, p, kinds
-        As in `bayesrule.NaiveBayes`.
+    m, p, kinds : default None
+        The pseudo-count and prior of the m-estimate, and the columns' kinds, as in `NaiveBayes`.
 
     Examples
     --------
@@ -99,8 +102,8 @@ class LDAClassifier(_Smoothed):
 
     Parameters
     ----------
-    m, p, kinds
-        As in `bayesrule.NaiveBayes`.
+    m, p, kinds : default None
+        The pseudo-count and prior of the m-estimate, and the columns' kinds, as in `NaiveBayes`.
 
     Examples
     --------
@@ -118,8 +121,8 @@ class QDAClassifier(_Smoothed):
 
     Parameters
     ----------
-    m, p, kinds
-        As in `bayesrule.NaiveBayes`.
+    m, p, kinds : default None
+        The pseudo-count and prior of the m-estimate, and the columns' kinds, as in `NaiveBayes`.
 
     Examples
     --------
@@ -154,5 +157,6 @@ class NeighborsClassifier(IncrementalEstimator):
 
     _model = "neighbors"
 
+    @public()
     def __init__(self, k: int = NEIGHBORS, radius: float | None = None, kinds: Any = None) -> None:
         self.k, self.radius, self.kinds = k, radius, kinds

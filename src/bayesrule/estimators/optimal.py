@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.public import public
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.frames import as_vector, library_of
@@ -52,6 +53,7 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     [0, 1]
     """
 
+    @public()
     def __init__(self, estimators: Any, priors: Any = None, cv: Any = 5) -> None:
         self.estimators, self.priors, self.cv = estimators, priors, cv
 
@@ -65,6 +67,7 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         tags.input_tags.positive_only = any(each.input_tags.positive_only for each in inner)
         return tags
 
+    @public()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit each hypothesis, and find its posterior by cross-validation.
 
@@ -76,6 +79,10 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             The class of each row.
         sample_weight : vector, default None
             The weight of each row.
+
+        Returns
+        -------
+        self
 
         Examples
         --------
@@ -143,6 +150,7 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         probabilities[:, np.searchsorted(self.classes_, fit.classes_)] = own
         return probabilities
 
+    @public()
     def predict_proba(self, X: Any) -> Array:
         """P(class | row): the hypotheses' probabilities, weighted by their posteriors.
 
@@ -150,6 +158,10 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         ----------
         X : array, sparse matrix or frame
             The rows. A frame may hold strings and gaps.
+
+        Returns
+        -------
+        array of shape (rows, classes)
 
         Examples
         --------
@@ -165,6 +177,7 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             self.posterior_, np.array([self._probabilities(fit, X, error) for fit, error in pairs])
         )
 
+    @public()
     def predict(self, X: Any) -> Array:
         """The most probable class of each row.
 
@@ -172,6 +185,10 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         ----------
         X : array, sparse matrix or frame
             The rows. A frame may hold strings and gaps.
+
+        Returns
+        -------
+        array of shape (rows,)
 
         Examples
         --------

@@ -9,7 +9,7 @@ from typing import Any, Generic
 
 import numpy as np
 
-from bayesrule.base.chance import FOLDING, scramble
+from bayesrule.base.chance import FOLDS, splitmix64
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
@@ -62,7 +62,7 @@ class Folds:
     def members(self, batch: Batch) -> list[Array]:
         """For each fold, whether each row is in it."""
         if self.stratified is None:
-            folds = scramble(batch.ids, FOLDING) % np.uint64(self.count)
+            folds = splitmix64(batch.ids, FOLDS) % np.uint64(self.count)
         else:
             folds = self.stratified[batch.ids]
         return [folds == fold for fold in range(self.count)]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from bayesrule.base.chance import SHOWING, uniform
+from bayesrule.base.chance import DISPLAY, uniform
 from bayesrule.base.html import html_table
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array, Label
@@ -150,7 +150,7 @@ class Evaluation:
             _EXPLAINED_ROWS // MODELS[self.model].explain_cost,
             _EXPLAINED_CELLS // cells + 10,
         )
-        shown = uniform(sample.ids, SHOWING) < most / len(sample)
+        shown = uniform(sample.ids, DISPLAY) < most / len(sample)
         return [
             _explain(model, sample.take(np.flatnonzero(own & shown)))
             for model, own in zip(validation.models, validation.folds.members(sample), strict=True)
@@ -170,13 +170,17 @@ class Evaluation:
     def floor(self) -> float | None:
         """An estimate, never a bound, of the least error that these columns allow."""
         sample, schema = self.data.sampled, self.data.schema
-        some = sample.take(np.flatnonzero(uniform(sample.ids, SHOWING) < 20_000 / len(sample)))
+        some = sample.take(np.flatnonzero(uniform(sample.ids, DISPLAY) < 20_000 / len(sample)))
         weights = np.array([self.importance[name] for name in schema.used_names])
         estimate = floor_estimate(some, schema, self.validation.truth(some), weights)
         return None if estimate is None else min(estimate, self.error)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values, as the command `evaluate` prints them in JSON.
+
+        Returns
+        -------
+        dict
 
         Examples
         --------

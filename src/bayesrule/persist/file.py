@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError
-from bayesrule.base.saving import whole_file
+from bayesrule.base.saving import atomic_write
 from bayesrule.base.types import FilePath
 from bayesrule.base.value import require
 from bayesrule.data.schema import KINDS
@@ -40,7 +40,7 @@ def save(model: FittedModel, path: FilePath) -> None:
         convert(replace(model, scores=model.held_out), SAVED), enc_hook=encode_array
     )
     limits.require_within(len(record), limits.MODEL_BYTES, "bytes in a model", "Use fewer columns.")
-    with whole_file(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_bytes(
             msgspec.json.encode(_Envelope(FORMAT, VERSION, msgspec.Raw(record))) + b"\n"
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesrule.base.chance import FOLDING, scramble
+from bayesrule.base.chance import FOLDS, splitmix64
 from bayesrule.base.types import Array
 
 
@@ -14,5 +14,5 @@ def stratified_folds(truth: Array, ids: Array, count: int) -> Array:
     first = np.zeros(truth.max(initial=0) + 1, int)
     first[truth[::-1]] = np.arange(len(truth))[::-1]
     folds = np.empty(len(truth), int)
-    folds[np.lexsort((scramble(ids, FOLDING), first[truth]))] = np.arange(len(truth)) % count
+    folds[np.lexsort((splitmix64(ids, FOLDS), first[truth]))] = np.arange(len(truth)) % count
     return folds

@@ -91,6 +91,10 @@ class Explanation:
     def importance(self) -> dict[str, float]:
         """Each column's share of how much the evidence varies over the rows, largest first.
 
+        Returns
+        -------
+        dict
+
         Examples
         --------
         >>> import bayesrule as br
@@ -111,6 +115,10 @@ class Explanation:
         row : int, default 0
             Counted from 0.
 
+        Returns
+        -------
+        list of Step
+
         Examples
         --------
         >>> import bayesrule as br
@@ -130,6 +138,10 @@ class Explanation:
         ----------
         row : int, default 0
             Counted from 0.
+
+        Returns
+        -------
+        dict
 
         Examples
         --------
@@ -191,6 +203,10 @@ class Explanation:
     def to_frame(self) -> pl.DataFrame:
         """Each row's terms of the log joint by class: the prior, the baseline, each column.
 
+        Returns
+        -------
+        polars.DataFrame
+
         Examples
         --------
         >>> import bayesrule as br
@@ -214,6 +230,10 @@ class Explanation:
         ----------
         row : int, default 0
             Counted from 0.
+
+        Returns
+        -------
+        dict
 
         Examples
         --------

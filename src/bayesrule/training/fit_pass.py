@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from bayesrule.base.chance import HOLDING, uniform
+from bayesrule.base.chance import HOLD_OUT, uniform
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, Coded
@@ -67,7 +67,7 @@ class FitPass:
     def learn(self, rows: Batch, unlabelled: Unlabelled) -> PartialFit:
         held: tuple[Batch, ...] = ()
         if self.rates is not None and len(rows):
-            chosen = uniform(rows.ids, HOLDING) < self.rate(rows.target)
+            chosen = uniform(rows.ids, HOLD_OUT) < self.rate(rows.target)
             held = (rows.detached(np.flatnonzero(chosen)),)
             if chosen.mean() > 0.02:
                 rows = rows.take(np.flatnonzero(~chosen))

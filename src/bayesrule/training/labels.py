@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrule.base.errors import plural
-from bayesrule.base.names import label_text, listing, near_twins, refuse_twins
+from bayesrule.base.names import label_text, listing, near_duplicates, refuse_near_duplicates
 from bayesrule.base.types import Label
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
@@ -48,7 +48,7 @@ def usable(batch: Batch) -> tuple[Batch, Unlabelled]:
 def label_notes(classes: Sequence[Label], exact: bool) -> list[str]:
     """Refuse labels that are nearly alike, and note any that could mean 'missing'."""
     if not exact:
-        refuse_twins(classes, " If they are different classes, add `exact_labels=True`.")
+        refuse_near_duplicates(classes, " If they are different classes, add `exact_labels=True`.")
     decimals = (_DECIMAL.fullmatch(label_text(label)) is not None for label in classes)
     if len(classes) > _MANY_CLASSES and sum(decimals) > len(classes) / 2:
         return [
@@ -68,5 +68,5 @@ def level_notes(sample: Batch, schema: Schema) -> list[str]:
         f"In {name!r}, {listing(twins)} are different levels. If they are one, spell them alike."
         for name, column in columns.items()
         if len(column.levels) <= _FEW_LEVELS
-        for twins in near_twins(column.levels)[:1]
+        for twins in near_duplicates(column.levels)[:1]
     ]

@@ -18,7 +18,7 @@ from bayesrule.data.source import Source
 from bayesrule.data.sources import in_memory, open_source
 from bayesrule.decision.given import decide
 from bayesrule.decision.policy import ByLabel, Policy, Prior
-from bayesrule.decision.rule import Decisions, Rule
+from bayesrule.decision.rule import Decisions, Rule, join_decisions
 from bayesrule.models.fitted import FittedModel
 from bayesrule.persist import file
 from bayesrule.stats.summary import class_counts
@@ -90,7 +90,7 @@ class Model:
         >>> import bayesrule as br
         >>> model = br.fit("cars.csv", model="naive")
         >>> model.predict_proba({"Color": "Red", "Type": "SUV", "Origin": "Domestic"}).round(3)
-        array([[0.727, 0.273]])
+        array([[0.667, 0.333]])
         """
         if type(data) is not np.ndarray and library_of(data) == "dask":
             like = np.empty((0, len(self.classes)))
@@ -292,6 +292,10 @@ class Model:
     def to_network(self) -> Network:
         """A `naive` or `tan` model of categorical or binned columns, as a Bayesian network.
 
+        Returns
+        -------
+        Network
+
         Examples
         --------
         >>> import bayesrule as br
@@ -305,6 +309,10 @@ class Model:
 
     def to_dict(self) -> dict[str, Any]:
         """What was learned from, as plain values: `model`, `rows`, `classes` and `columns`.
+
+        Returns
+        -------
+        dict
 
         Examples
         --------
@@ -333,7 +341,7 @@ class Model:
 
     def _apply(self, rule: Rule, source: Source) -> Decisions:
         parts = prediction.decisions(self.fitted, source, rule)
-        return Decisions.joined([decided for _, decided in parts])
+        return join_decisions([decided for _, decided in parts])
 
     def _partition(self, rows: Any, rule: Rule) -> Any:
         columns = self._apply(rule, in_memory(rows)).to_frame().to_dict(as_series=False)

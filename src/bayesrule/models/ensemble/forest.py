@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesrule.base import sizes
-from bayesrule.base.chance import BAGGING, SAMPLING, scramble, uniform
+from bayesrule.base.chance import BAGGING, SAMPLING, splitmix64, uniform
 from bayesrule.base.kernel import inner, kernel
 from bayesrule.base.threads import blocks, each_block, in_parallel
 from bayesrule.base.types import Array
@@ -39,7 +39,7 @@ _LEAF_CELLS = 6_000_000
 def _out_of_bag(ids: Array, trees: int) -> Array:
     """Out-of-bag: (trees / _BAGS) x rows, the trees whose bag left each row out."""
     block = np.arange(trees // _BAGS, dtype=np.uint64)[:, None]
-    chosen: Array = _BAGS * block + (scramble(ids, BAGGING) >> (2 * block % 64)) % _BAGS
+    chosen: Array = _BAGS * block + (splitmix64(ids, BAGGING) >> (2 * block % 64)) % _BAGS
     return chosen.view(np.int64)
 
 
@@ -280,7 +280,7 @@ def plan_forest(screening: Screening, rows: int) -> Forest:
     leaves = max(min(_LEAVES_PER_CLASS * classes, _LEAF_CELLS // (_TREES * classes), len(truth)), 2)
     out_of_bag, seeds = (
         _out_of_bag(screening.sample.batch.ids, _TREES),
-        scramble(np.arange(_TREES), BAGGING),
+        splitmix64(np.arange(_TREES), BAGGING),
     )
     # A tree needs only so many rows. It takes more of the rare classes' than of the others'.
     wanted = _ROWS_PER_LEAF * leaves / len(truth) / (1 - 1 / _BAGS)
