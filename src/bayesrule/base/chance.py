@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesrule.base.types import Array
 
-HOLD_OUT, FOLDS, BAGGING, SAMPLING, DISPLAY = range(5)
+HOLD_OUT, FOLDS, BAGGING, SAMPLING, DISPLAY, IMPUTATION = range(6)
 """Independent streams, one for each use."""
 
 

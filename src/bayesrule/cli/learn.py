@@ -77,6 +77,7 @@ def predict(
 ) -> None:
     """Give each row of a table its posteriors and a decision."""
     from bayesrule.cli.output import with_kept, write_rows
+    from bayesrule.models.novelty import Novelty
     from bayesrule.training.prediction import decisions, find_rule
 
     fitted = br.load(model).fitted
@@ -84,9 +85,11 @@ def predict(
         rule = find_rule(fitted, Policy(**decision.options()), source)
         note(rule.remarks)
         keep = column_names(output.keep, source.names)
-        parts = decisions(fitted, source, rule, keep, output.details)
+        novelty = Novelty(fitted.schema, fitted.coverage)
+        parts = decisions(fitted, source, rule, novelty, keep)
         frames = (with_kept(batch.kept, part.to_frame(output.details)) for batch, part in parts)
         write_rows(frames, output, [model, *files])
+    note(str(novelty), "yellow" if novelty.findings() else "dim")
 
 
 def explain(

@@ -32,10 +32,11 @@ class Note(enum.IntFlag):
     UNSEEN = 2
     FAR = 4
     IMPOSSIBLE = 8
+    GAP = 16
 
 
-_WORDS = ("tie", "unseen value", "far from the training data", "impossible")
-_NOTES = ["; ".join(w for bit, w in enumerate(_WORDS) if flags >> bit & 1) for flags in range(16)]
+_WORDS = ("tie", "unseen value", "far from the training data", "impossible", "new gap")
+_NOTES = ["; ".join(w for bit, w in enumerate(_WORDS) if flags >> bit & 1) for flags in range(32)]
 
 
 def log_odds(log_joint: Array, of: int) -> Array:

@@ -117,7 +117,7 @@ class CrossValidation:
     def _rule(self, model: FittedModel, policy: Policy, sample: Batch) -> Rule:
         """One fold's rule, found as a user of its model would find it."""
         shares, places = np.zeros(len(self.classes)), positions(model.classes, self.classes)
-        shares[places] = model.summary.shares
+        shares[places] = model.classifier.prior
         scores = model.held_out if policy.recall or policy.minimax else None
         held_out = scores and scores.over(places, len(self.classes))
         try:

@@ -15,6 +15,7 @@ from bayesrule.base.value import Value, require
 from bayesrule.data.batch import Batch, Positions
 from bayesrule.data.schema import CellError
 from bayesrule.decision.bayes import by_class
+from bayesrule.models.novelty import Flags
 from bayesrule.stats.cuts import CUT_POSITION
 from bayesrule.stats.normal import shrink_covariance
 from bayesrule.stats.summary import Labelled, Statistic
@@ -50,8 +51,8 @@ class Likelihood(ABC):
     def attribute(self, batch: Batch, evidence: Array) -> None:
         """The same amounts, attributed to columns. `evidence` is rows x all columns x classes."""
 
-    def flag(self, batch: Batch, flags: Array) -> None:  # noqa: B027
-        """Set the `Note` bits of rows with unseen or far values."""
+    def flag(self, batch: Batch, flags: Flags) -> None:  # noqa: B027
+        """Mark the cells that are unlike the training rows'."""
 
     def steps(self, row: Batch) -> list[Step]:
         """The arithmetic for one row, where the textbook shows any."""
@@ -75,31 +76,25 @@ def distribute_remainder(
 
 
 class Classifier:
-    """Likelihoods that multiply, and a log factor for each class that no column owns."""
+    """Likelihoods that multiply, and the training prior."""
 
-    def __init__(self, parts: Sequence[Likelihood], baseline: Array) -> None:
-        self.parts, self.baseline = parts, baseline
+    def __init__(self, parts: Sequence[Likelihood], prior: Array) -> None:
+        self.parts, self.prior = parts, prior
 
     def log_likelihood(self, batch: Batch, log_prior: Array | float = 0.0) -> Array:
         """Rows x classes. With `log_prior` it is the log of the joint."""
-        total = by_class(len(batch), len(self.baseline))
-        total[:] = self.baseline + log_prior
+        total = np.empty((len(self.prior), len(batch))).T
+        total[:] = log_prior
         for part in self.parts:
             part.add(batch, total)
         return total
 
     def evidence(self, batch: Batch, columns: int) -> Array:
-        """Rows x columns x classes. With the baseline it adds up to the log-likelihood."""
-        evidence = np.zeros((len(batch), columns, len(self.baseline)))
+        """Rows x columns x classes, which add up to the log-likelihood."""
+        evidence = np.zeros((len(batch), columns, len(self.prior)))
         for part in self.parts:
             part.attribute(batch, evidence)
         return evidence
-
-    def flags(self, batch: Batch) -> Array:
-        flags = np.zeros(len(batch), np.uint8)
-        for part in self.parts:
-            part.flag(batch, flags)
-        return flags
 
 
 class Constants(Value, frozen=True):

@@ -16,6 +16,7 @@ from bayesrule.decision.held_out import HeldOut
 from bayesrule.decision.rule import Decisions, Rule
 from bayesrule.models.family import Classifier
 from bayesrule.models.learner import Learner
+from bayesrule.models.novelty import Coverage, Flags
 from bayesrule.stats.summary import Summary
 
 _BLOCK_CELLS = 2**19
@@ -34,6 +35,7 @@ class FittedModel:
     summary: Summary
     scores: HeldOut | Callable[[Classifier], HeldOut] | None = None
     seen: tuple[str, ...] = ()
+    coverage: Coverage | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -46,7 +48,7 @@ class FittedModel:
 
     @cached_property
     def log_prior(self) -> Array:
-        return np.log(self.summary.shares)
+        return np.log(self.classifier.prior)
 
     @property
     def held_out(self) -> HeldOut | None:
@@ -92,6 +94,14 @@ class FittedModel:
         """P(class | x) under the training prior, rows x classes."""
         return self._in_blocks(lambda b: normalise(self._score(b, self.log_prior)), batch, out)
 
-    def decide(self, batch: Batch, rule: Rule, details: bool = True) -> Decisions:
-        flags = self.classifier.flags(batch) if details else None
-        return rule.decide(self.log_likelihood(batch), flags)
+    def flags(self, batch: Batch) -> Flags:
+        flags = Flags(batch)
+        for part in self.classifier.parts:
+            part.flag(batch, flags)
+        if self.coverage:
+            self.coverage.flag(batch, self.schema, flags)
+        return flags
+
+    def decide(self, batch: Batch, rule: Rule) -> tuple[Decisions, Flags]:
+        flags = self.flags(batch)
+        return rule.decide(self.log_likelihood(batch), flags.rows), flags

@@ -42,7 +42,7 @@ class Product(Value, frozen=True):
             family.estimate(summary.statistics[name], summary.class_weight, self.constants)
             for name, family in self.families.items()
         ]
-        return Classifier(parts, np.zeros(len(summary.classes)))
+        return Classifier(parts, summary.shares)
 
     def rows_to_hold(self, classes: int) -> int:
         return min(sizes.HELD_ROWS, 5_000_000 // classes)

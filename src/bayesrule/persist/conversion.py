@@ -10,7 +10,7 @@ from bayesrule.base.types import Array
 from bayesrule.base.value import require
 from bayesrule.data.schema import Schema
 from bayesrule.decision.held_out import HeldOut
-from bayesrule.models import family, fitted, product
+from bayesrule.models import family, fitted, novelty, product
 from bayesrule.models.ensemble import (
     bag_of_words,
     count_tables,
@@ -19,6 +19,7 @@ from bayesrule.models.ensemble import (
     learner,
     stage,
 )
+from bayesrule.models.ensemble.likelihood import GapSettings
 from bayesrule.models.ensemble.student_t import StudentT
 from bayesrule.models.families import counts, discrete, discriminant, gaussian, neighbors, pairs
 from bayesrule.models.families.kernel_density import KernelDensity
@@ -57,6 +58,8 @@ LIVE: dict[type[saved.Saved], type] = {
     saved.BagOfWords: bag_of_words.BagOfWords,
     saved.Stage: stage.Stage,
     saved.Ensemble: learner.Ensemble,
+    saved.GapSettings: GapSettings,
+    saved.Coverage: novelty.Coverage,
     saved.Schema: Schema,
     saved.HeldOut: HeldOut,
     saved.Model: fitted.FittedModel,

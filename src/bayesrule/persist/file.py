@@ -103,5 +103,7 @@ def _check(model: FittedModel) -> None:
     if held := model.held_out:
         require(held.log_likelihood.shape == (*held.truth.shape, count), "The held-out scores")
         require(held.truth.dtype.kind == "i" and np.isin(held.truth, range(count)).all(), "Scores")
+    if model.coverage:
+        model.coverage.check(schema)
     with np.errstate(invalid="raise"):  # Estimating checks each statistic against its learner.
         require(model.classifier, "Learner and statistics")

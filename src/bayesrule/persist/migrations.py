@@ -27,7 +27,14 @@ _BASE_LEARNERS_1: dict[str, Json] = {
     },
     "clouds": {"type": "student-t", "degrees_of_freedom": 10, "ridge": 0.1, "pooling": 1},
     "forest": {"floor": 0.02, "pseudo_count": 0.01, "linear_scale": 4},
-    "words": {"pseudo_counts": [0.1, 1, 3, 1, 1], "scales": [1 / 3, 1 / 3, 1 / 6, 4 / 3, 1 / 3]},
+    "words": {"gaps": 0, "pseudo_counts": [0.1, 1, 3, 1, 1], "scales": [1 / 3, 1 / 3, 1 / 6, 4 / 3, 1 / 3]},
+}
+_GAPS_1 = {
+    "familiar_rows": 10,
+    "familiar_share": 0.02,
+    "draws": 16,
+    "pseudo_count": 0.2,
+    "evidence_pseudo_count": 2,
 }
 
 
@@ -46,7 +53,7 @@ def _from_1(model: Json) -> Json:
         learner, names = _ensemble_from_1(learner)
     parts = [_rename(part, groups="scopes", classes="class_count") for part in summary.pop("parts")]
     summary["statistics"] = dict(zip(names, parts, strict=True))
-    return model | {"learner": learner, "summary": summary}
+    return model | {"learner": learner, "summary": summary, "coverage": None}
 
 
 def _ensemble_from_1(blend: Json) -> tuple[Json, list[str]]:
@@ -66,7 +73,10 @@ def _ensemble_from_1(blend: Json) -> tuple[Json, list[str]]:
         discretizer = _rename(stage["coding"], usual="limits")
         stages.append({"number": number, "discretizer": discretizer, "learners": learners})
         names += [*learners, f"classes {number}"]
-    ensemble = {"type": "ensemble", "stages": stages, "coefficients": coefficients}
+    ensemble: Json = {"type": "ensemble", "stages": stages, "coefficients": coefficients}
+    # Format 1 did not record how many gaps a row usually had, so a third of its cells may be.
+    usual = -(-(len(discretizer["numeric"]) + len(discretizer["nominal"])) // 3)
+    ensemble["gaps"] = _GAPS_1 | {"usual": usual}
     return ensemble | {"unit": blend["unit"], "intercepts": blend["offsets"]}, names
 
 

@@ -189,6 +189,7 @@ class BagOfWords(Saved, tag="words"):
     tokenizer: Tokenizer | None
     words: Names
     root_length: float
+    gaps: int
     pseudo_counts: tuple[float, ...]
     scales: tuple[float, ...]
 
@@ -199,11 +200,21 @@ class Stage(Saved):
     learners: dict[str, CountTables | StudentT | Forest | BagOfWords]
 
 
+class GapSettings(Saved):
+    usual: int
+    familiar_rows: float
+    familiar_share: float
+    draws: int
+    pseudo_count: float
+    evidence_pseudo_count: float
+
+
 class Ensemble(Saved, tag="ensemble"):
     stages: tuple[Stage, ...]
     unit: float
     coefficients: dict[str, Array]
     intercepts: dict[str, float]
+    gaps: GapSettings
 
 
 class Schema(Saved):
@@ -222,6 +233,13 @@ class HeldOut(Saved):
     truth: Array
 
 
+class Coverage(Saved):
+    rows: int
+    low: Array
+    high: Array
+    complete: tuple[bool, ...]
+
+
 class Model(Saved, rename={"name": "model", "scores": "held_out"}):
     name: str
     schema: Schema
@@ -229,3 +247,4 @@ class Model(Saved, rename={"name": "model", "scores": "held_out"}):
     summary: Summary
     scores: HeldOut | None
     seen: Names
+    coverage: Coverage | None

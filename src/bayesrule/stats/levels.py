@@ -88,6 +88,17 @@ class LevelEncoder:
         recoded = [c.recoded(self.find(v, c.levels, unseen)) for v, c in enumerate(coded)]
         return stack_columns(recoded, len(batch))
 
+    def unseen(self, batch: Batch, columns: Positions) -> tuple[Positions, Array]:
+        """The columns that may have levels that are not known, and rows x those: which cells do."""
+        if not isinstance(batch.cells, list):
+            return columns, self.codes(batch, columns, unseen=-1) < 0
+        marked = {}
+        for v, j in enumerate(columns):
+            column = batch.coded(j)
+            if not all(codes := self.find(v, column.levels, 0)):
+                marked[j] = column.recoded(np.equal(codes, 0))
+        return list(marked), stack_columns(list(marked.values()), len(batch)) > 0
+
     def find(self, variable: int, names: Sequence[Label], unseen: int) -> list[int]:
         exact = self._exact[variable]
         return [

@@ -40,11 +40,13 @@ def fill_gaps(distance: Array, precision: Array) -> Array:
     distance[gaps] = 0
     for count in np.unique(counts[counts > 0]).tolist():
         alike = np.flatnonzero(counts == count)
-        for rows in (alike[part] for part in blocks(len(alike), 2**20 // count**2)):
+        for rows in (alike[part] for part in blocks(len(alike), 2**20 // count**2 + 64)):
             at = np.nonzero(gaps[rows])[1].reshape(-1, count)
             pull = np.take_along_axis(distance[rows] @ precision, at, axis=1)
-            among = precision[at[:, :, None], at[:, None, :]]
-            distance[rows[:, None], at] = -np.linalg.solve(among, pull[:, :, None])[:, :, 0]
+            own = at[:1] if (at == at[0]).all() else at  # Whole columns that are blank share one.
+            among = precision[own[:, :, None], own[:, None, :]]
+            solved = np.linalg.solve(among, pull.T[None] if len(own) == 1 else pull[:, :, None])
+            distance[rows[:, None], at] = -solved.swapaxes(1, 2).reshape(-1, count)
             correction[rows] = np.linalg.slogdet(among)[1]
     return correction
 

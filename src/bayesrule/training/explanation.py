@@ -69,8 +69,8 @@ class Explanation:
 
     @property
     def baseline(self) -> Array:
-        """For each class, the part of the log-likelihood that no column owns."""
-        return self.fitted.classifier.baseline
+        """For each class, the part of the log-likelihood that no column owns: always 0."""
+        return np.zeros(len(self.classes))
 
     @property
     def posterior(self) -> Array:
@@ -178,7 +178,7 @@ class Explanation:
         """
         words, choice = self.words(row), self.decisions.choice[row]
         evidence, start = np.maximum(self.evidence[row], -1e300), log(self.prior).clip(-1e300)
-        ranked = np.argsort(-(evidence.sum(axis=0) + self.baseline + start), kind="stable")
+        ranked = np.argsort(-(evidence.sum(axis=0) + start), kind="stable")
         a = choice if 0 <= choice < len(ranked) else ranked[0]
         b = ranked[ranked != a][0]
         names, factors = (self.classes[a], self.classes[b]), evidence[:, a] - evidence[:, b]
@@ -195,8 +195,6 @@ class Explanation:
             add(self.columns[j], value or cell_text(self.batch, row, j), factors[j])
         if others := order[most:]:
             add(plural(len(others), "other column"), "", factors[others].sum())
-        if self.baseline.any():
-            add("calibration", "", self.baseline[a] - self.baseline[b])
         between = f" The steps weigh {names[0]} against {names[1]} alone." * (len(ranked) > 2)
         return Story(*names, verdict(self.decisions, row, ranked[0]) + between, reasons)
 
@@ -275,7 +273,7 @@ def explain_batch(model: FittedModel, batch: Batch, rule: Rule) -> Explanation:
     cells, remedy = width * len(rule.classes), "Explain fewer rows at once."
     limits.require_within(len(batch) * cells, limits.TABLE_CELLS, "numbers to explain", remedy)
     decisions, evidence = (
-        model.decide(batch, rule),
+        model.decide(batch, rule)[0],
         np.empty((len(batch), width, len(rule.classes))),
     )
     for rows in blocks(len(batch), 2**20 // cells):

@@ -20,6 +20,7 @@ from bayesrule.decision.given import decide
 from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.decision.rule import Decisions, Rule, join_decisions
 from bayesrule.models.fitted import FittedModel
+from bayesrule.models.novelty import Novelty
 from bayesrule.persist import file
 from bayesrule.stats.summary import class_counts
 from bayesrule.training import fitting, prediction
@@ -340,8 +341,11 @@ class Model:
         return data.map_partitions(self._partition, rule, meta=self._partition(data._meta, rule))
 
     def _apply(self, rule: Rule, source: Source) -> Decisions:
-        parts = prediction.decisions(self.fitted, source, rule)
-        return join_decisions([decided for _, decided in parts])
+        novelty = Novelty(self.fitted.schema, self.fitted.coverage)
+        parts = [own for _, own in prediction.decisions(self.fitted, source, rule, novelty)]
+        if novelty.findings():
+            warn(str(novelty))
+        return join_decisions(parts)
 
     def _partition(self, rows: Any, rule: Rule) -> Any:
         columns = self._apply(rule, in_memory(rows)).to_frame().to_dict(as_series=False)

@@ -15,6 +15,7 @@ from bayesrule.decision.bayes import by_class
 from bayesrule.decision.policy import Policy, require_choice
 from bayesrule.decision.rule import Decisions, Rule, warn_undecided
 from bayesrule.models.fitted import FittedModel
+from bayesrule.models.novelty import Novelty
 from bayesrule.training.fit_pass import MOST_NOTES
 
 _ESTIMATE_CELLS = 2_000_000
@@ -79,15 +80,16 @@ def find_rule(model: FittedModel, policy: Policy, source: Source | None) -> Rule
         return model.log_likelihood(source.sample(model.schema.selection(source), rows)[0])
 
     rows = None if source is None else partial(unlabelled, source)
-    return policy.rule(model.classes, model.summary.shares, unlabelled=rows, population=held_out)
+    return policy.rule(model.classes, model.classifier.prior, unlabelled=rows, population=held_out)
 
 
 def decisions(
-    model: FittedModel, source: Source, rule: Rule, keep: Sequence[str] = (), details: bool = True
+    model: FittedModel, source: Source, rule: Rule, novelty: Novelty, keep: Sequence[str] = ()
 ) -> Iterator[tuple[Batch, Decisions]]:
-    """Each batch with its decisions, in order. Only `details` notes unusual values."""
-    undecided, decide = 0, partial(model.decide, rule=rule, details=details)
-    for batch, decided in each_batch(model, source, decide, keep):
+    """Each batch with its decisions, in order. Its unusual cells are added to `novelty`."""
+    undecided, decide = 0, partial(model.decide, rule=rule)
+    for batch, (decided, flags) in each_batch(model, source, decide, keep):
         undecided += decided.undecided
+        novelty.add(flags)
         yield batch, decided
     warn_undecided(undecided)

@@ -31,6 +31,7 @@ class BagOfWords(BaseLearner, frozen=True):
     """With a tokenizer, `columns` is one column of text. Without, each column is a word.
 
     root_length: the root of a typical row's length, by which lengths are normalised.
+    gaps: how many of the sample's texts were missing.
     pseudo_counts, scales: those of each of the five scores.
     """
 
@@ -38,6 +39,7 @@ class BagOfWords(BaseLearner, frozen=True):
     tokenizer: Tokenizer | None
     words: tuple[str, ...]
     root_length: float
+    gaps: int = 0
     pseudo_counts: tuple[float, ...] = (0.1, 1.0, 3.0, 1.0, 1.0)
     scales: tuple[float, ...] = (1 / 3, 1 / 3, 1 / 6, 4 / 3, 1 / 3)
 
@@ -141,7 +143,7 @@ class BagOfWords(BaseLearner, frozen=True):
         scores = self._scores(tables, tables.sum(axis=2))
         folded = np.tensordot(coefficients.reshape(2, 2, _SCORES), scores, 1)
         both = np.where(self.is_pair, folded[:, 1], folded[:, 0])
-        return _FittedWords(self, _PresenceLikelihood(self, np.vstack([both[0].T, both[1].T])))
+        return FittedWords(self, _PresenceLikelihood(self, np.vstack([both[0].T, both[1].T])))
 
 
 class _PresenceLikelihood(WordLikelihood):
@@ -159,7 +161,7 @@ class _PresenceLikelihood(WordLikelihood):
 
 
 @dataclass(frozen=True, eq=False)
-class _FittedWords(FittedBaseLearner):
+class FittedWords(FittedBaseLearner):
     learner: BagOfWords
     present: _PresenceLikelihood
 
@@ -180,10 +182,11 @@ def plan_text(sample: Labelled, column: int) -> BagOfWords:
     """The sample's most frequent words and pairs, as many as a model file should hold."""
     tokenizer = Tokenizer(WORDS_AND_MARKS, pairs="all")
     words, bags = tokenizer.find_vocabulary(sample.batch.coded(column))
+    gaps = int(np.count_nonzero(sample.batch.coded(column).codes == 0))
     frequency = np.bincount(bags.columns, minlength=bags.width)[1:]
     kept = np.sort((-frequency).argsort(kind="stable")[: _CELLS // (len(sample.labels) + 4)])
     return BagOfWords(
-        (column,), tokenizer, tuple(words[k] for k in kept.tolist()), _root_length(bags)
+        (column,), tokenizer, tuple(words[k] for k in kept.tolist()), _root_length(bags), gaps
     )
 
 

@@ -22,6 +22,10 @@ class FittedBaseLearner(ABC):
     @abstractmethod
     def attribute(self, rows: Encoded, evidence: Array) -> None: ...
 
+    def add_marginal(self, rows: Encoded, unknown: Array, total: Array) -> None:
+        """`add`, with the `unknown` cells, rows x variables, summed out of this learner alone."""
+        self.add(rows, total)
+
     def words(self, row: Encoded) -> dict[int, dict[str, Array]]:
         return {}
 

@@ -7,8 +7,10 @@ Each is an m-estimate whose p is the expected share. An empty cell is no evidenc
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -35,6 +37,16 @@ _PAIR_CELLS = 2**21
 _PAIR_ROWS = 8000
 _OWN_TERMS = 8000
 """Past this many tables times classes, the tables of a group share one term."""
+
+
+class Pair(NamedTuple):
+    """Two variables, the view of each one's codes, and their counts: first x second x classes."""
+
+    first: int
+    second: int
+    first_view: Array
+    second_view: Array
+    counts: Array
 
 
 class CountTables(BaseLearner, frozen=True):
@@ -107,6 +119,25 @@ class CountTables(BaseLearner, frozen=True):
         wider = replace(self, maps=tuple(maps))
         places = self.offsets[1:].repeat(np.diff(wider.offsets) - np.diff(self.offsets))
         return wider, Sums(np.insert(statistic.total, places, 0, axis=0))
+
+    def marginals(self, statistic: Sums) -> dict[int, Array]:
+        """Each variable's counts, codes x classes, the most informative variable first."""
+        found: dict[int, Array] = {}
+        for t in np.flatnonzero(self.tables[:, 1] < 0):  # A variable's finest table comes last.
+            view = self.tables[t, 0]
+            cell = self.maps[view]
+            counts = statistic.total[self.offsets[t] + cell] / np.bincount(cell)[cell, None]
+            found[int(self.sources[view])] = counts
+        return found
+
+    def pairs(self, statistic: Sums) -> Iterator[Pair]:
+        """Each table of two variables, once for each as the first."""
+        for t in np.flatnonzero(self.tables[:, 1] >= 0):
+            counts = statistic.total[self.offsets[t] : self.offsets[t + 1]]
+            counts, (a, b) = counts.reshape(*self.shapes[t], -1), self.tables[t]
+            yield Pair(self.sources[a], self.sources[b], self.maps[a], self.maps[b], counts)
+            counts = counts.swapaxes(0, 1)
+            yield Pair(self.sources[b], self.sources[a], self.maps[b], self.maps[a], counts)
 
     def _with_margins(self, statistic: Sums) -> tuple[Array, Array]:
         """For each cell and class, the count and the three margins; for each table, `a`."""

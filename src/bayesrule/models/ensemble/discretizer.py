@@ -13,7 +13,7 @@ from bayesrule.base.types import Array
 from bayesrule.base.value import Value, require
 from bayesrule.data.batch import Batch, Coded
 from bayesrule.decision.rule import Note
-from bayesrule.models.families.gaussian import flag_outside
+from bayesrule.models.novelty import Flags
 from bayesrule.stats.cuts import Binner
 from bayesrule.stats.levels import LevelEncoder
 from bayesrule.stats.tables import Levels
@@ -37,6 +37,9 @@ class Encoded:
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    def take(self, rows: Array) -> Encoded:
+        return Encoded(self.batch.take(rows), self.codes[rows], self.numbers[rows])
 
 
 class Discretizer(Value, frozen=True):
@@ -71,7 +74,7 @@ class Discretizer(Value, frozen=True):
         return np.array(known, np.int64) + 2
 
     @cached_property
-    def _binner(self) -> Binner:
+    def binner(self) -> Binner:
         return Binner(self.cuts)
 
     @cached_property
@@ -80,7 +83,7 @@ class Discretizer(Value, frozen=True):
 
     def encode(self, batch: Batch) -> Encoded:
         numbers = np.ascontiguousarray(batch.numbers(self.numeric), float)
-        codes = self._binner.codes(numbers)
+        codes = self.binner.codes(numbers)
         if self.nominal:
             hashed = (_buckets(batch.coded(column), count) for column, count in self.hashed)
             codes = np.column_stack(
@@ -88,12 +91,23 @@ class Discretizer(Value, frozen=True):
             )
         return Encoded(batch, codes, numbers)
 
-    def flag(self, rows: Encoded, flags: Array) -> None:
-        flag_outside(rows.numbers, self.limits[0], self.limits[1], flags)
-        listed = [
-            len(self.numeric) + v for v, j in enumerate(self.nominal) if j not in dict(self.hashed)
-        ]
-        flags[(rows.codes[:, listed] == OTHER).any(axis=1)] |= np.uint8(Note.UNSEEN)
+    def adopt(self, own: Encoded, unknown: Array, filled: Encoded, filler: Discretizer) -> Encoded:
+        """Our `own` rows, with the `unknown` cells as they were `filled` in another's codes."""
+        if filler is self:
+            return filled
+        codes = own.codes.copy()
+        codes[:, : len(self.numeric)] = self.binner.codes(filled.numbers)
+        for k, levels in enumerate(filler.levels):
+            if (gaps := unknown[:, (v := len(self.numeric) + k)]).any():
+                ours = np.array([0, OTHER, *self.encoder.find(k, levels, OTHER)])
+                codes[gaps, v] = ours[filled.codes[gaps, v]]
+        return Encoded(own.batch, codes, filled.numbers)
+
+    def flag(self, batch: Batch, flags: Flags) -> None:
+        flags.mark_far(self.numeric, batch.numbers(self.numeric), *self.limits)
+        columns, unseen = self.encoder.unseen(batch, self.nominal)
+        listed = ~np.isin(columns, [column for column, _ in self.hashed])
+        flags.mark(Note.UNSEEN, np.compress(listed, columns), unseen[:, listed])
 
 
 def _buckets(column: Coded, count: int) -> Array:

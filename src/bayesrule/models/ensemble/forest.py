@@ -34,6 +34,7 @@ _BAGS = 4
 _LEAVES_PER_CLASS = 256
 _ROWS_PER_LEAF = 16
 _LEAF_CELLS = 6_000_000
+_STACK, _FAINT = 64, 1e-4
 
 
 def _out_of_bag(ids: Array, trees: int) -> Array:
@@ -165,27 +166,40 @@ class _FittedForest(FittedBaseLearner):
     coefficients: Array
     columns: Array
 
-    def _scores(self, rows: Encoded) -> tuple[Array, Array]:
+    def _means(self, rows: Encoded) -> Array:
         means = by_class(len(rows), len(self.shares))
         self.lookup.add(self.forest.leaves(rows, out_of_bag_only=False), means)
+        return means
+
+    def _scores(self, means: Array) -> Array:
         logs, plain = self.forest.terms(means, self.shares)
-        return means, self.coefficients[0] * logs + self.coefficients[1] * plain
+        scores: Array = self.coefficients[0] * logs + self.coefficients[1] * plain
+        return scores
+
+    @cached_property
+    def _nodes(self) -> tuple[Array, Array]:
+        """For every node, its weight and its class shares."""
+        forest = self.forest
+        counts = _node_counts(forest.links, forest.leaf_of, np.ascontiguousarray(self.counts))
+        shares = forest.class_shares(counts, self.shares)
+        shares[forest.starts[:-1]] = self.shares  # Out-of-bag counts only come near these.
+        return counts.sum(axis=1), shares
 
     def add(self, rows: Encoded, total: Array) -> None:
-        total += self._scores(rows)[1]
+        total += self._scores(self._means(rows))
+
+    def add_marginal(self, rows: Encoded, unknown: Array, total: Array) -> None:
+        links, starts = self.forest.links, self.forest.starts
+        means = _descend_fractionally(_as_bytes(rows.codes), unknown, links, starts, *self._nodes)
+        total += self._scores(means)
 
     def attribute(self, rows: Encoded, evidence: Array) -> None:
         """Saabas's method: each split's column is credited with the change in class shares."""
-        forest, (means, scores) = self.forest, self._scores(rows)
-        counts = _node_counts(forest.links, forest.leaf_of, np.ascontiguousarray(self.counts))
-        probabilities = forest.class_shares(counts, self.shares)
-        probabilities[forest.starts[:-1]] = self.shares  # Out-of-bag counts only come near these.
-        moves = _path_contributions(
-            _as_bytes(rows.codes), forest.links, forest.starts, probabilities
-        ) / (len(forest.starts) - 1)
+        links, starts, means = self.forest.links, self.forest.starts, self._means(rows)
+        moves = _path_contributions(_as_bytes(rows.codes), links, starts, self._nodes[1])
         moved = means - self.shares
-        slope = np.where(np.abs(moved) > 1e-13, ratio(scores, moved), 0)
-        evidence[:, self.columns] += moves * slope[:, None]
+        slope = np.where(np.abs(moved) > 1e-13, ratio(self._scores(means), moved), 0)
+        evidence[:, self.columns] += moves * slope[:, None] / (len(starts) - 1)
 
 
 def _as_bytes(codes: Array) -> Array:
@@ -267,6 +281,33 @@ def _path_contributions(codes: Array, links: Array, starts: Array, probabilities
                     moves[i, variable, c] += probabilities[child, c] - probabilities[node, c]
                 node = child
     return moves
+
+
+@kernel
+def _descend_fractionally(
+    codes: Array, unknown: Array, links: Array, starts: Array, node_weight: Array, shares: Array
+) -> Array:
+    """Mean class shares, as in C4.5: an unknown cell goes down both branches, by their weights."""
+    means = np.zeros((len(codes), shares.shape[1]))
+    pending, fractions = np.empty(_STACK, np.uint64), np.empty(_STACK)
+    for i in range(len(codes)):
+        for tree in range(len(starts) - 1):
+            pending[0], fractions[0], count = starts[tree], 1 / (len(starts) - 1), 1
+            while count:
+                count -= 1
+                node, fraction = pending[count], fractions[count]
+                while links[node, 1] and not unknown[i, links[node, 0] & np.uint64(0xFFFFFFFF)]:
+                    node = _step(links, node, codes, np.uint32(i))
+                # A path too faint to matter ends at its node, whose shares are its leaves' mean.
+                if not links[node, 1] or fraction < _FAINT or count + 2 > _STACK:
+                    for c in range(shares.shape[1]):
+                        means[i, c] += fraction * shares[node, c]
+                    continue
+                first = np.int64(links[node, 0] >> np.uint64(32))
+                for child in (first, first + 1):
+                    share = (node_weight[child] + 1e-9) / (node_weight[node] + 2e-9)
+                    pending[count], fractions[count], count = child, fraction * share, count + 1
+    return means
 
 
 def plan_forest(screening: Screening, rows: int) -> Forest:

@@ -22,6 +22,7 @@ from bayesrule.data.schema import Schema
 from bayesrule.decision.bayes import log
 from bayesrule.models.ensemble.bag_of_words import BagOfWords
 from bayesrule.models.ensemble.base_learner import BaseLearner
+from bayesrule.models.ensemble.likelihood import EnsembleLikelihood, GapSettings
 from bayesrule.models.ensemble.stacking import StackingProblem, refine, stack
 from bayesrule.models.ensemble.stage import Stage, plan_stage
 from bayesrule.models.family import Classifier
@@ -47,6 +48,7 @@ class Ensemble(Value, frozen=True):
     unit: float
     coefficients: dict[str, Array]
     intercepts: dict[str, float]
+    gaps: GapSettings
 
     def __post_init__(self) -> None:
         shapes = {name: (len(own.term_groups),) for name, own in self.learners.items()}
@@ -88,8 +90,10 @@ class Ensemble(Value, frozen=True):
 
     def estimate(self, summary: Summary) -> Classifier:
         with serial_blas():
-            stages = [stage.estimate(summary, self.coefficients) for stage in self.stages]
-        return Classifier([s for s in stages if s.parts or s.first], self._intercepts(summary))
+            every = [(stage, stage.estimate(summary, self.coefficients)) for stage in self.stages]
+        stages = every[:1] + [(stage, parts) for stage, parts in every[1:] if parts]
+        likelihood = EnsembleLikelihood(stages, self._intercepts(summary), summary, self.gaps)
+        return Classifier([likelihood], summary.shares)
 
     def rows_to_hold(self, classes: int) -> int:
         cells = classes * (len(self._term_groups) + 1)
@@ -111,7 +115,7 @@ class Ensemble(Value, frozen=True):
             scores = problem.leave_one_out_scores(solution, self._term_groups).T
         labels, intercepts = map(label_text, summary.classes), solution[len(problem.terms) :]
         named = dict(zip(labels, intercepts.tolist(), strict=True))
-        tuned = Ensemble(self.stages, self.unit, self._by_learner(solution), named)
+        tuned = structs.replace(self, coefficients=self._by_learner(solution), intercepts=named)
         return Finalized(tuned, summary, lambda: scores)
 
     def _stacking_problem(
@@ -166,7 +170,7 @@ class Ensemble(Value, frozen=True):
             statistics |= stage.summarize(stage.features(nothing.batch), nothing)
             stages.append(stage)
         coefficients = {n: self.coefficients.get(n, zeros) for n, zeros in _zeros(stages).items()}
-        extended = Ensemble(tuple(stages), self.unit, coefficients, self.intercepts)
+        extended = structs.replace(self, stages=tuple(stages), coefficients=coefficients)
         return extended, structs.replace(summary, statistics=statistics)
 
     def _total_coefficient(self, stage: Stage) -> float:
@@ -204,10 +208,22 @@ def _alike(shares: Array, others: Array) -> bool:
     return bool(np.minimum(shares, others).sum() >= 0.75)
 
 
+def _usual_gaps(sample: Batch, schema: Schema) -> int:
+    """The most gaps in one row, apart from the few emptiest rows and any empty columns."""
+    missing = np.isnan(sample.numbers(schema.numeric))
+    nominal = [sample.coded(j).codes == 0 for j in schema.by_kind.get("categorical", ())]
+    if not (missing.any() or any(map(np.any, nominal))):
+        return 0
+    missing = np.column_stack([missing, *nominal])
+    counts = np.sort(missing[:, ~missing.all(axis=0)].sum(axis=1))
+    return int(counts[-1 - min(2 + len(counts) // 1000, len(counts) - 1)])
+
+
 def plan_ensemble(settings: Settings, schema: Schema, sample: Sample | None) -> Ensemble:
     """One stage, with no coefficients yet."""
     assert sample is not None
     rows = Labelled.of(sample.batch)
     unit = float(rows.weights.mean())
     stage = plan_stage(0, schema, rows.scaled(1 / unit), sample.total_rows, settings.m)
-    return Ensemble((stage,), unit, _zeros([stage]), {})
+    usual_gaps = _usual_gaps(rows.batch, schema)
+    return Ensemble((stage,), unit, _zeros([stage]), {}, GapSettings(usual_gaps))

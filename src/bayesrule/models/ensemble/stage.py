@@ -6,7 +6,7 @@ A first fit has one stage. An update that brings many rows adds another, planned
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -25,6 +25,8 @@ from bayesrule.models.ensemble.student_t import plan_student_t
 from bayesrule.models.family import Likelihood
 from bayesrule.stats.summary import Labelled, Statistic, Summary
 from bayesrule.stats.sums import Sums
+
+Wanted = TypeVar("Wanted", bound=BaseLearner)
 
 
 class Stage(Value, frozen=True):
@@ -47,8 +49,7 @@ class Stage(Value, frozen=True):
 
     def columns_read(self) -> Iterator[tuple[tuple[int, ...], bool]]:
         yield from ((self.discretizer.numeric, True), (self.discretizer.nominal, False))
-        bags = (own for own in self.learners.values() if isinstance(own, BagOfWords))
-        yield from ((bag.columns, not bag.tokenizer) for bag in bags)
+        yield from ((bag.columns, not bag.tokenizer) for bag in self.find(BagOfWords).values())
 
     def features(self, batch: Batch) -> dict[str, Any]:
         encoded = self.discretizer.encode(batch)
@@ -67,40 +68,18 @@ class Stage(Value, frozen=True):
         statistics[f"classes {self.number}"] = Sums(self.class_weight(summary)[None])
         return replace(self, discretizer=discretizer, learners=learners), statistics
 
-    def estimate(self, summary: Summary, coefficients: dict[str, Array]) -> StageLikelihood:
+    def estimate(self, summary: Summary, coefficients: dict[str, Array]) -> list[FittedBaseLearner]:
+        """The base learners that have any coefficient."""
         class_weight, statistics = self.class_weight(summary), summary.statistics
-        parts = [
+        return [
             learner.estimate(statistics[name], class_weight, coefficients[name], self.discretizer)
             for name, learner in self.learners.items()
             if coefficients[name].any()
         ]
-        return StageLikelihood(self, parts)
 
-
-class StageLikelihood(Likelihood):
-    """The sum of a stage's fitted base learners."""
-
-    def __init__(self, stage: Stage, parts: list[FittedBaseLearner]) -> None:
-        self.discretizer, self.parts, self.first = stage.discretizer, parts, stage.number == 0
-
-    def add(self, batch: Batch, total: Array) -> None:
-        rows = self.discretizer.encode(batch)
-        with serial_blas():
-            for part in self.parts:
-                part.add(rows, total)
-
-    def attribute(self, batch: Batch, evidence: Array) -> None:
-        rows = self.discretizer.encode(batch)
-        for part in self.parts:
-            part.attribute(rows, evidence)
-
-    def flag(self, batch: Batch, flags: Array) -> None:
-        if self.first:  # A later stage has not seen the first rows.
-            self.discretizer.flag(self.discretizer.encode(batch), flags)
-
-    def words(self, row: Batch) -> dict[int, dict[str, Array]]:
-        rows = self.discretizer.encode(row)
-        return {column: words for part in self.parts for column, words in part.words(rows).items()}
+    def find(self, kind: type[Wanted]) -> dict[str, Wanted]:
+        """The base learners of one class, by name."""
+        return {name: own for name, own in self.learners.items() if isinstance(own, kind)}
 
 
 def plan_stage(number: int, schema: Schema, sample: Labelled, rows: int, m: float | None) -> Stage:

@@ -16,7 +16,7 @@ from bayesrule.base.value import ratio, require
 from bayesrule.models.ensemble.base_learner import BaseLearner, FittedBaseLearner
 from bayesrule.models.ensemble.discretizer import Discretizer, Encoded
 from bayesrule.models.ensemble.screening import Screening
-from bayesrule.stats.normal import squared_distances, whitening
+from bayesrule.stats.normal import fill_gaps, squared_distances, whitening
 from bayesrule.stats.scatter import Scatter
 from bayesrule.stats.summary import Labelled
 
@@ -45,14 +45,24 @@ class StudentT(BaseLearner, frozen=True):
         require(inside.all() and self.trimmed.shape == (3, *inside.shape), "The discriminant")
         require(min(self.degrees_of_freedom, self.ridge, self.pooling) > 0, "The discriminant")
 
-    def log_density(self, squares: Array) -> Array:
+    def log_density(self, squares: Array, width: Array | None = None) -> Array:
         """Of squared Mahalanobis distances, without the normalising constant."""
-        freedom = self.degrees_of_freedom
-        logs: Array = np.log1p(squares / freedom) * (-(freedom + len(self.variables)) / 2)
+        freedom, dimensions = self.degrees_of_freedom, len(self.variables) if width is None else width
+        logs: Array = np.log1p(squares / freedom) * (-(freedom + dimensions) / 2)
         return logs
 
     def features(self, rows: Encoded) -> Array:
         return _standardize(rows.numbers, self.variables, self.trimmed)
+
+    def with_gaps(self, rows: Encoded) -> Array:
+        """The standardized values, with NaN where they are missing."""
+        gaps = np.isnan(rows.numbers[:, self.variables])
+        return np.where(gaps, np.nan, self.features(rows)[:, :-1])
+
+    def moments(self, statistic: Scatter, class_weight: Array) -> tuple[Array, Array]:
+        """Each class's mean and precision matrix, in standardized units."""
+        parameters = _Parameters.of(self, statistic, class_weight)
+        return parameters.means, _precision(parameters.whiten)
 
     def summarize(self, features: Array, rows: Labelled) -> Scatter:
         return Scatter.of(features[:, :-1], *rows.targets)
@@ -154,6 +164,18 @@ class _FittedStudentT(FittedBaseLearner):
             logs = log_density(squared_distances(scores, self.parameters.whiten)).T
             total += self.coefficients[1] * (logs - self.parameters.log_dets / 2)
 
+    def add_marginal(self, rows: Encoded, unknown: Array, total: Array) -> None:
+        """The marginal of a Student-t is a Student-t, with the same degrees of freedom."""
+        values, parameters = self.learner.with_gaps(rows), self.parameters
+        present, pooled = (values == values).sum(axis=1), _precision(parameters.shared)
+        for c, mean in enumerate(parameters.means):
+            precisions = pooled, _precision(parameters.whiten[c])
+            for coefficient, precision in zip(self.coefficients, precisions, strict=True):
+                distance = values - mean
+                log_det = fill_gaps(distance, precision) - np.linalg.slogdet(precision)[1]
+                squares = np.einsum("ij,ij->i", distance @ precision, distance)
+                total[:, c] += coefficient * (self.learner.log_density(squares, present) - log_det / 2)
+
     def attribute(self, rows: Encoded, evidence: Array) -> None:
         """Each column takes its whitened distance squared, and an even part of the volume.
 
@@ -173,6 +195,11 @@ class _FittedStudentT(FittedBaseLearner):
             evidence[:, self.columns, c] -= (
                 self.coefficients[1] * parameters.log_dets[c] / (2 * width)
             )
+
+
+def _precision(whiten: Array) -> Array:
+    precision: Array = whiten[..., :-1].swapaxes(-1, -2) @ whiten[..., :-1]
+    return precision
 
 
 def _zca_cor(whiten: Array) -> Array:

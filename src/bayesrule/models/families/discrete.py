@@ -12,6 +12,7 @@ from bayesrule.decision.bayes import log
 from bayesrule.decision.rule import Note
 from bayesrule.models.families.smoothing import Smoothing
 from bayesrule.models.family import Constants, Family, Likelihood, Step
+from bayesrule.models.novelty import Flags
 from bayesrule.stats.cells import Lookup
 from bayesrule.stats.cuts import Binner, bin_names, mdl_bins
 from bayesrule.stats.histogram import Histograms
@@ -84,8 +85,8 @@ class TableLikelihood(Likelihood):
     def attribute(self, batch: Batch, evidence: Array) -> None:
         evidence[:, list(self.columns)] += self.lookup.each(self.codes(batch))
 
-    def flag(self, batch: Batch, flags: Array) -> None:
-        flag_unseen(self.encoder, batch, self.columns, flags)
+    def flag(self, batch: Batch, flags: Flags) -> None:
+        flags.mark(Note.UNSEEN, *self.encoder.unseen(batch, self.columns))
 
     def steps(self, row: Batch) -> list[Step]:
         steps = []
@@ -105,10 +106,6 @@ class TableLikelihood(Likelihood):
         return steps
 
 
-def flag_unseen(encoder: LevelEncoder, batch: Batch, columns: Positions, flags: Array) -> None:
-    flags[(encoder.codes(batch, columns, unseen=-1) < 0).any(axis=1)] |= np.uint8(Note.UNSEEN)
-
-
 class BinnedLikelihood(TableLikelihood):
     def __init__(
         self, columns: Positions, tables: Tables, smoothing: Sequence[Smoothing], cuts: list[Array]
@@ -119,5 +116,5 @@ class BinnedLikelihood(TableLikelihood):
     def codes(self, batch: Batch) -> Array:
         return self.binner.codes(batch.numbers(self.columns))
 
-    def flag(self, batch: Batch, flags: Array) -> None:
+    def flag(self, batch: Batch, flags: Flags) -> None:
         """Every number falls in a bin."""

@@ -9,6 +9,7 @@ from bayesrule.base.value import ratio, require
 from bayesrule.data.batch import Batch, Positions
 from bayesrule.models.families.gaussian import NormalEstimates
 from bayesrule.models.family import Constants, Family, Likelihood, distribute_remainder
+from bayesrule.models.novelty import Flags
 from bayesrule.stats.normal import (
     fill_gaps,
     linear_scores,
@@ -120,5 +121,5 @@ class DiscriminantLikelihood(Likelihood):
             self, batch, self._by_column(scores), present
         )
 
-    def flag(self, batch: Batch, flags: Array) -> None:
-        self.normal.flag(batch.numbers(self.columns), flags)
+    def flag(self, batch: Batch, flags: Flags) -> None:
+        self.normal.flag(batch, self.columns, flags)

@@ -8,6 +8,7 @@ from bayesrule.base.value import require
 from bayesrule.data.batch import Batch, Positions
 from bayesrule.decision.rule import Note
 from bayesrule.models.family import Constants, Family, Likelihood, Step
+from bayesrule.models.novelty import Flags
 from bayesrule.stats.moments import Moments
 from bayesrule.stats.summary import Labelled
 
@@ -43,16 +44,11 @@ class NormalEstimates:
         self.low = self.centre - reach * self.deviation
         self.high = self.centre + reach * self.deviation
 
-    def flag(self, values: Array, flags: Array) -> None:
-        """Note the rows with a value more than eight standard deviations from every class."""
+    def flag(self, batch: Batch, columns: Positions, flags: Flags) -> None:
+        """Mark the values more than eight standard deviations from every class."""
         margin = np.where(self.informative, _FAR * np.sqrt(self.variance), np.inf)
-        flag_outside(
-            values, (self.mean - margin).min(axis=0), (self.mean + margin).max(axis=0), flags
-        )
-
-
-def flag_outside(values: Array, low: Array, high: Array, flags: Array) -> None:
-    flags[((values < low) | (values > high)).any(axis=1)] |= np.uint8(Note.FAR)
+        low, high = (self.mean - margin).min(axis=0), (self.mean + margin).max(axis=0)
+        flags.mark_far(columns, batch.numbers(columns), low, high)
 
 
 class NormalLikelihood(Likelihood):
@@ -82,8 +78,8 @@ class NormalLikelihood(Likelihood):
             )
             evidence[:, column] += total.T
 
-    def flag(self, batch: Batch, flags: Array) -> None:
-        self.normal.flag(batch.numbers(self.columns), flags)
+    def flag(self, batch: Batch, flags: Flags) -> None:
+        self.normal.flag(batch, self.columns, flags)
 
     def steps(self, row: Batch) -> list[Step]:
         normal, steps = self.normal, []

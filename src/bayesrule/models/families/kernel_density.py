@@ -7,6 +7,7 @@ from bayesrule.data.batch import Batch, Positions
 from bayesrule.decision.bayes import log, log_total
 from bayesrule.models.families.gaussian import NormalEstimates
 from bayesrule.models.family import Constants, Family, Likelihood
+from bayesrule.models.novelty import Flags
 from bayesrule.stats.histogram import Histograms
 from bayesrule.stats.moments import Moments
 from bayesrule.stats.summary import Labelled
@@ -99,6 +100,6 @@ class KernelLikelihood(Likelihood):
         for column in self.densities:
             evidence[:, column] += self._logs(batch, column)
 
-    def flag(self, batch: Batch, flags: Array) -> None:
+    def flag(self, batch: Batch, flags: Flags) -> None:
         for column, (normal, _) in self.densities.items():
-            normal.flag(batch.numbers([column]), flags)
+            normal.flag(batch, [column], flags)

@@ -12,6 +12,7 @@ from bayesrule.data.batch import Batch
 from bayesrule.decision.bayes import log
 from bayesrule.models.families.gaussian import NormalEstimates
 from bayesrule.models.family import Constants, Family, Likelihood, Step, distribute_remainder
+from bayesrule.models.novelty import Flags
 from bayesrule.stats.moments import HUGE, Moments
 from bayesrule.stats.nearest import BruteForceSearch
 from bayesrule.stats.normal import fill_gaps, standardize
@@ -126,8 +127,8 @@ class NeighborLikelihood(Likelihood):
         present = ~np.isnan(scores) & self.normal.informative
         evidence[:, list(self.family.columns)] += distribute_remainder(self, batch, parts, present)
 
-    def flag(self, batch: Batch, flags: Array) -> None:
-        self.normal.flag(batch.numbers(self.family.columns), flags)
+    def flag(self, batch: Batch, flags: Flags) -> None:
+        self.normal.flag(batch, self.family.columns, flags)
 
     def steps(self, row: Batch) -> list[Step]:
         counts = self._counts(

@@ -10,9 +10,11 @@ from bayesrule.base.types import Array
 from bayesrule.base.value import require
 from bayesrule.data.batch import Batch
 from bayesrule.decision.bayes import log
-from bayesrule.models.families.discrete import Categorical, TableLikelihood, flag_unseen
+from bayesrule.decision.rule import Note
+from bayesrule.models.families.discrete import Categorical, TableLikelihood
 from bayesrule.models.families.smoothing import Smoothing
 from bayesrule.models.family import Constants, Family, Likelihood, distribute_remainder
+from bayesrule.models.novelty import Flags
 from bayesrule.stats.cells import Lookup, offsets_of
 from bayesrule.stats.cuts import Binner, bin_names, mdl_bins
 from bayesrule.stats.dependence import information, spanning_tree
@@ -131,8 +133,8 @@ class PairLikelihood(Likelihood):
             )
         evidence[:, self.columns] += distribute_remainder(self, batch, parts, codes > 0)
 
-    def flag(self, batch: Batch, flags: Array) -> None:
-        flag_unseen(self.encoder, batch, self.family.columns, flags)
+    def flag(self, batch: Batch, flags: Flags) -> None:
+        flags.mark(Note.UNSEEN, *self.encoder.unseen(batch, self.family.columns))
 
 
 class TreeLikelihood(PairLikelihood):

@@ -1,0 +1,239 @@
+"""The ensemble's log-likelihoods: the stack's score, with the cells that a row lacks summed out.
+
+A gap is *familiar* if training had many in its column. The stack was tuned on such rows, and takes
+the gap as a level of its own. Any other gap is summed out by multiple imputation:
+
+    P(c | present) = the sum over k of Q(k | present) E[P(c | present, drawn) | present, k]
+
+Q is a first estimate, in which each base learner sums the gaps out alone. The expectation runs over
+cells that are drawn for the class k, and scored by the whole stack.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesrule.base.blas import serial_blas
+from bayesrule.base.threads import blocks
+from bayesrule.base.types import Array
+from bayesrule.base.value import Value, ratio, require
+from bayesrule.data.batch import Batch
+from bayesrule.decision.bayes import by_class, log, normalise
+from bayesrule.decision.rule import Note
+from bayesrule.models.ensemble.bag_of_words import BagOfWords, FittedWords
+from bayesrule.models.ensemble.base_learner import FittedBaseLearner
+from bayesrule.models.ensemble.discretizer import Encoded
+from bayesrule.models.ensemble.imputation import Imputer
+from bayesrule.models.ensemble.stage import Stage
+from bayesrule.models.family import Likelihood
+from bayesrule.models.novelty import Flags
+from bayesrule.stats.summary import Summary
+
+
+class GapSettings(Value, frozen=True):
+    """usual: the most familiar gaps in one row. A row with more has them all summed out.
+
+    familiar_rows, familiar_share: how many gaps training must have had in a column, at least.
+    draws: the imputations of each row.
+    pseudo_count: smooths the tables that are drawn from.
+    evidence_pseudo_count: smooths the evidence of a gap that training showed only rarely.
+    """
+
+    usual: int
+    familiar_rows: float = 10.0
+    familiar_share: float = 0.02
+    draws: int = 16
+    pseudo_count: float = 0.2
+    evidence_pseudo_count: float = 2.0
+
+    def __post_init__(self) -> None:
+        smoothed = self.pseudo_count > 0 < self.evidence_pseudo_count
+        require(smoothed and 0 < self.draws <= 1024 and self.draws % 2 == 0, "The settings for gaps")
+
+
+class _Gaps(NamedTuple):
+    """The `rows` that have cells to sum out, and for each of them:
+
+    unknown: which of the first stage's variables. no_text: which of the watched text columns.
+    blank: whether it has no cell at all. usual: whether it has no more gaps than training had.
+    """
+
+    rows: Array
+    unknown: Array
+    no_text: Array
+    blank: Array
+    usual: Array
+
+
+class EnsembleLikelihood(Likelihood):
+    def __init__(
+        self,
+        stages: list[tuple[Stage, list[FittedBaseLearner]]],
+        intercepts: Array,
+        summary: Summary,
+        settings: GapSettings,
+    ) -> None:
+        self.stages, self.intercepts, self.settings = stages, intercepts, settings
+        self.first, self.summary = stages[0][0], summary
+        self.imputer = Imputer(self.first, summary, settings.draws, settings.pseudo_count)
+        bags = self.first.find(BagOfWords).values()
+        self.texts = [bag.columns[0] for bag in bags if bag.tokenizer]
+        self.watched_texts = [
+            bag.columns[0] for bag in bags if bag.tokenizer and bag.gaps < settings.familiar_rows
+        ]
+        self.has_counts = len(self.texts) < len(bags)
+
+    @cached_property
+    def _training_gaps(self) -> Array:
+        """Variables x classes."""
+        gaps = np.zeros((len(self.first.discretizer.sizes), len(self.intercepts)))
+        for variable, counts in self.imputer.counts.items():
+            gaps[variable] = counts[0]
+        return gaps
+
+    @cached_property
+    def _varies(self) -> Array:
+        return np.isin(range(len(self._training_gaps)), list(self.imputer.counts))
+
+    @cached_property
+    def _familiar(self) -> Array:
+        rows, settings = self.first.class_weight(self.summary).sum(), self.settings
+        needed = max(settings.familiar_rows, settings.familiar_share * rows)
+        familiar: Array = self._training_gaps.sum(axis=1) >= needed
+        return familiar
+
+    def _find_gaps(self, rows: Encoded) -> _Gaps | None:
+        present = [rows.batch.coded(column).codes > 0 for column in self.texts]
+        if np.count_nonzero(rows.codes) == rows.codes.size and all(map(np.all, present)):
+            return None
+        missing, no_text = (rows.codes == 0) & self._varies, ~np.reshape(present, (-1, len(rows))).T.astype(bool)
+        blank = (missing == self._varies).all(axis=1) & no_text.all(axis=1) & (not self.has_counts)
+        usual = ((missing & self._familiar).sum(axis=1) <= self.settings.usual) & ~blank
+        unknown = missing & ~(self._familiar & usual[:, None])
+        no_text &= np.isin(self.texts, self.watched_texts) | blank[:, None]
+        chosen = np.flatnonzero(unknown.any(axis=1) | no_text.any(axis=1))
+        found = _Gaps(chosen, unknown[chosen], no_text[chosen], blank[chosen], usual[chosen])
+        return found if len(chosen) else None
+
+    def _encode(self, batch: Batch) -> list[Encoded]:
+        return [stage.discretizer.encode(batch) for stage, _ in self.stages]
+
+    def _parts(self, encoded: list[Encoded]) -> list[tuple[FittedBaseLearner, Encoded]]:
+        pairs = zip(self.stages, encoded, strict=True)
+        return [(part, rows) for (_, parts), rows in pairs for part in parts]
+
+    def add(self, batch: Batch, total: Array) -> None:
+        encoded = self._encode(batch)
+        gaps = self._find_gaps(encoded[0])
+        before = total[gaps.rows] if gaps else 0
+        with serial_blas():
+            total += self.intercepts
+            for part, rows in self._parts(encoded) if not gaps or len(gaps.rows) < len(batch) else ():
+                part.add(rows, total)
+            if gaps:
+                total[gaps.rows] = before + self._sum_out([r.take(gaps.rows) for r in encoded], gaps)
+
+    def _sum_out(self, encoded: list[Encoded], gaps: _Gaps) -> Array:
+        """The log-likelihoods of the rows of `gaps`. A blank row's are 0, so it gets the prior."""
+        words, others = (by_class(len(gaps.rows), len(self.intercepts)) for _ in range(2))
+        for part, rows in self._parts(encoded):
+            total = words if isinstance(part, FittedWords) else others
+            part.add_marginal(rows, self._unknown_in(rows, gaps), total)
+        scores: Array = words + others
+        # A text cannot be drawn, so the first estimate stands for a row that lacks one.
+        drawable = np.flatnonzero(~gaps.blank & ~gaps.no_text.any(axis=1))
+        cells = self.settings.draws * (gaps.unknown.shape[1] + 4 * len(self.intercepts))
+        for rows in (drawable[part] for part in blocks(len(drawable), 2**20 // cells)):
+            some = [own.take(rows) for own in encoded]
+            scores[rows] = self._impute(some, gaps.unknown[rows], scores[rows], words[rows])
+        scores += self._gap_evidence(gaps).sum(axis=1) if self._training_gaps.any() else 0
+        scores[gaps.blank] = 0
+        return scores
+
+    def _unknown_in(self, rows: Encoded, gaps: _Gaps) -> Array:
+        """`gaps.unknown` for any stage's rows. Stages differ only in their hashed variables."""
+        shared = len(self.first.discretizer.sizes) - len(self.first.discretizer.hashed)
+        return np.hstack([gaps.unknown[:, :shared], rows.codes[:, shared:] == 0])
+
+    def _impute(self, encoded: list[Encoded], unknown: Array, first: Array, words: Array) -> Array:
+        """The formula above. Classes are drawn more evenly than Q has them, and then reweighted."""
+        count, draws = len(first), self.settings.draws
+        log_prior = log(self.summary.shares) * PRIOR
+        estimate = normalise(first + log_prior)
+        order = np.argsort(-estimate.round(9), axis=1, kind="stable")
+        running = (np.take_along_axis(estimate, order, axis=1) ** POWER).cumsum(axis=1)
+        points = (np.arange(draws) // 2 + 0.5) / (draws // 2) * running[:, -1:]
+        classes = np.take_along_axis(order, (points[:, :, None] > running[:, None]).sum(axis=2), 1)
+        row, draw = np.divmod(np.arange(count * draws), draws)
+        filled = self._fill([own.take(row) for own in encoded], unknown[row], classes.ravel(), draw)
+        scores = by_class(len(row), len(log_prior))
+        scores += words[row] + self.intercepts + log_prior
+        for part, rows in self._parts(filled):
+            if not isinstance(part, FittedWords):
+                part.add(rows, scores)
+        times = np.zeros(estimate.shape)
+        np.add.at(times, (row, classes.ravel()), 1)
+        weights = ratio(estimate, times)[row, classes.ravel(), None]
+        mixed = (normalise(scores) * weights).reshape(count, draws, -1).sum(axis=1)
+        # A class that was not drawn keeps its first estimate.
+        logs: Array = log((mixed + estimate * (times == 0)).clip(1e-300)) - log_prior
+        return logs
+
+    def _fill(self, encoded: list[Encoded], unknown: Array, classes: Array, draw: Array) -> list[Encoded]:
+        filled, filler = self.imputer.fill(encoded[0], unknown, classes, draw), self.first.discretizer
+        pairs = zip(self.stages, encoded, strict=True)
+        return [stage.discretizer.adopt(own, unknown, filled, filler) for (stage, _), own in pairs]
+
+    def _gap_evidence(self, gaps: _Gaps) -> Array:
+        """Rows x variables x classes: the mean log likelihood ratio of the rarely seen gaps."""
+        counts, a = self._training_gaps, self.settings.evidence_pseudo_count
+        class_weight = self.first.class_weight(self.summary)
+        expected = counts.sum(axis=1, keepdims=True) * class_weight / class_weight.sum()
+        telling = gaps.unknown & gaps.usual[:, None] & counts.any(axis=1)
+        shares = ratio(telling, telling.sum(axis=1, keepdims=True))
+        evidence: Array = shares[:, :, None] * np.log((counts + a) / (expected + a))
+        return evidence
+
+    def attribute(self, batch: Batch, evidence: Array) -> None:
+        """The intercepts, and all that summing out changes, go to the cells by their evidence."""
+        encoded, own = self._encode(batch), np.zeros(evidence.shape)
+        self.add(batch, total := by_class(len(batch), len(self.intercepts)))
+        columns, gaps = self.first.discretizer.columns, self._find_gaps(encoded[0])
+        counted = np.ones(evidence.shape[:2], bool)
+        counted[:, columns] = (encoded[0].codes > 0) & self._varies
+        if gaps:
+            unknown = np.zeros(encoded[0].codes.shape, bool)
+            unknown[gaps.rows] = gaps.unknown
+            likeliest = (total + log(self.summary.shares)).argmax(axis=1)
+            encoded = self._fill(encoded, unknown, likeliest, np.zeros(len(batch), int))
+        for part, rows in self._parts(encoded):
+            part.attribute(rows, own)
+        if gaps:
+            row, variable = np.nonzero(gaps.unknown)
+            own[gaps.rows[row], columns[variable]] = 0
+            np.add.at(own, (gaps.rows[:, None], columns), self._gap_evidence(gaps))
+        sizes = np.ptp(own, axis=2) * counted + 1e-9 * counted + 1e-30
+        shares = sizes / sizes.sum(axis=1, keepdims=True)
+        evidence += own + shares[:, :, None] * (total - own.sum(axis=1))[:, None]
+
+    def flag(self, batch: Batch, flags: Flags) -> None:
+        """Only the first stage has seen all the rows."""
+        discretizer = self.first.discretizer
+        discretizer.flag(batch, flags)
+        lacking = not all(batch.coded(j).codes.all() for j in (*discretizer.nominal, *self.texts))
+        if (lacking or np.isnan(batch.numbers(discretizer.numeric)).any()) and (
+            gaps := self._find_gaps(discretizer.encode(batch))
+        ):
+            marked = np.zeros((len(batch), len(discretizer.columns) + len(self.texts)), bool)
+            marked[gaps.rows] = np.hstack([gaps.unknown, gaps.no_text])
+            flags.mark(Note.GAP, [*discretizer.columns, *self.texts], marked)
+
+    def words(self, row: Batch) -> dict[int, dict[str, Array]]:
+        found = (part.words(rows) for part, rows in self._parts(self._encode(row)))
+        return {column: words for each in found for column, words in each.items()}
+
+
+PRIOR, POWER = 0.5, 0.5

@@ -1,0 +1,149 @@
+"""Cells that are unlike the training rows': unseen levels, new gaps, and far values."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bayesrule.base.errors import plural
+from bayesrule.base.kernel import kernel
+from bayesrule.base.names import listing
+from bayesrule.base.types import Array
+from bayesrule.base.value import Value, require
+from bayesrule.data.batch import Batch, Positions
+from bayesrule.data.schema import Schema
+from bayesrule.decision.rule import Note
+
+_WORDS = {Note.UNSEEN: "unseen levels", Note.GAP: "new gaps", Note.FAR: "far values"}
+_NAMED_COLUMNS = 3
+
+
+class Flags:
+    """For one batch: the `Note` bits of each row, and how many cells of each column have a note.
+
+    `outside` counts the cells beyond the training range, of which a few are expected.
+    """
+
+    def __init__(self, batch: Batch) -> None:
+        self.rows = np.zeros(len(batch), np.uint8)
+        self.cells = {note: Counter[int]() for note in _WORDS}
+        self.outside = Counter[int]()
+
+    def mark(self, note: Note, columns: Positions, marked: Array) -> None:
+        """`marked` is rows x `columns`. A cell that is marked again counts once."""
+        if marked.any():
+            self.rows[marked.any(axis=1)] |= np.uint8(note)
+            self.cells[note] |= _by_column(columns, marked.sum(axis=0))
+
+    def mark_far(self, columns: Positions, values: Array, low: Array, high: Array) -> None:
+        if _count_outside(values, low, high)[0].any():
+            self.mark(Note.FAR, columns, (values < low) | (values > high))
+
+
+def _by_column(columns: Positions, counts: Array) -> Counter[int]:
+    return Counter({int(columns[k]): int(counts[k]) for k in np.flatnonzero(counts)})
+
+
+@kernel
+def _count_outside(values: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """For each column, how many values lie outside its range, and how many are missing."""
+    outside, gaps = np.zeros(len(low), np.int64), np.zeros(len(low), np.int64)
+    for i in range(len(values)):
+        for j in range(len(low)):
+            outside[j] += (values[i, j] < low[j]) | (values[i, j] > high[j])
+            gaps[j] += values[i, j] != values[i, j]
+    return outside, gaps
+
+
+class Coverage(Value, frozen=True):
+    """What a sample of `rows` training rows covered, whichever model learned from them.
+
+    low, high: the range of each numeric column. complete: whether each column had no gaps.
+    """
+
+    rows: int
+    low: Array
+    high: Array
+    complete: tuple[bool, ...]
+
+    @classmethod
+    def of(cls, sample: Batch, schema: Schema) -> Coverage:
+        values, complete = sample.numbers(schema.numeric), np.ones(len(schema.used), bool)
+        low, high, complete[list(schema.numeric)] = _ranges(values)
+        complete[list(schema.strings)] = [sample.coded(j).codes.all() for j in schema.strings]
+        return cls(len(sample), low, high, tuple(complete.tolist()))
+
+    def check(self, schema: Schema) -> None:
+        shaped = self.low.shape == self.high.shape == (len(schema.numeric),)
+        require(shaped and len(self.complete) == len(schema.used) and self.rows > 0, "The ranges")
+
+    def __add__(self, other: Coverage) -> Coverage:
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        complete = tuple(map(all, zip(self.complete, other.complete, strict=True)))
+        return Coverage(self.rows + other.rows, low, high, complete)
+
+    def flag(self, batch: Batch, schema: Schema, flags: Flags) -> None:
+        outside, gaps = _count_outside(batch.numbers(schema.numeric), self.low, self.high)
+        flags.outside = _by_column(schema.numeric, outside)
+        numeric = [j for j in _by_column(schema.numeric, gaps) if self.complete[j]]
+        if numeric:
+            flags.mark(Note.GAP, numeric, np.isnan(batch.numbers(numeric)))
+        for j in (j for j in schema.strings if self.complete[j]):
+            flags.mark(Note.GAP, [j], batch.coded(j).codes[:, None] == 0)
+
+
+@kernel
+def _ranges(values: Array) -> tuple[Array, Array, Array]:
+    low, high = np.full(values.shape[1], 1e300), np.full(values.shape[1], -1e300)
+    complete = np.ones(values.shape[1], np.bool_)
+    for i in range(len(values)):
+        for j in range(len(low)):
+            x = values[i, j]
+            low[j], high[j] = x if x < low[j] else low[j], x if x > high[j] else high[j]
+            complete[j] &= x == x
+    return np.maximum(low, -1e300), np.minimum(high, 1e300), complete
+
+
+@dataclass
+class Novelty:
+    """The flags of any number of batches, in memory that does not grow with them."""
+
+    schema: Schema
+    coverage: Coverage | None
+    total: int = 0
+    rows: Counter[Note] = field(default_factory=Counter)
+    cells: dict[Note, Counter[int]] = field(default_factory=lambda: {n: Counter() for n in _WORDS})
+    outside: Counter[int] = field(default_factory=Counter)
+
+    def add(self, flags: Flags) -> None:
+        self.total += len(flags.rows)
+        self.outside += flags.outside
+        for note, cells in flags.cells.items():
+            if cells:
+                self.rows[note] += int(np.count_nonzero(flags.rows & note))
+                self.cells[note] += cells
+
+    def shifted(self) -> Counter[int]:
+        """The columns with far more values beyond the training range than the 2 / n of chance."""
+        chance = 2 / (self.coverage.rows + 1) if self.coverage else 0
+        allowed = 4 + self.total * (0.02 + 4 * chance)
+        return Counter({column: n for column, n in self.outside.items() if n > allowed})
+
+    def findings(self) -> list[str]:
+        """For each note that some row has: how many do, and the worst columns."""
+        found, names = [], self.schema.used_names
+        for note, words in _WORDS.items():
+            cells = self.cells[note] | self.shifted() if note == Note.FAR else self.cells[note]
+            if worst := cells.most_common():
+                rows = max(self.rows[note], worst[0][1])
+                columns = listing((names[j] for j, _ in worst), _NAMED_COLUMNS)
+                found.append(f"{rows:,} {'has' if rows == 1 else 'have'} {words}, in {columns}")
+        return found
+
+    def __str__(self) -> str:
+        rows = plural(self.total, "row")
+        if findings := self.findings():
+            return f"Of {rows}, {'; '.join(findings)}. Training did not show the like."
+        return f"Of {rows}, none has an unseen level, a new gap or a far value."
