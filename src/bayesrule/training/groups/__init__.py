@@ -1,0 +1,1 @@
+"""Finding the groups of dependent rows: copies, a subject column, and runs of neighbours."""

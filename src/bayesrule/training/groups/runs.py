@@ -1,0 +1,85 @@
+"""Runs: neighbouring rows that are alike, as when one subject is measured several times."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesrule.base.names import label_text
+from bayesrule.base.types import Array
+from bayesrule.data.batch import Batch
+from bayesrule.data.schema import Schema
+from bayesrule.training.groups.similarity import TRIPLES, Cells, gathered, redundancy
+
+_ALIKE = 0.12
+"""The concordance that shows runs: a lag-1 correlation of about 0.3."""
+_BLOCKS = 24
+"""About how many blocks a class should have."""
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """Blocks of neighbouring rows are the groups. Each class has its own `block_rows`, by label."""
+
+    length: int
+    redundancy: float
+    block_rows: dict[str, int]
+
+    def __call__(self, batch: Batch) -> Array:
+        rows = self._block_rows(batch)
+        return (batch.ids // rows * rows).astype(np.uint64)
+
+    def _block_rows(self, batch: Batch) -> Array:
+        least = min(self.block_rows.values())
+        rows = [least, *(self.block_rows.get(label_text(c), least) for c in batch.target.levels)]
+        return np.take(rows, batch.target.codes)
+
+    def cut_at_jumps(self, table: Batch, schema: Schema) -> Array:
+        """The blocks of a whole table, each ending where two neighbours differ most."""
+        cells = Cells.of(table, schema)
+        steps = np.nan_to_num(np.abs(np.diff(cells.values[:, cells.fine()], axis=0)), posinf=0)
+        typical = np.quantile(steps, 0.75, axis=0)
+        jumps = np.log1p(steps / np.where(typical > 0, typical, np.inf)).sum(axis=1).round(6)
+        sizes, keys = self._block_rows(table), np.empty(len(table), np.uint64)
+        for size in np.unique(sizes).tolist():
+            windows = np.pad(jumps, (0, -len(jumps) % size)).reshape(-1, size)
+            starts = np.append(0, 1 + windows.argmax(axis=1) + size * np.arange(len(windows)))
+            own = np.flatnonzero(sizes == size)
+            keys[own] = starts[starts.searchsorted(own, "right") - 1]
+        return keys
+
+
+def find_runs(sample: Batch, schema: Schema, share: float) -> Runs | None:
+    """Runs, if a row is nearer to the next row of its class than to one well further on.
+
+    A table that is merely sorted has a smooth trend, and so those two are about equally near.
+    Only fine numeric columns count, since sorting by levels makes runs of its own.
+    """
+    classes = sample.target.codes
+    if len(sample) < 30 or not schema.numeric:
+        return None
+    order, counts = classes.astype(np.int16).argsort(kind="stable"), np.bincount(classes)
+    first = np.arange(0, len(order), len(order) // TRIPLES + 1)
+    first = (first + first * 7919 % (len(order) // TRIPLES + 1)).clip(max=len(order) - 1)
+    own = classes[order[first]]
+    ends, further = counts.cumsum()[own], np.maximum(counts[own] // 12, 12)
+
+    def concordance(lag: int) -> float:
+        inside = first + np.maximum(further, 2 * lag) < ends
+        rows = first[inside]
+        triples = order[np.array([rows, rows + lag, rows + np.maximum(further[inside], 2 * lag)])]
+        cells, places = gathered(sample, schema, triples)
+        return cells.concordance(places, cells.fine()) if len(rows) else 0.0
+
+    if (nearest := concordance(1)) < _ALIKE:
+        return None
+    lag = 2
+    while lag < len(sample) / 50 and concordance(lag) > nearest / 2:
+        lag += max(lag // 3, 1)
+    length = 2 * lag  # In runs of equal length, the concordance has halved at half of it.
+    target = sample.target.compact()
+    wanted = np.clip(target.counts() / share / _BLOCKS, 1.5 * length, 40 * length)
+    sizes = (2 ** np.ceil(np.log2(wanted))).astype(int).tolist()
+    block_rows = dict(zip(map(label_text, target.levels), sizes, strict=True))
+    return Runs(length, redundancy(nearest * length / (length - 1), length), block_rows)
