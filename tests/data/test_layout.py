@@ -9,24 +9,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesrule.base.errors import InputError
+from bayesrule.data.files import FileSource
 from bayesrule.data.options import ReadOptions
-from bayesrule.data.readers.opening import Request, open_table
 
 BODY = "1,2.5,a\n2,3.5,b\n3,4.5,a\n"
 PLAIN = "x,y,label\n" + BODY
 
 
 @pytest.fixture(scope="module")
-def read(tmp_path_factory):
+def read(tmp_path_factory, whole, rows_in):
     """The names and the rows of a text, with each row as its cells joined by bars."""
     path = tmp_path_factory.mktemp("layout") / "t.csv"
 
     def read(text, expected=(), **options):
         path.write_bytes(text.encode())
-        table = open_table(path, ReadOptions(**options), expected=expected)
-        cells = table.read(Request(tuple(table.numeric), verbatim=table.names)).verbatim
-        names = "|".join(table.names) if table.has_header else None
-        return [names, *("|".join(row) for row in cells.fill_null("").rows())]
+        source = FileSource([path], ReadOptions(**options), expected)
+        numeric = [n for n, c in zip(source.names, source.contents(), strict=True) if c != "string"]
+        rows = rows_in(whole(source, numeric, verbatim=source.names))
+        names = "|".join(source.names) if source.named else None
+        return [names, *("|".join(cell or "" for cell in row[len(numeric) :]) for row in rows)]
 
     return read
 

@@ -2,15 +2,27 @@
 
 from datetime import UTC, date, datetime, time
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
 from bayesrule.base.errors import InputError
+from bayesrule.data.columns import profile_columns
+from bayesrule.data.files import FileSource
 from bayesrule.data.options import ReadOptions
-from bayesrule.data.readers.numbers import holds_numbers, to_numbers
-from bayesrule.data.readers.opening import Request, open_table
+from bayesrule.data.parsing import parse_numbers
 
 LAST_OF_JANUARY = (date(2024, 1, 31) - date(1970, 1, 1)).days
+
+
+def to_numbers(cells):
+    values, words = parse_numbers(cells, profile_columns([cells])[0].format, (), str)
+    return pl.Series(values, nan_to_null=True), pl.Series([i in words for i in range(len(cells))])
+
+
+def holds_numbers(cells):
+    return profile_columns([cells])[0].content != "string"
 
 
 @pytest.mark.parametrize(
@@ -66,27 +78,41 @@ def test_which_columns_hold_numbers():
     assert not holds_numbers(pl.Series([None], dtype=pl.String))
 
 
+@pytest.mark.parametrize(
+    ("cells", "in_file", "in_frame"),
+    [
+        ([f"{i}.5" for i in range(20)], "number", "string"),
+        ([f"{i}.5" for i in range(21)], "number", "number"),
+        ([f"{i:03}" for i in range(50)], "number", "string"),
+        ([f"2024-01-{i:02}" for i in range(1, 30)], "date", "number"),
+        ([f"{i}.5" if i % 2 else f"{i}-x-" for i in range(50)], "string", "string"),
+    ],
+)
+def test_strings_in_a_frame_need_more_evidence(cells, in_file, in_frame):
+    assert profile_columns([pl.Series(cells)])[0].content == in_file
+    for column in pl.Series(cells), pd.Series(cells), np.array(cells):
+        assert profile_columns([column], trust_strings=True)[0].content == in_frame
+
+
 @pytest.fixture
-def column(tmp_path):
+def column(tmp_path, whole):
     def column(text, **options):
         (tmp_path / "t.csv").write_text(text)
-        return (
-            open_table(tmp_path / "t.csv", ReadOptions(**options)).read(Request(("x",))).frame["x"]
-        )
+        return whole(FileSource([tmp_path / "t.csv"], ReadOptions(**options)), ["x"]).cells[0]
 
     return column
 
 
 def test_two_readings_need_evidence_or_an_option(column):
-    with pytest.raises(InputError, match=r"line 3, column 'x': '1,234' .* --decimal"):
+    with pytest.raises(InputError, match=r"line 3, column 'x': '1,234' .* `decimal="):
         column("x;y\n5;a\n1,234;b\n")
     assert column("x;y\n1,234;a\n", decimal=",")[0] == 1.234
     assert column("x;y\n1,234;0,5\n")[0] == 1.234
     assert column("x;y\n1,234;0.5\n")[0] == 1234
     assert column("x;y\n1.234;a\n2,5;b\n")[0] == 1234
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="`decimal="):
         column("x;y\n" + "1.234;a\n" * 9 + "2,5;b\n")
-    with pytest.raises(InputError, match=r"line 2, column 'x': '01/02/1970' .* --dates"):
+    with pytest.raises(InputError, match=r"line 2, column 'x': '01/02/1970' .* `dates="):
         column("x;y\n01/02/1970;a\n")
     assert column("x;y\n01/02/1970;a\n", dates="month-first")[0] == 1
     assert column("x;y\n01/02/1970;a\n13/02/1970;b\n")[0] == 31

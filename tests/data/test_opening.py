@@ -14,12 +14,18 @@ import pytest
 
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError
+from bayesrule.data import files
+from bayesrule.data.cluster import ClusterFiles
+from bayesrule.data.files import FileSource
 from bayesrule.data.options import ReadOptions
-from bayesrule.data.readers import opening
-from bayesrule.data.readers.opening import Request, open_table
+from bayesrule.data.source import Selection
 
-XY = Request(numbers=("x",), verbatim=("y",))
+XY = Selection((0, 1), ("number", "verbatim"))
 CHINESE = "x,y\n1.5,正常细胞\n2.5,异常细胞\n"
+
+
+def open_file(path, options=None, expected=()):
+    return FileSource([path], options, expected)
 
 
 @pytest.fixture
@@ -33,39 +39,43 @@ def save(tmp_path):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr("bayesrule.base.sizes.BATCH_BYTES", 50_000)
-    monkeypatch.setattr(opening, "_SURVEY_BYTES", 20_000)
+    monkeypatch.setattr("bayesrule.base.sizes.BATCH_BYTES", 100_000)
+    monkeypatch.setattr(files, "_PROFILE_BYTES", 20_000)
 
 
-def pairs(chunk):
-    return list(zip(chunk.frame["x"], chunk.verbatim["y"], strict=True))
+def read(source):
+    return source.sample(XY, 10**9)[0]
+
+
+def numeric(source):
+    return {n for n, c in zip(source.names, source.contents(), strict=True) if c != "string"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_encodings(save, encoding, pack):
-    table = open_table(save(pack(CHINESE.encode(encoding))))
-    assert pairs(table.read(XY)) == [(1.5, "正常细胞"), (2.5, "异常细胞")]
+def test_encodings(save, encoding, pack, rows_in):
+    source = open_file(save(pack(CHINESE.encode(encoding))))
+    assert rows_in(read(source)) == [(1.5, "正常细胞"), (2.5, "异常细胞")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
-def test_news_on_the_last_line(save, small_parts, encoding):
+def test_news_on_the_last_line(save, small_parts, encoding, rows_in):
     text = "x,y\n" + "1,a\n" * 100_000 + "2.5,异常的细胞"
-    assert pairs(open_table(save(text.encode(encoding))).read(XY))[-1] == (2.5, "异常的细胞")
+    assert rows_in(read(open_file(save(text.encode(encoding)))))[-1] == (2.5, "异常的细胞")
 
 
 def test_late_bytes_of_another_encoding_are_named(save):
     data = ("x,y\n" + "1,正常\n" * 50_000).encode() + "2,异常\n".encode("gbk")
     with pytest.raises(InputError, match="line 50002 is not UTF-8"):
-        open_table(save(data)).read(XY)
+        read(open_file(save(data)))
 
 
-def test_standard_input(monkeypatch):
+def test_standard_input(monkeypatch, rows_in):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"x,y\n1,a\n")))
-    table = open_table("-")
-    assert pairs(table.read(XY)) == pairs(table.read(XY)) == [(1, "a")]
+    source = ClusterFiles(["-"])
+    assert rows_in(read(source)) == rows_in(read(source)) == [(1, "a")]
     with pytest.raises(InputError, match="standard input"):
-        table.tasks(XY)
+        list(source.tasks(XY))
 
 
 @pytest.mark.parametrize(
@@ -86,126 +96,132 @@ def test_standard_input(monkeypatch):
 )
 def test_refusals_name_the_cause(save, content, cause):
     with pytest.raises(InputError, match=cause):
-        open_table(save(content))
+        open_file(save(content))
 
 
 def test_folders_and_absent_files(tmp_path):
     with pytest.raises(InputError, match="folder"):
-        open_table(tmp_path)
+        open_file(tmp_path)
     with pytest.raises(InputError, match="no file"):
-        open_table(tmp_path / "absent.csv")
+        open_file(tmp_path / "absent.csv")
 
 
 def test_limits(save, monkeypatch):
     with pytest.raises(InputError, match="unpacks to more than"):
-        open_table(save(gzip.compress(b"0" * 60_000_000)))
+        open_file(save(gzip.compress(b"0" * 60_000_000)))
     with pytest.raises(InputError, match="Too many columns"):
-        open_table(save("1," * limits.COLUMNS + "1\n"))
+        open_file(save("1," * limits.COLUMNS + "1\n"))
     monkeypatch.setattr(limits, "CELL_BYTES", 100_000)
     with pytest.raises(InputError, match="line 3 starts a row of over 100,000 bytes"):
-        open_table(save('x,y\n1,a\n2,"b\n' + "3,c\n" * 50_000))
+        open_file(save('x,y\n1,a\n2,"b\n' + "3,c\n" * 50_000))
 
 
 @pytest.mark.parametrize("form", ["plain", "gzip", "parquet"])
-def test_parts_tasks_and_samples_hold_the_same_rows(save, small_parts, form):
+def test_parts_tasks_and_samples_hold_the_same_rows(save, small_parts, form, rows_in):
     rows = [(float(i), f'class {i // 5000}\n"{i}", more') for i in range(20_000)]
     frame = pl.DataFrame(rows, ["x", "y"], orient="row")
     path = save((gzip.compress if form == "gzip" else bytes)(frame.write_csv().encode()))
     if form == "parquet":
         frame.write_parquet(path)
-    table = open_table(path)
-    chunks = [part() for part in table.parts(XY)]
-    assert [pair for chunk in chunks for pair in pairs(chunk)] == rows
-    ids = np.concatenate([chunk.ids for chunk in chunks])
+    source = ClusterFiles([path])
+    batches = [part() for part in source.parts(XY)]
+    assert rows_in(*batches) == rows
+    ids = np.concatenate([batch.ids for batch in batches])
     assert (np.diff(ids) > 0).all()
 
-    jobs = pickle.dumps(table.tasks(XY))
+    jobs = pickle.dumps(list(source.tasks(XY)))
     assert len(jobs) < 10_000
-    assert [pair for job in pickle.loads(jobs) for chunk in job() for pair in pairs(chunk)] == rows
+    assert rows_in(*(batch for job in pickle.loads(jobs) for batch in job())) == rows
 
-    sample, whole = table.sample(XY, 400)
+    sample, whole = source.sample(XY, 400)
     assert not whole
     assert 300 < len(sample.ids) < 450
-    assert pairs(sample) == [rows[i] for i in np.searchsorted(ids, sample.ids)]
-    assert min(np.bincount(sample.frame["x"].to_numpy().astype(int) // 5000, minlength=4)) > 50
-    assert table.sample(XY, 20_000)[1]
+    assert rows_in(sample) == [rows[i] for i in np.searchsorted(ids, sample.ids)]
+    assert min(np.bincount(sample.cells[0].astype(int) // 5000, minlength=4)) > 50
+    assert source.sample(XY, 20_000)[1]
 
 
 def test_places_count_lines_not_rows(save):
-    chunk = open_table(save('Title\n\nx,y\n1,"a\nb"\n\n2,c\n3,d\nlow,e\n')).read(XY)
-    assert [chunk.locate(key).split(", ")[-1] for key in chunk.ids[:3].tolist()] == [
+    batch = read(open_file(save('Title\n\nx,y\n1,"a\nb"\n\n2,c\n3,d\nlow,e\n')))
+    assert [batch.where(row).split(", ")[-1] for row in range(3)] == [
         "line 4",
         "line 7",
         "line 8",
     ]
-    assert chunk.strays == {"x": 1}
-    assert "line 9, column 'x': 'low' is not a number" in chunk.notes[0]
+    (note,) = batch.notes
+    assert "line 9, column 'x': 'low' is not a number" in note
 
 
 def test_columns_are_judged_across_the_input(save, small_parts):
-    table = open_table(save("x,y\n" + "1,2\n" * 30_000 + "1,a\n" * 30_000))
-    assert table.numeric == {"x"}
+    source = open_file(save("x,y\n" + "1,2\n" * 30_000 + "1,a\n" * 30_000))
+    assert numeric(source) == {"x"}
 
 
-def test_several_files_match_by_name(save):
+def test_several_files_match_by_name(save, rows_in):
     paths = [save("x,y\n1.5,a\n", "a.csv"), save(" Y ;X\nb;2,5\n", "b.csv"), save("3,c\n", "c.csv")]
-    chunk = open_table(paths).read(XY)
-    assert pairs(chunk) == [(1.5, "a"), (2.5, "b"), (3, "c")]
-    assert chunk.locate(int(chunk.ids[1])).endswith("b.csv, line 2")
+    batch = read(FileSource(paths))
+    assert rows_in(batch) == [(1.5, "a"), (2.5, "b"), (3, "c")]
+    assert batch.where(1).endswith("b.csv, line 2")
     with pytest.raises(InputError, match=r"no column 'y' in .*d\.csv"):
-        open_table([paths[0], save("x,z\n1,a\n", "d.csv")])
+        FileSource([paths[0], save("x,z\n1,a\n", "d.csv")])
 
 
-def test_strings_and_verbatim_cells(save):
+def test_strings_and_verbatim_cells(save, whole, rows_in):
     path = save("y,x\nNA,007\nNone, 1\n?,01\n,-999\n")
-    chunk = open_table(path).read(Request(strings=("y",), numbers=("x",), verbatim=("y", "x")))
-    assert chunk.frame.rows() == [(7, None), (1, "None"), (1, None), (-999, None)]
-    assert chunk.verbatim.rows() == [("NA", "007"), ("None", "1"), ("?", "01"), (None, "-999")]
-    chunk = open_table(path, ReadOptions(missing=("-999",))).read(Request(("x",), ("y",)))
-    assert chunk.frame.rows() == [(7, "NA"), (1, "None"), (1, "?"), (None, None)]
+    batch = whole(open_file(path), ["x"], ["y"], keep=(0, 1))
+    assert rows_in(batch) == [(7, None), (1, "None"), (1, None), (-999, None)]
+    verbatim = [("NA", "007"), ("None", "1"), ("?", "01"), (None, "-999")]
+    assert batch.kept.rows() == rows_in(whole(open_file(path), verbatim=["y", "x"])) == verbatim
+    batch = whole(open_file(path, ReadOptions(missing=("-999",))), ["x"], ["y"])
+    assert rows_in(batch) == [(7, "NA"), (1, "None"), (1, "?"), (None, None)]
 
 
-def test_rows_of_bare_separators_on_request(save):
-    table = open_table(save("x,y\n1,a\n,\n2,b\n,\n"))
-    assert pairs(table.read(XY)) == [(1, "a"), (2, "b")]
-    assert "line 3, and 1 more" in table.read(XY).notes[0]
-    assert len(table.read(Request(("x",), empty_rows=True)).ids) == 4
+def test_rows_of_bare_separators_on_request(save, whole, rows_in):
+    source = open_file(save("x,y\n1,a\n,\n2,b\n,\n"))
+    assert rows_in(read(source)) == [(1, "a"), (2, "b")]
+    assert "line 3, and 1 more" in next(iter(read(source).notes))
+    assert len(whole(source, ["x"], empty_rows=True)) == 4
 
 
-def test_parquet_types(tmp_path):
+def test_parquet_types(tmp_path, whole, rows_in):
     day = pl.Series([3, None]).cast(pl.Date)
     frame = pl.DataFrame({"day": day, "x": ["1,5", "2"], "y": [1.0, float("nan")], "z": [[1], []]})
     frame.write_parquet(tmp_path / "[a].parquet")
-    table = open_table(tmp_path / "[a].parquet")
-    assert (table.numeric, table.dates) == ({"day", "x", "y"}, {"day"})
-    chunk = table.read(Request(("day", "x", "y"), verbatim=("y",)))
-    assert chunk.frame.rows() == [(3, 1.5, 1), (None, 2, None)]
-    assert chunk.verbatim["y"].to_list() == ["1", None]
-    with pytest.raises(InputError, match="'z' holds List"):
-        table.read(Request(strings=("z",)))
+    source = open_file(tmp_path / "[a].parquet")
+    assert source.contents() == ["date", "number", "number", "string"]
+    batch = whole(source, ["day", "x", "y"], verbatim=["y"])
+    assert rows_in(batch) == [(3, 1.5, 1, "1"), (None, 2, None, None)]
+    for form in "numbers", "strings":
+        with pytest.raises(InputError, match=r"'z' holds List.*`ignore=`"):
+            whole(source, **{form: ["z"]})
 
 
-def test_public_files_as_they_were_published(public_data):
+def test_public_files_as_they_were_published(public_data, whole, rows_in):
     for name, facts in json.loads((public_data / "raw/index.json").read_bytes()).items():
         if facts["format"] in ("arff", "libsvm"):
             with pytest.raises(InputError, match=f"(?i){facts['format']} file"):
-                open_table(public_data / "raw" / name)
+                open_file(public_data / "raw" / name)
             continue
-        table = open_table(public_data / "raw" / name)
-        labels = table.read(Request(verbatim=(table.names[facts["label_index"]],))).verbatim
-        assert len(table.names) == facts["columns"], name
-        assert Counter(labels.to_series()) == facts["class_counts"], name
+        source = open_file(public_data / "raw" / name)
+        labels = rows_in(whole(source, verbatim=[source.names[facts["label_index"]]]))
+        assert len(source.names) == facts["columns"], name
+        assert Counter(label for (label,) in labels) == facts["class_counts"], name
 
 
-def test_public_tables_read_as_pandas_reads_them(public_data):
+def test_public_tables_read_as_pandas_reads_them(public_data, whole):
     for path in public_data.glob("t*/*.csv"):
         theirs = pd.read_csv(path, keep_default_na=False, na_values=[""]).dropna(axis=1, how="all")
         numbers, strings = theirs.select_dtypes("number"), theirs.select_dtypes(exclude="number")
-        table = open_table(path)
-        ours = table.read(Request(tuple(numbers), verbatim=tuple(strings)))
-        assert table.numeric == set(numbers), path
-        for name in numbers:
-            np.testing.assert_allclose(ours.frame[name], numbers[name], rtol=1e-12)
+        source = open_file(path)
+        ours = whole(
+            source,
+            list(numbers),
+            keep=tuple(map(source.names.index, strings)),
+            verbatim=list(strings),
+        )
+        assert numeric(source) == set(numbers), path
+        for j, name in enumerate(numbers):
+            np.testing.assert_allclose(ours.cells[j], numbers[name], rtol=1e-12)
         for name in strings:
             expected = strings[name].fillna("").astype(str).str.strip().tolist()
-            assert ours.verbatim[name].fill_null("").to_list() == expected, path
+            assert ours.kept[name].fill_null("").to_list() == expected, path

@@ -7,8 +7,13 @@ import openpyxl
 import pytest
 
 from bayesrule.base.errors import InputError
+from bayesrule.data.cluster import ClusterFiles
+from bayesrule.data.files import FileSource
 from bayesrule.data.options import ReadOptions
-from bayesrule.data.readers.opening import Request, open_table
+
+
+def open_file(path, options=None, expected=()):
+    return FileSource([path], options, expected)
 
 
 @pytest.fixture
@@ -30,39 +35,42 @@ def save(tmp_path):
     return save
 
 
-def test_cells_keep_their_values(save):
+def test_cells_keep_their_values(save, select, rows_in):
     rows = [[12, 1e-20, date(1970, 1, 11), "007"], [13, 0.1234567890123456, None, "#DIV/0!"]]
-    table = open_table(save(data=[["n", "x", "day", "code"], *rows]))
-    request = Request(("x", "day"), verbatim=("n", "day", "code"))
-    for chunk in table.read(request), *pickle.loads(pickle.dumps(table.tasks(request)[0]))():
-        assert chunk.frame.rows() == [(1e-20, 10), (0.1234567890123456, None)]
-        assert chunk.verbatim.rows() == [("12", "1970-01-11", "007"), ("13", None, "#DIV/0!")]
+    source = ClusterFiles([save(data=[["n", "x", "day", "code"], *rows])])
+    selection = select(source, ["x", "day"], verbatim=["n", "day", "code"])
+    (task,) = pickle.loads(pickle.dumps(list(source.tasks(selection))))
+    for batch in source.sample(selection, 10)[0], *task():
+        assert rows_in(batch) == [
+            (1e-20, 10, "12", "1970-01-11", "007"),
+            (0.1234567890123456, None, "13", None, "#DIV/0!"),
+        ]
 
 
-def test_a_late_word_is_named_by_its_row(save):
+def test_a_late_word_is_named_by_its_row(save, whole, rows_in):
     rows = [[], ["Study"], [], ["x", "y"], *([i, "a\nb"] for i in range(2000)), [], ["low", "b"]]
-    chunk = open_table(save(data=rows)).read(Request(("x",)))
-    assert chunk.frame["x"].to_list() == [*range(2000), None]
-    assert "row 2006, column 'x': 'low'" in chunk.notes[-1]
+    batch = whole(open_file(save(data=rows)), ["x"])
+    assert [x for (x,) in rows_in(batch)] == [*range(2000), None]
+    assert "row 2006, column 'x': 'low'" in [*batch.notes][-1]
 
 
-def test_a_merged_cell_fills_its_rows(save):
+def test_a_merged_cell_fills_its_rows(save, whole, rows_in):
     rows = [[None, "x", "y"], [None, 1, "a"], [None, 2], [None, 3, "b"]]
-    chunk = open_table(save(data=rows, merge="C2:C3")).read(Request(verbatim=("y",)))
-    assert chunk.verbatim["y"].to_list() == ["a", "a", "b"]
+    batch = whole(open_file(save(data=rows, merge="C2:C3")), verbatim=["y"])
+    assert rows_in(batch) == [("a",), ("a",), ("b",)]
 
 
 def test_the_choice_of_sheet(save):
     path = save(notes=[["Read me"]], empty=[], a=[["x", "y"], [1, 2]], b=[["u", "v"], [1, 2]])
-    assert open_table(path).names == ("x", "y")
-    assert open_table(path, expected=["V"]).names == ("u", "v")
-    assert open_table(path, ReadOptions(sheet="B")).names == ("u", "v")
+    assert open_file(path).names == ("x", "y")
+    assert open_file(path, expected=["V"]).names == ("u", "v")
+    assert open_file(path, ReadOptions(sheet="B")).names == ("u", "v")
     with pytest.raises(InputError, match="no sheet 'c'"):
-        open_table(path, ReadOptions(sheet="c"))
+        open_file(path, ReadOptions(sheet="c"))
     with pytest.raises(InputError, match="is empty"):
-        open_table(path, ReadOptions(sheet="empty"))
+        open_file(path, ReadOptions(sheet="empty"))
 
 
 def test_a_far_cell_is_refused_before_the_sheet_is_loaded(save):
     with pytest.raises(InputError, match="far from the table"):
-        open_table(save(data=[["x"], [1]], far="XFD1048576"))
+        open_file(save(data=[["x"], [1]], far="XFD1048576"))

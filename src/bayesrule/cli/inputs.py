@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bayesrule.cli.console import note
 from bayesrule.cli.options import ReadingFlags
-from bayesrule.data.stored import FileSource
+from bayesrule.data.files import FileSource
 
 _SLOW_ROWS = 100_000
 

@@ -14,8 +14,12 @@ from bayesrule.base.types import Array, Label
 if TYPE_CHECKING:
     import polars as pl
 
-Rows: TypeAlias = slice | Array
+RowIndex: TypeAlias = slice | Array
 Positions: TypeAlias = Sequence[int] | Array
+
+
+def row_numbers(rows: RowIndex) -> Array:
+    return np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,21 +32,25 @@ class Coded:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Rows) -> Coded:
+    def __getitem__(self, rows: RowIndex) -> Coded:
         return Coded(self.codes[rows], self.levels)
 
+    def tolist(self) -> list[Any]:
+        """Return the level of each row, or None where it is missing."""
+        return list(np.array([None, *self.levels], dtype=object)[self.codes])
+
     def counts(self, weights: Array | None = None) -> Array:
-        """How often each level occurs."""
+        """Count how often each level occurs."""
         return np.bincount(self.codes, weights, len(self.levels) + 1)[1:]
 
     def recoded(self, codes: Any) -> Array:
-        """The column with `codes[k]` for level k, and 0 where it is missing."""
+        """Return the column with `codes[k]` for level k, and 0 where it is missing."""
         table = np.zeros(len(self.levels) + 1, np.int32)
         table[1:] = codes
         return table.take(self.codes, mode="clip")
 
     def compact(self) -> Coded:
-        """Without unused levels."""
+        """Drop the unused levels."""
         used = self.counts() > 0
         if used.all():
             return self
@@ -53,7 +61,7 @@ class Coded:
         return Coded(self.recoded(np.argsort(order) + 1), [self.levels[k] for k in order])
 
     def renamed(self, names: Sequence[Label | None]) -> Coded:
-        """With a new name for each level. Equal names merge, and None means missing."""
+        """Give each level a new name. Equal names merge, and None means missing."""
         known = {name: k for k, name in enumerate(dict.fromkeys([None, *names]))}
         levels = [name for name in known if name is not None]
         unchanged = len(levels) == len(names)
@@ -83,7 +91,7 @@ def factorize(values: Array) -> Coded:
 
 
 def as_label(cell: Any) -> Label | None:
-    """A plain Python value, or None for each library's way of saying 'missing'."""
+    """Return a plain Python value, or None for each library's way of saying 'missing'."""
     if type(cell) is str:
         return cell or None
     value = cell.item() if isinstance(cell, np.generic) else cell
@@ -111,19 +119,13 @@ class Sparse(NamedTuple):
     def of(cls, matrix: Any) -> Sparse:
         return cls(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
 
-    def take(self, rows: Rows) -> Sparse:
+    def take(self, rows: RowIndex) -> Sparse:
         if isinstance(rows, slice):
             return self._replace(starts=self.starts[rows.start : rows.stop + 1])
         return Sparse.of(self.matrix()[rows])
 
 
-Cells: TypeAlias = Array | Sparse | list[Array | Coded]
-
-
-def take_cells(cells: Cells, rows: Rows) -> Cells:
-    if isinstance(cells, list):
-        return [column[rows] for column in cells]
-    return cells.take(rows) if isinstance(cells, Sparse) else cells[rows]
+CellBlock: TypeAlias = Array | Sparse | list[Array | Coded]
 
 
 @dataclass(eq=False, slots=True)
@@ -137,7 +139,7 @@ class Batch:
     place: where a row is, in words, from its id.
     """
 
-    cells: Cells
+    cells: CellBlock
     ids: Array
     labels: Coded | None = None
     weights: Array | None = None
@@ -162,7 +164,7 @@ class Batch:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def numbers(self, columns: Positions) -> Array:
-        """Rows x `columns`, which are in rising order, with NaN for missing."""
+        """Return rows x `columns`, which are in rising order, with NaN for missing."""
         if isinstance(self.cells, list):
             stack = np.array([self.cells[j] for j in columns], dtype=float)
             return stack.reshape(len(columns), len(self)).T
@@ -179,12 +181,17 @@ class Batch:
         cell = self.take(slice(row, row + 1)).coded(column)
         return cell.levels[cell.codes[0] - 1] if cell.codes[0] else None
 
-    def take(self, rows: Rows) -> Batch:
-        """The rows of a slice with both ends given, or of an array of positions."""
+    def take(self, rows: RowIndex) -> Batch:
+        """Take the rows of a slice with both ends given, or of an array of positions."""
         if isinstance(rows, slice) and rows.stop - rows.start == len(self):
             return self
+        cells = self.cells
+        if isinstance(cells, list):
+            cells = [column[rows] for column in cells]
+        else:
+            cells = cells.take(rows) if isinstance(cells, Sparse) else cells[rows]
         return Batch(
-            take_cells(self.cells, rows),
+            cells,
             self.ids[rows],
             None if self.labels is None else self.labels[rows],
             None if self.weights is None else self.weights[rows],
@@ -194,7 +201,7 @@ class Batch:
         )
 
     def only(self, columns: Positions) -> Batch:
-        """Some of the columns."""
+        """Select some of the columns."""
         if isinstance(self.cells, list):
             return replace(self, cells=[self.cells[j] for j in columns])
         if isinstance(self.cells, Sparse):
@@ -202,7 +209,7 @@ class Batch:
         return replace(self, cells=self.numbers(columns))
 
     def detached(self, rows: Array) -> Batch:
-        """A copy of some rows that keeps nothing else of this batch alive."""
+        """Copy some rows, so that they keep nothing else of this batch alive."""
         part = replace(self.take(rows), place=None)
         if isinstance(part.cells, list):
             part.cells = [c.compact() if isinstance(c, Coded) else c for c in part.cells]
@@ -210,32 +217,23 @@ class Batch:
 
 
 def joined(batches: Sequence[Batch]) -> Batch:
-    """The rows of several batches of one source, as one batch."""
-    first, *rest = [batch for batch in batches if len(batch)] or batches[:1]
-    if not rest:
-        return first
-    every = [first, *rest]
-    pieces: list[Any] = [batch.cells for batch in every]
-    cells: Cells
-    if isinstance(first.cells, list):
-        cells = [_joined_column(column) for column in zip(*pieces, strict=True)]
-    elif isinstance(first.cells, Sparse):
+    """Concatenate the rows of several batches of one source."""
+    filled = [batch for batch in batches if len(batch)] or batches[:1]
+    if len(filled) == 1:
+        return filled[0]
+    fields = ("cells", "ids", "labels", "weights")
+    return Batch(**{name: _concatenate([getattr(b, name) for b in filled]) for name in fields})
+
+
+def _concatenate(pieces: Sequence[Any]) -> Any:
+    if pieces[0] is None:
+        return None
+    if isinstance(pieces[0], list):
+        return [_concatenate(column) for column in zip(*pieces, strict=True)]
+    if isinstance(pieces[0], Sparse):
         from scipy.sparse import vstack
 
-        cells = Sparse.of(vstack([piece.matrix() for piece in pieces], format="csr"))
-    else:
-        cells = np.concatenate(pieces)
-    return Batch(
-        cells,
-        np.concatenate([batch.ids for batch in every]),
-        None if first.labels is None else _joined_column([batch.target for batch in every]),
-        None
-        if first.weights is None
-        else np.concatenate([batch.weights_or_ones for batch in every]),
-    )
-
-
-def _joined_column(pieces: Sequence[Any]) -> Any:
+        return Sparse.of(vstack([piece.matrix() for piece in pieces], format="csr"))
     if not any(isinstance(piece, Coded) for piece in pieces):
         return np.concatenate(pieces)
     known: dict[Label, int] = {}

@@ -6,16 +6,18 @@ import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
+from bayesrule.base.threads import blocks
 from bayesrule.data.batch import Batch, joined
+from bayesrule.data.files import FileSource
 from bayesrule.data.memory import FrameSource
-from bayesrule.data.readers.opening import Chunk
-from bayesrule.data.source import Content, Result, Selection, Source
-from bayesrule.data.stored import Conversion, FileSource
+from bayesrule.data.readers.text import OnDisk, is_pipe
+from bayesrule.data.source import PART_IDS, Content, Result, Selection, Source
 
 try:
     import dask
@@ -24,7 +26,7 @@ except ImportError:
 
 _FAN_IN = 4
 _AT_ONCE = 16
-_PARTITION_IDS = 2**40
+_TASK_BYTES = 2**26
 
 
 def _add(*results: Any) -> Any:
@@ -32,7 +34,7 @@ def _add(*results: Any) -> Any:
 
 
 def _job(function: Callable[..., Any], **shared: Any) -> Callable[..., Any]:
-    """A delayed function whose `shared` arguments, such as a model, enter the graph only once."""
+    """Delay a function so that its `shared` arguments, such as a model, enter the graph once."""
     nodes = {name: dask.delayed(value, traverse=False) for name, value in shared.items()}
     return partial(dask.delayed(function), **nodes)
 
@@ -45,13 +47,13 @@ def _tree_sum(jobs: list[Any]) -> Any:
 
 
 def _numbered(batch: Batch, partition: int) -> Batch:
-    batch.ids = batch.ids + partition * _PARTITION_IDS
+    batch.ids = batch.ids + partition * PART_IDS
     batch.place = partial(_place, partition)
     return batch
 
 
 def _place(partition: int, key: int) -> str:
-    return f"partition {partition}, row {key % _PARTITION_IDS + 1}"
+    return f"partition {partition}, row {key % PART_IDS + 1}"
 
 
 def _partition_total(frame: Any, index: int, work: Any, selection: Selection) -> Any:
@@ -63,9 +65,15 @@ def _partition_sample(frame: Any, index: int, selection: Selection, rows: int) -
     return [batch.detached(np.arange(len(batch)))]
 
 
-def _partition_survey(frame: Any) -> tuple[int, list[Content], list[str]]:
+class _Description(NamedTuple):
+    rows: int
+    contents: list[Content]
+    fingerprints: list[str]
+
+
+def _describe(frame: Any) -> _Description:
     source = FrameSource(frame)
-    return source.rows, source.contents(), source.fingerprints()
+    return _Description(source.rows, source.contents(), source.fingerprints())
 
 
 class DaskSource(Source):
@@ -80,22 +88,22 @@ class DaskSource(Source):
         return list(self.frame.to_delayed())
 
     @cached_property
-    def _survey(self) -> list[tuple[int, list[Content], list[str]]]:
-        return list(dask.compute(*map(dask.delayed(_partition_survey), self._partitions)))
+    def _descriptions(self) -> list[_Description]:
+        return list(dask.compute(*map(dask.delayed(_describe), self._partitions)))
 
     def contents(self) -> list[Content]:
-        return max(self._survey, key=operator.itemgetter(0))[1]
+        return max(self._descriptions, key=lambda part: part.rows).contents
 
     def fingerprints(self) -> list[str]:
-        return list(dict.fromkeys(digest for *_, digests in self._survey for digest in digests))
+        return list(dict.fromkeys(d for part in self._descriptions for d in part.fingerprints))
 
     def sample(self, selection: Selection, rows: int) -> tuple[Batch, bool]:
-        sizes = [size for size, *_ in self._survey]
-        self.rows = sum(sizes)
+        counts = [part.rows for part in self._descriptions]
+        self.rows = sum(counts)
         share = min(1, rows / max(self.rows, 1))
         jobs = [
             dask.delayed(_partition_sample)(part, i, selection, round(size * share))
-            for i, (part, size) in enumerate(zip(self._partitions, sizes, strict=True))
+            for i, (part, size) in enumerate(zip(self._partitions, counts, strict=True))
         ]
         return joined(_tree_sum(jobs)), share == 1
 
@@ -109,32 +117,42 @@ class DaskSource(Source):
         return total
 
 
-def _task_total(task: Callable[[], Iterator[Chunk]], convert: Conversion, work: Any) -> Any:
-    return reduce(operator.add, (work(convert(chunk)) for chunk in task()))
+def _task_total(task: Callable[[], Iterator[Batch]], work: Any) -> Any:
+    return reduce(operator.add, map(work, task()))
 
 
-def _task_results(task: Callable[[], Iterator[Chunk]], convert: Conversion, work: Any) -> list[Any]:
-    return [work(convert(chunk)) for chunk in task()]
+def _task_results(task: Callable[[], Iterator[Batch]], work: Any) -> list[Any]:
+    return list(map(work, task()))
 
 
 class ClusterFiles(FileSource):
     """Files that the workers of the current Dask client can read at the same paths."""
 
+    def tasks(self, selection: Selection) -> Iterator[Callable[[], Iterator[Batch]]]:
+        """Yield picklable jobs that each read several batches, opening the file themselves."""
+        if any(map(is_pipe, self.paths)):
+            raise InputError("Workers cannot read standard input or a pipe. Save it as a file.")
+        for file in self.files:
+            slices = file.reader.slices(sizes.BATCH_BYTES)
+            # A worker must unpack or recode a whole file to read any of it.
+            in_place = isinstance(file.reader.store, OnDisk)
+            for run in blocks(len(slices), _TASK_BYTES // sizes.BATCH_BYTES if in_place else 2**62):
+                yield partial(map, partial(file.batch, selection), slices[run])
+
     def total(self, work: Callable[[Batch], Result], selection: Selection) -> Result:
-        convert = Conversion(self.names, selection)
-        job = _job(_task_total, convert=convert, work=work)
-        tasks = self.table.tasks(convert.request())
-        total: Result = _tree_sum([job(dask.delayed(task, traverse=False)) for task in tasks])
+        total: Result = _tree_sum(self._jobs(_task_total, work, selection))
         return total
 
     def map(self, work: Callable[[Batch], Result], selection: Selection) -> Iterator[Result]:
-        """A few tasks at a time, so that the client never holds all their results."""
-        convert = Conversion(self.names, selection)
-        job = _job(_task_results, convert=convert, work=work)
-        tasks = [dask.delayed(task, traverse=False) for task in self.table.tasks(convert.request())]
-        for start in range(0, len(tasks), _AT_ONCE):
-            for results in dask.compute(*map(job, tasks[start : start + _AT_ONCE])):
+        """Run a few tasks at a time, so that the client never holds all their results."""
+        jobs = self._jobs(_task_results, work, selection)
+        for start in range(0, len(jobs), _AT_ONCE):
+            for results in dask.compute(*jobs[start : start + _AT_ONCE]):
                 yield from results
+
+    def _jobs(self, run: Callable[..., Any], work: Any, selection: Selection) -> list[Any]:
+        job = _job(run, work=work)
+        return [job(dask.delayed(task, traverse=False)) for task in self.tasks(selection)]
 
 
 @contextmanager

@@ -36,24 +36,24 @@ class Hypotheses:
 
 
 def _roles(source: Source) -> tuple[dict[str, int], list[int]]:
-    """The column of each role, by its name or else by what it holds; and the other numeric ones."""
+    """Find the column of each role, by name or else by type, and the other numeric columns."""
     roles: dict[str, int] = {}
     for j, name in enumerate(source.names):
         for role in (
             role for role, words in _ROLES.items() if re.fullmatch(words, normalise_name(name))
         ):
             roles.setdefault(role, j)
-    free = [(j, held) for j, held in enumerate(source.contents()) if j not in roles.values()]
-    numbers = [j for j, held in free if held == "number"]
-    strings = [j for j, held in free if held == "string"]
+    free = [(j, content) for j, content in enumerate(source.contents()) if j not in roles.values()]
+    numbers = [j for j, content in free if content == "number"]
+    strings = [j for j, content in free if content == "string"]
     if not roles.keys() & {"posterior", "prior", "likelihood"} and len(numbers) == 1:
         roles["posterior"] = numbers.pop()
     if "prediction" not in roles and len(numbers) < 2 and strings:
         roles["prediction"] = strings.pop()
     if strings:
         roles.setdefault("name", strings[0])
-    weighed = "posterior" in roles or "likelihood" in roles or "prior" in roles
-    if not weighed or ("prediction" not in roles and len(numbers) < 2):
+    has_weights = "posterior" in roles or "likelihood" in roles or "prior" in roles
+    if not has_weights or ("prediction" not in roles and len(numbers) < 2):
         raise InputError(
             f"{source.name} has the columns {listing(source.names)}. A table of hypotheses needs "
             "'posterior' (or 'prior' and 'likelihood'), and 'prediction' (or a column of "
@@ -76,7 +76,7 @@ def read_hypotheses(source: Source) -> Hypotheses:
         if not cells.codes.all():
             place = f"{batch.where(int(cells.codes.argmin()))}, {source.names[position]}"
             raise InputError(f"{place} is empty or no number. Every hypothesis needs that value.")
-        return [cells.levels[code - 1] for code in cells.codes.tolist()]
+        return cells.tolist()
 
     given = {role: column(j) for role, j in roles.items()}
     even = [1 / max(len(batch), 1)] * len(batch)

@@ -47,7 +47,7 @@ class LikelihoodTable:
         batch, whole = self.source.sample(self._selection(0 if labelled else None), 10_000)
         classes = list(named)
         if labelled and whole:
-            labels = [str(("", *batch.target.levels)[code]) for code in batch.target.codes]
+            labels = [label or "" for label in batch.target.tolist()]
             classes = classes if len(classes) >= len(labels) else labels
             batch = batch.take(
                 np.array([find(label, labels, "line for") for label in classes], int)
@@ -72,7 +72,7 @@ class LikelihoodTable:
         return values
 
     def parts(self) -> Iterator[tuple[Array, pl.DataFrame | None]]:
-        """Likelihoods as cases x classes, with the columns to keep."""
+        """Yield likelihoods as cases x classes, with the columns to keep."""
         if self.lines is not None:
             return iter([(self.lines, None)])
         return self.source.map(lambda batch: (self._checked(batch), batch.kept), self._selection())

@@ -13,21 +13,14 @@ from typing import Any
 import numpy as np
 
 from bayesrule.base import sizes
-from bayesrule.base.chance import SAMPLING, uniform
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import label_text, listing
 from bayesrule.base.threads import blocks, thread_count
 from bayesrule.base.types import Array
-from bayesrule.data.batch import Batch, Cells, Coded, Rows, Sparse
-from bayesrule.data.frames import (
-    as_codes,
-    as_numbers,
-    column_of,
-    content_of,
-    is_date,
-    library_of,
-    rows_of,
-)
+from bayesrule.data.batch import Batch, CellBlock, Coded, RowIndex, Sparse, row_numbers
+from bayesrule.data.columns import as_numbers, is_date, profile_columns
+from bayesrule.data.frames import as_codes, column_of, library_of, rows_of
+from bayesrule.data.sampling import sample_rows
 from bayesrule.data.source import Content, Selection, Source
 
 _NATIVE = tuple(map(np.dtype, "dflibB"))
@@ -40,77 +33,57 @@ class MemorySource(Source):
     weights: Any = None
 
     @abstractmethod
-    def column(self, position: int, rows: Rows) -> Array | Coded: ...
+    def column(self, position: int, rows: RowIndex) -> Array | Coded: ...
 
     @abstractmethod
-    def cells(self, selection: Selection, rows: Rows, notes: dict[str, str]) -> Cells: ...
+    def block(self, selection: Selection, rows: RowIndex) -> CellBlock | None:
+        """Return the selected cells as one matrix, or None if each column must be converted."""
 
     def batch_rows(self, selection: Selection) -> int:
-        """More cells in a batch of a wide table, where the work for each column would dominate."""
+        """A wide table gets more cells in a batch, or the work for each column would dominate."""
         rows = sizes.BATCH_CELLS // (len(selection.columns) + 4)
         return max(rows, min(4096, 3 * rows)) + 64
 
-    def batch(self, selection: Selection, rows: Rows) -> Batch:
-        notes: dict[str, str] = {}
-        ids = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
-        batch = Batch(self.cells(selection, rows, notes), ids, notes=notes)
-        if selection.target is not None:
-            batch.labels = as_codes(self.column(selection.target, rows))
-        elif self.labelled:
-            batch.labels = as_codes(column_of(rows_of(self.labels, rows)))
-        if selection.weight is not None:
-            batch.weights = as_numbers(self.column(selection.weight, rows))[0]
-        elif self.weights is not None:
-            batch.weights = as_numbers(column_of(rows_of(self.weights, rows)))[0]
+    def batch(self, selection: Selection, rows: RowIndex) -> Batch:
+        batch = Batch([], row_numbers(rows))
+        if (block := self.block(selection, rows)) is None:
+            block = [self.column(position, rows) for position in selection.columns]
+            for j, (column, form) in enumerate(zip(block, selection.forms, strict=True)):
+                if form == "number" and isinstance(column, Coded):
+                    block[j] = as_numbers(column, self.names[selection.columns[j]], batch)
+        batch.cells = block
+        if (labels := self._role(selection.target, self.labels, rows)) is not None:
+            batch.labels = as_codes(labels)
+        if (weights := self._role(selection.weight, self.weights, rows)) is not None:
+            batch.weights = as_numbers(weights, "weight", batch)
         return batch
 
-    def slices(self, selection: Selection) -> list[slice]:
-        size = self.batch_rows(selection)
-        return [slice(0, self.rows)] if self.rows <= size else blocks(self.rows, size)
+    def _role(self, position: int | None, vector: Any, rows: RowIndex) -> Array | Coded | None:
+        """Read the column at `position`, or else the vector that was passed in its place."""
+        if position is not None:
+            return self.column(position, rows)
+        return None if vector is None else column_of(rows_of(vector, rows))
 
     def parts(self, selection: Selection) -> list[Callable[[], Batch]]:
-        return [partial(self.batch, selection, rows) for rows in self.slices(selection)]
+        slices = blocks(self.rows, self.batch_rows(selection)) or [slice(0, 0)]
+        return [partial(self.batch, selection, rows) for rows in slices]
 
     def sample(self, selection: Selection, rows: int) -> tuple[Batch, bool]:
-        if self.rows <= rows:
-            return self.batch(selection, slice(0, self.rows)), True
-        # One row from each of `rows` equal stretches.
-        edges = np.arange(rows + 1) * self.rows // rows
-        jitter = uniform(edges[:-1], SAMPLING) * np.diff(edges)
-        return self.batch(selection, edges[:-1] + jitter.astype(int)), False
+        whole = self.rows <= rows
+        chosen = slice(0, self.rows) if whole else sample_rows(self.rows, rows)
+        return self.batch(selection, chosen), whole
 
     def fingerprints(self) -> list[str]:
-        """None for a table of few distinct rows, which may well come twice by chance."""
+        """A table of few distinct rows has no digest, since it may well come twice by chance."""
         rows, width = np.arange(0, self.rows, self.rows // 64 + 1), len(self.names)
         chosen = tuple(range(width)[:: width // 30 + 1])
         batch = self.batch(Selection(chosen, tuple("string" for _ in chosen)), rows)
-        columns = (
-            batch.cells if isinstance(batch.cells, list) else [*batch.numbers(range(len(chosen))).T]
-        )
-        cells = [
-            np.array([None, *c.levels], dtype=object)[c.codes].tolist()
-            if isinstance(c, Coded)
-            else c.tolist()
-            for c in [*columns, *([batch.target] if self.labelled else [])]
-        ]
+        block = batch.cells
+        columns = block if isinstance(block, list) else batch.numbers(range(len(chosen))).T
+        cells = [c.tolist() for c in (*columns, *([batch.target] if self.labelled else []))]
         if len(set(map(repr, zip(*cells, strict=True)))) < 20:
             return []
         return [hashlib.sha256(repr((self.rows, cells)).encode()).hexdigest()[:32]]
-
-    def converted(
-        self, selection: Selection, rows: Rows, notes: dict[str, str]
-    ) -> list[Array | Coded]:
-        """The selected columns one by one, each in the form asked for."""
-        columns = [self.column(position, rows) for position in selection.columns]
-        for j, (column, form) in enumerate(zip(columns, selection.forms, strict=True)):
-            if form == "number" and isinstance(column, Coded):
-                columns[j], stray = as_numbers(column)
-                if stray is not None:
-                    name = self.names[selection.columns[j]]
-                    row = rows.start + stray if isinstance(rows, slice) else rows[stray]
-                    word = listing([column.levels[column.codes[stray] - 1]])
-                    notes[name] = f"Row {row + 1}, {name}: {word} is no number, so it is missing."
-        return columns
 
 
 @cache
@@ -131,14 +104,14 @@ class MatrixSource(MemorySource):
     def contents(self) -> list[Content]:
         if self.matrix.dtype.kind in "fiub":
             return ["number"] * len(self.names)
-        return [content_of(column) for column in self.matrix.T]
+        return [p.content for p in profile_columns(list(self.matrix.T), trust_strings=True)]
 
-    def column(self, position: int, rows: Rows) -> Array | Coded:
+    def column(self, position: int, rows: RowIndex) -> Array | Coded:
         return column_of(self.matrix[rows, position])
 
-    def cells(self, selection: Selection, rows: Rows, notes: dict[str, str]) -> Cells:
+    def block(self, selection: Selection, rows: RowIndex) -> CellBlock | None:
         if self.matrix.dtype.kind not in "fiub":
-            return self.converted(selection, rows, notes)
+            return None
         block: Array = self.matrix[rows]
         if len(selection.columns) < len(self.names):
             block = block.take(selection.columns, axis=1)
@@ -165,10 +138,10 @@ class SparseSource(MatrixSource):
         small = 20 * self.matrix.nnz < sizes.BATCH_CELLS
         return self.rows if small else -(-self.rows // thread_count())
 
-    def column(self, position: int, rows: Rows) -> Array:
+    def column(self, position: int, rows: RowIndex) -> Array:
         return np.ravel(self.matrix[rows][:, [position]].toarray())
 
-    def cells(self, selection: Selection, rows: Rows, notes: dict[str, str]) -> Cells:
+    def block(self, selection: Selection, rows: RowIndex) -> CellBlock | None:
         block = Sparse.of(self.matrix).take(rows)
         if len(selection.columns) < len(self.names):
             block = Sparse.of(block.matrix()[:, list(selection.columns)])
@@ -190,25 +163,24 @@ class FrameSource(MemorySource):
             raise InputError(f"Several columns are named {listing(twice)}. Rename them.")
         self._types = frame.dtypes.tolist() if self._pandas else frame.dtypes
         self._plain = [self._is_plain(dtype) for dtype in self._types]
-        self._series: list[Any] = []
 
     def _is_plain(self, dtype: Any) -> bool:
         if self._pandas:
             return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
         return bool(dtype.is_float() or dtype.is_integer())
 
-    def series(self, position: int) -> Any:
-        if not self._series:
-            frame = self.frame
-            self._series = [s for _, s in frame.items()] if self._pandas else frame.get_columns()
-        return self._series[position]
+    @cached_property
+    def _series(self) -> list[Any]:
+        return [s for _, s in self.frame.items()] if self._pandas else self.frame.get_columns()
 
     def contents(self) -> list[Content]:
         return self._contents
 
     @cached_property
     def _contents(self) -> list[Content]:
-        return ["number" if p else content_of(self.series(j)) for j, p in enumerate(self._plain)]
+        others = [self._series[j] for j, plain in enumerate(self._plain) if not plain]
+        profiles = iter(profile_columns(others, trust_strings=True))
+        return ["number" if plain else next(profiles).content for plain in self._plain]
 
     def dates(self) -> tuple[str, ...]:
         return tuple(compress(self.names, map(is_date, self._types)))
@@ -216,14 +188,14 @@ class FrameSource(MemorySource):
     def batch_rows(self, selection: Selection) -> int:
         return max(super().batch_rows(selection), sizes.BATCH_CELLS // 2048)
 
-    def column(self, position: int, rows: Rows) -> Array | Coded:
-        return column_of(rows_of(self.series(position), rows))
+    def column(self, position: int, rows: RowIndex) -> Array | Coded:
+        return column_of(rows_of(self._series[position], rows))
 
-    def cells(self, selection: Selection, rows: Rows, notes: dict[str, str]) -> Cells:
+    def block(self, selection: Selection, rows: RowIndex) -> CellBlock | None:
         chosen = list(selection.columns)
         alike = "string" not in selection.forms or len({self._types[j] for j in chosen}) == 1
         if not (chosen and alike and all(self._plain[j] for j in chosen)):
-            return self.converted(selection, rows, notes)
+            return None
         block = rows_of(self.frame, rows)
         if chosen != list(range(len(self.names))):
             block = block.iloc[:, chosen] if self._pandas else block[:, chosen]

@@ -1,4 +1,4 @@
-"""Recognising prose, ids and row counters from a sample."""
+"""Recognising prose, ids and row row_counters from a sample."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ _ID_NAME = re.compile(
 _LEAST_ROWS = 15
 _EPOCH = 1e9
 """Seconds since 1970 are past this."""
-_GLANCE = 5000
+_EXAMINED_ROWS = 5000
 
 
-def strings_are(column: Coded, share: float) -> Kind:
-    """Prose, an id, or levels. `share` is how much of the table `column` is."""
+def string_kind(column: Coded, share: float) -> Kind:
+    """Tell prose, ids and categories apart. `share` is the sampled share of the table."""
     counts = column.counts()
     present, distinct = int(counts.sum()), int(np.count_nonzero(counts))
     if distinct < 2:
@@ -42,10 +42,10 @@ def strings_are(column: Coded, share: float) -> Kind:
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def counters(
+def row_counters(
     sample: Batch, columns: Sequence[int], names: Sequence[str], dates: Array
 ) -> list[int]:
-    """The numeric columns that only number the rows, and so would leak the order of the file."""
+    """Find the numeric columns that only number the rows, and so leak the order of the file."""
     if len(sample) < _LEAST_ROWS or not columns:
         return []
     head = sample.take(slice(0, min(len(sample), 100))).numbers(columns).astype(float)
@@ -55,7 +55,7 @@ def counters(
     suspects = np.flatnonzero(varied & (times | whole))
     if not len(suspects):
         return []
-    step = len(sample) // _GLANCE + 1
+    step = len(sample) // _EXAMINED_ROWS + 1
     values = sample.numbers(np.take(columns, suspects))[::step].T.astype(float)
     rows, ordered, steps = values.shape[1], np.sort(values, axis=1), np.diff(values, axis=1)
     distinct = 1 + np.count_nonzero(np.diff(ordered, axis=1) > 0, axis=1)
@@ -66,8 +66,8 @@ def counters(
     # A count that starts again with each class. One that cycles, like the hour, is data.
     within = np.diff(sample.target.codes[::step]) == 0
     restarting = (steps == step)[:, within].all(axis=1) & (within.mean() > 0.8)
-    # So many different values in so short a range would have met by chance.
-    crowded = (distinct == rows) & (rows**2 > 20 * span) & whole[suspects]
-    called = [bool(_ID_NAME.fullmatch(names[columns[j]])) for j in suspects.tolist()]
-    found = rising | restarting | crowded | (called & (distinct > 0.9 * rows))
+    # By the birthday problem, so many random values in so short a range would have collided.
+    too_distinct = (distinct == rows) & (rows**2 > 20 * span) & whole[suspects]
+    named_like_id = [bool(_ID_NAME.fullmatch(names[columns[j]])) for j in suspects.tolist()]
+    found = rising | restarting | too_distinct | (named_like_id & (distinct > 0.9 * rows))
     return [columns[j] for j in suspects[found]]

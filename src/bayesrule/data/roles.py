@@ -12,7 +12,7 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, label_text, listing
 from bayesrule.data.batch import Batch
 from bayesrule.data.memory import SparseSource
-from bayesrule.data.recognition import counters, strings_are
+from bayesrule.data.recognition import row_counters, string_kind
 from bayesrule.data.schema import KINDS, Kind, Schema
 from bayesrule.data.source import Selection, Source
 
@@ -21,7 +21,7 @@ _NARROW = 2000
 
 @dataclass(frozen=True, eq=False)
 class Roles:
-    """kinds: one for every column of the source. stated: the positions that the user chose."""
+    """The kind of every column of a source. The user chose those at the positions `stated`."""
 
     source: Source
     kinds: list[Kind]
@@ -44,13 +44,13 @@ class Roles:
     ) -> Roles:
         """`given` are the user's kinds. The model chooses the last two."""
         if not isinstance(given, Mapping | str | None):
-            raise InputError("Give kinds as one kind for all columns, or as a dict by column.")
+            raise InputError("Give `kinds=` as one kind for all columns, or as a dict by column.")
         kinds = _default_kinds(source, given, numeric_kind, sparse_counts)
         weight_at, target_at = None if weight is None else source.position(weight), None
         if not source.labelled:
             target_at = len(kinds) - 1 if target is None else source.position(target)
         if weight_at is not None and weight_at == target_at:
-            raise InputError(f"{source.names[weight_at]!r} cannot be both target and weight.")
+            raise InputError(f"{source.names[weight_at]!r} cannot be both `target=` and `weight=`.")
         by_column = given if isinstance(given, Mapping) else {}
         stated = {source.position(column): _kind_named(kind) for column, kind in by_column.items()}
         for position in (*map(source.position, ignore), weight_at):
@@ -61,7 +61,7 @@ class Roles:
         return cls(source, kinds, set(stated), target_at, weight_at, exact_labels)
 
     def arranged(self) -> tuple[Schema, Selection]:
-        """The model's schema, and how to read the source for it."""
+        """Return the model's schema, and the selection that reads the source for it."""
         source, at = self.source, self.target
 
         def without_target(values: Sequence[Any]) -> tuple[Any, ...]:
@@ -82,18 +82,18 @@ class Roles:
         )
 
     def recognised(self, sample: Batch, selection: Selection, numbers: bool) -> Roles:
-        """With prose and ids found among the strings, and with `numbers` among the others too."""
+        """Recognise prose and ids among the strings, and with `numbers` row counters too."""
         source, columns = self.source, selection.columns
         free = [k for k, j in enumerate(columns) if j not in self.stated]
         share = min(len(sample) / max(source.rows, 1), 1)
         found = {
-            k: strings_are(sample.coded(k), share) for k in free if selection.forms[k] == "string"
+            k: string_kind(sample.coded(k), share) for k in free if selection.forms[k] == "string"
         }
         if numbers:
             others, contents = [k for k in free if k not in found], source.contents()
             dates = np.array([contents[columns[k]] == "date" for k in others], bool)
             names = [source.names[j] for j in columns]
-            found |= dict.fromkeys(counters(sample, others, names, dates), "ignore")
+            found |= dict.fromkeys(row_counters(sample, others, names, dates), "ignore")
         if list(found.values()).count("ignore") == len(columns):
             return self  # With nothing else to learn from, they are meant.
         chosen = {columns[k]: kind for k, kind in found.items()}
@@ -105,7 +105,7 @@ def _kind_named(name: str) -> Kind:
 
 
 def _default_kinds(source: Source, given: object, number: Kind, sparse_counts: bool) -> list[Kind]:
-    """A kind for every column of the source, before any look at its values."""
+    """Choose a kind for every column of the source, before any look at its values."""
     width = len(source.names)
     if isinstance(given, str):
         return [_kind_named(given)] * width
@@ -124,8 +124,10 @@ def check_guesses(p: Mapping[Any, Any], schema: Schema, sample: Batch) -> None:
         elif label_text(key) in levels:
             named, known = list(value), levels[label_text(key)]
         else:
-            raise InputError(f"p names {key!r}, which is no categorical column: {listing(levels)}.")
+            raise InputError(
+                f"`p=` names {key!r}, which is no categorical column: {listing(levels)}."
+            )
         if unknown := [level for level in named if label_text(level) not in known]:
             raise InputError(
-                f"p names {listing(unknown)}. The levels are {listing(sorted(known))}."
+                f"`p=` names {listing(unknown)}. The levels are {listing(sorted(known))}."
             )

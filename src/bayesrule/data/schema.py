@@ -20,7 +20,7 @@ _STRINGS = ("categorical", "text")
 
 
 class CellError(InputError):
-    """A cell that its column's kind cannot hold. The caller, who knows the names, words it."""
+    """A cell that its column's kind cannot hold. `Schema.worded` gives its message."""
 
     def __init__(self, place: str, column: int, value: float) -> None:
         super().__init__(place, column, value)
@@ -28,13 +28,14 @@ class CellError(InputError):
 
 
 @cache
-def _first(count: int) -> tuple[int, ...]:
+def _range(count: int) -> tuple[int, ...]:
     return tuple(range(count))
 
 
 class Schema(Value, frozen=True):
-    """names, kinds: every column of the training table but the target.
+    """The columns of the training table.
 
+    names, kinds: every column but the target.
     named: whether the names were the table's own. If not, columns are matched by position.
     target_at: where the target stood among the columns.
     A batch holds the columns that are not ignored, and the models number them from 0.
@@ -60,7 +61,7 @@ class Schema(Value, frozen=True):
     @cached_property
     def used(self) -> tuple[int, ...]:
         if "ignore" not in self._distinct:
-            return _first(len(self.kinds))
+            return _range(len(self.kinds))
         return tuple(j for j, kind in enumerate(self.kinds) if kind != "ignore")
 
     @cached_property
@@ -76,7 +77,7 @@ class Schema(Value, frozen=True):
         """The positions in a batch of the columns of each kind."""
         kinds = sorted(self._distinct - {"ignore"})
         if len(kinds) == 1:
-            return {kinds[0]: _first(len(self.used))}
+            return {kinds[0]: _range(len(self.used))}
         return {k: tuple(j for j, own in enumerate(self.used_kinds) if own == k) for k in kinds}
 
     @property
@@ -86,7 +87,7 @@ class Schema(Value, frozen=True):
 
     @cached_property
     def own_selection(self) -> Selection:
-        """How to read cases to decide from a table with exactly these columns."""
+        """The selection of cases to decide, from a table with exactly these columns."""
         sparse = self.by_kind.keys() <= {"counts", "binary"}
         kinds = self.used_kinds if len(self.by_kind) > 1 else self.used_kinds[:1]
         forms: tuple[Form, ...] = tuple("string" if k in _STRINGS else "number" for k in kinds)
@@ -94,51 +95,50 @@ class Schema(Value, frozen=True):
         return Selection(self.used, forms, sparse=sparse, empty_rows=True)
 
     def selection(self, source: Source, keep: Sequence[str] = ()) -> Selection:
-        """How to read cases to decide from `source`."""
+        """Return the selection that reads cases to decide from `source`."""
         same = source.names is self.names or source.names == self.names
         if same and not (keep or source.named):
             return self.own_selection
         columns = self.used if same else self._locate(source, self.used)
-        dates = source.dates()
-        for name, position in (
-            zip(self.used_names, columns, strict=True) if dates or self.dates else ()
-        ):
-            if source.named and source.contents()[position] == (
-                "number" if name in self.dates else "date"
-            ):
-                self._refuse_serials(name, source)
+        if source.named and (self.dates or source.dates()):
+            self._check_dates(source, columns)
         kept = tuple(dict.fromkeys(map(source.position, keep)))
         return replace(self.own_selection, columns=columns, keep=kept)
 
     def labelled_selection(self, source: Source) -> Selection:
-        """How to read more training rows from `source`."""
+        """Return the selection that reads more training rows from `source`."""
         target = weight = None
         if self.weight is not None:
             (weight,) = self._locate(source, [self.names.index(self.weight)])
         if not source.labelled:
             by_name = self._by_name(source) and self.target is not None
-            target = self._find(str(self.target), source) if by_name else self._places(source)[1]
+            target = (
+                self._find(str(self.target), source) if by_name else self._by_position(source)[1]
+            )
             if target is None:
                 raise InputError(
                     f"There is no column of classes in {source.name}. Give the labels."
                 )
         return replace(self.selection(source), target=target, weight=weight, empty_rows=False)
 
-    def _refuse_serials(self, name: str, source: Source) -> None:
-        if self.kinds[self.names.index(name)] not in _STRINGS:
+    def _check_dates(self, source: Source, columns: Sequence[int]) -> None:
+        """Refuse a column that was dates and is now numbers, or the reverse."""
+        contents = source.contents()
+        for name, kind, j in zip(self.used_names, self.used_kinds, columns, strict=True):
             then, now = ("dates", "plain numbers") if name in self.dates else ("numbers", "dates")
-            raise InputError(
-                f"The model learned {name!r} as {then}, but {source.name} has {now} there. "
-                "A spreadsheet's serial dates do that: format the column as dates in both tables."
-            )
+            if kind not in _STRINGS and contents[j] == ("number" if name in self.dates else "date"):
+                raise InputError(
+                    f"The model learned {name!r} as {then}, but {source.name} has {now} there. A "
+                    "spreadsheet's serial dates do that: format the column as dates in both tables."
+                )
 
     def _by_name(self, source: Source) -> bool:
         return source.named and (self.named or set(self.used_names) <= set(source.names))
 
     def _locate(self, source: Source, positions: Sequence[int]) -> tuple[int, ...]:
         if not self._by_name(source):
-            places = self._places(source)[0]
-            return tuple(places[j] for j in positions)
+            found = self._by_position(source)[0]
+            return tuple(found[j] for j in positions)
         exact = {name: j for j, name in enumerate(source.names)}
         names = [self.names[j] for j in positions]
         return tuple(exact[name] if name in exact else self._find(name, source) for name in names)
@@ -146,8 +146,8 @@ class Schema(Value, frozen=True):
     def _find(self, name: str, source: Source) -> int:
         return find(name, source.names, "column", f" in {source.name}, which the model needs")
 
-    def _places(self, source: Source) -> tuple[list[int], int | None]:
-        """Where the columns and the target are in a table that does not name them."""
+    def _by_position(self, source: Source) -> tuple[list[int], int | None]:
+        """Locate the columns and the target in a table that does not name them."""
         width = len(source.names)
         if width == len(self.names):
             return list(range(width)), None
@@ -159,7 +159,7 @@ class Schema(Value, frozen=True):
         )
 
     def filled(self, cells: Mapping[str, str]) -> dict[str, str | None]:
-        """A row with the given cells, in which all the others are missing."""
+        """Make a row with the given cells, in which all the others are missing."""
         known = {
             self.names[find(n, self.names, "column", " in the model")]: v for n, v in cells.items()
         }

@@ -24,6 +24,9 @@ Form: TypeAlias = Literal["number", "string", "verbatim"]
 
 Content: TypeAlias = Literal["number", "date", "string"]
 
+PART_IDS = 2**40
+"""A row's id is its number in its file or partition, plus this times the number of that part."""
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -43,7 +46,7 @@ class Selection:
 
 
 class Source(ABC):
-    """name: for messages. named: whether `names` are the user's own. rows: an estimate."""
+    """A table. `named` says that `names` are the user's own. `rows` may be an estimate."""
 
     name: str = "the table"
     names: tuple[str, ...]
@@ -55,34 +58,34 @@ class Source(ABC):
 
     @abstractmethod
     def contents(self) -> list[Content]:
-        """What each column holds."""
+        """Return the inferred type of each column."""
 
     @abstractmethod
     def sample(self, selection: Selection, rows: int) -> tuple[Batch, bool]:
-        """About `rows` rows at most, from across the source, and whether that is all of them."""
+        """Return up to `rows` rows from across the source, and whether that is all of them."""
 
     @abstractmethod
     def parts(self, selection: Selection) -> Iterator[Callable[[], Batch]] | list[Any]:
-        """Jobs that each read one batch, in order. There is at least one."""
+        """Return jobs that each read one batch, in order. There is at least one."""
 
     @abstractmethod
     def fingerprints(self) -> list[str]:
-        """Digests that tell when the same data comes again."""
+        """Return digests that tell when the same data comes again."""
 
     def dates(self) -> tuple[str, ...]:
-        held = zip(self.names, self.contents(), strict=True) if self.named else ()
-        return tuple(name for name, content in held if content == "date")
+        columns = zip(self.names, self.contents(), strict=True) if self.named else ()
+        return tuple(name for name, content in columns if content == "date")
 
     def map(self, work: Callable[[Batch], Result], selection: Selection) -> Iterator[Result]:
-        """`work` on every batch, on several threads, in order."""
+        """Apply `work` to every batch, on several threads, in order."""
         return in_parallel(lambda read: work(read()), self.parts(selection))
 
     def total(self, work: Callable[[Batch], Result], selection: Selection) -> Result:
-        """The sum of `work` over the batches."""
+        """Sum `work` over the batches."""
         return reduce(operator.add, self.map(work, selection))
 
     def position(self, column: str | int) -> int:
-        """A column by its name, or else by its number from 1."""
+        """Find a column by its name, or else by its number from 1."""
         if not matches(column, self.names) and str(column).isdecimal():
             if not 1 <= int(column) <= len(self.names):
                 width = plural(len(self.names), "column")
@@ -92,7 +95,7 @@ class Source(ABC):
 
 
 def checked_weights(batch: Batch) -> Batch:
-    """The batch without its rows of weight 0. A negative or missing weight is refused."""
+    """Drop the rows of weight 0, and refuse a negative or missing weight."""
     if batch.weights is None or not len(batch):
         return batch
     weights: Array = np.array(batch.weights, dtype=float)

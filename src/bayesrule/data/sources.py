@@ -21,9 +21,9 @@ _PATH = re.compile(r"(?i).*\.(csv|tsv|txt|data?|gz|xlsx|parquet)|-|[./~]\S*/\S*"
 
 
 def open_source(
-    data: Any, reading: ReadOptions | None = None, expected: Sequence[str] = ()
+    data: Any, options: ReadOptions | None = None, expected: Sequence[str] = ()
 ) -> Source:
-    """A source from a path or paths, a frame, an array, a sparse matrix, or rows as dicts.
+    """Make a source from a path or paths, a frame, an array, a sparse matrix, or rows as dicts.
 
     `expected` are column names that help to recognise a file's header.
     """
@@ -33,9 +33,9 @@ def open_source(
         return data
     paths = data if isinstance(data, list | tuple) else [data]
     if isinstance(data, str) or (paths and all(map(_is_path, paths))):
-        from bayesrule.data.stored import FileSource
+        from bayesrule.data.files import FileSource
 
-        return FileSource(paths, reading, expected)
+        return FileSource(paths, options, expected)
     if library_of(data) == "dask":
         from bayesrule.data.cluster import DaskSource
 
@@ -51,7 +51,7 @@ def _is_path(item: Any) -> bool:
 
 
 def in_memory(data: Any, labels: Any = None, weights: Any = None) -> MemorySource:
-    """A table in memory, with any labels and weights that come apart from it."""
+    """Make a source of a table in memory, with any vectors that are passed apart from it."""
     source = _table(data)
     if labels is not None:
         source.labels, source.labelled = as_vector(labels, source.rows, "labels"), True
@@ -94,7 +94,7 @@ def _array(data: Any) -> Any:
 
 
 def _frame_of_dicts(data: Any) -> Any:
-    """One row as a dict, a list of such rows, or a dict of columns."""
+    """Make a frame of one row as a dict, a list of such rows, or a dict of columns."""
     import polars as pl
 
     if isinstance(data, Mapping) and all(np.ndim(value) == 0 for value in data.values()):

@@ -15,7 +15,7 @@ from bayesrule.base.limits import require_within
 from bayesrule.base.names import listing
 from bayesrule.base.saving import whole_file
 from bayesrule.base.types import FilePath
-from bayesrule.data.readers.cells import is_text
+from bayesrule.data.parsing import is_text
 
 _FORMULA = r"^\s*[=@]|^\s*[-+]."
 _HARMLESS = r"^[-+](?:[-+]*|[0-9.,]+(?:[eE][-+]?[0-9]+)?%?|inf)$"
@@ -47,12 +47,12 @@ def as_text(frames: Iterable[pl.DataFrame], separator: str = ",") -> Iterator[by
             pl.DataFrame.write_csv, file=text, include_header=False, separator=separator
         )
         if number == 0:
-            write(pl.DataFrame([[name] for name in _inert(pl.Series(frame.columns))]))
-        write(pl.DataFrame([_inert(column) for column in frame]))
+            write(pl.DataFrame([[name] for name in _escape_formulas(pl.Series(frame.columns))]))
+        write(pl.DataFrame([_escape_formulas(column) for column in frame]))
         yield text.getvalue()
 
 
-def _inert(column: pl.Series) -> pl.Series:
+def _escape_formulas(column: pl.Series) -> pl.Series:
     """With an apostrophe before each text that would be a formula. Signed numbers are none."""
     if not is_text(column.dtype):
         return column

@@ -69,9 +69,9 @@ class _Block:
 
 def read_bif(path: FilePath, encoding: str | None) -> Definition:
     name = os.fspath(path)
-    content = open_bytes(name, name)
+    content = open_bytes(name)
     require_within(content.size, MODEL_BYTES, f"bytes in {name}", "Is it a network?")
-    content, _ = as_utf8(content, encoding, name)
+    content, _ = as_utf8(content, encoding)
     try:
         return parse_bif(content.read(0, content.size).decode("utf-8-sig"), name)
     except UnicodeError:

@@ -42,7 +42,7 @@ class Vocabulary:
         if (exact := states.exact.get(label_text(label))) is not None:
             return exact
         if not matches(label, states.all):
-            from bayesrule.data.readers.cells import MISSING
+            from bayesrule.data.options import MISSING
 
             if label_text(label).strip() in ("", *(MISSING if markers is None else ())):
                 return UNOBSERVED

@@ -1,1 +1,1 @@
-"""Files as people save them, read as typed columns; and results written as files."""
+"""One reader for each file format. A reader finds a table's rows, and leaves typing to others."""

@@ -1,177 +1,148 @@
-"""A table in delimited text: some stretches of it as cells, with no row lost or shifted."""
+"""The reader of delimited text, which neither loses nor shifts a row."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.types import Array
-from bayesrule.data.readers.cells import TRIMMED
+from bayesrule.data.options import WHITESPACE
+from bayesrule.data.readers.dialect import Dialect
 from bayesrule.data.readers.layout import Layout, trimmed
-from bayesrule.data.readers.records import Dialect
-from bayesrule.data.readers.stretches import Cells, Stretch, row_ids
-from bayesrule.data.readers.text import Bytes
-
-_EMPTY = "a row of empty cells"
+from bayesrule.data.readers.reader import Reader, RowRange
+from bayesrule.data.readers.text import ByteStore
 
 
-@dataclass(frozen=True)
-class Delimited:
-    """`sheet` says that the text stands for a sheet, whose records are called rows."""
-
-    name: str
-    source: Bytes
+@dataclass(frozen=True, kw_only=True)
+class DelimitedReader(Reader):
     dialect: Dialect
     layout: Layout
-    stretches: tuple[Stretch, ...]
-    notes: tuple[str, ...]
-    sheet: bool
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.layout.names
-
-    @property
-    def has_header(self) -> bool:
-        return bool(self.layout.header)
-
-    def shortened(self, stretch: Stretch, share: float) -> Stretch:
-        data = self.source.read(stretch.start, stretch.start + int(share * stretch.size))
-        size, rows, _ = self.dialect.whole_records(data, last=False)
-        return stretch._replace(size=size, rows=rows)
-
-    def cells(
-        self, stretches: Sequence[Stretch], plain: Collection[str], empty_rows: bool
-    ) -> Cells:
-        """The rows of some stretches as strings. The `plain` columns may come as numbers."""
-        data = b"".join(self.source.read(*span) for span in _spans(stretches))
-        ids = row_ids(stretches)
-        kinds = dict.fromkeys(range(self.layout.width), pl.String())
-        floats = {
-            j: pl.Float64()
-            for j, n in zip(self.layout.positions, self.names, strict=True)
-            if n in plain
-        }
-        frame = self.dialect.parse(data, _schema(kinds | floats), len(ids)) if floats else None
+    def read(
+        self, rows: Array, floats: Collection[str], empty_rows: bool
+    ) -> tuple[pl.DataFrame, Array, list[str]]:
+        data, span = self._bytes(rows), self.layout.span
+        strings = {str(j): pl.String() for j in range(self.layout.width)}
+        typed = {str(j): pl.Float64() for j, n in zip(span, self.names, strict=True) if n in floats}
+        frame = self.dialect.parse(data, strings | typed, len(rows)) if typed else None
         if frame is None:
-            frame = self.dialect.parse(data, _schema(kinds), len(ids))
+            frame = self.dialect.parse(data, strings, len(rows))
         if frame is None:
-            frame, ids = self._split(data, ids)
-        return self._table(frame, ids, empty_rows)
+            frame, rows = self._parse_irregular(data, rows)
+        columns = frame.get_columns()
+        for spare in columns[: span.start] + columns[span.stop :]:
+            for row in (spare.str.strip_chars(WHITESPACE) != "").arg_true().head(1):
+                raise InputError(
+                    f"{self.place(rows[row])} has {spare[row][:60]!r} outside the "
+                    "table's columns. Name its column in the header, or remove it."
+                )
+        frame = pl.DataFrame(dict(zip(self.names, columns[span.start : span.stop], strict=True)))
+        return self._data_rows(frame, rows, empty_rows)
 
-    def place(self, key: int) -> str:
-        if self.sheet:
-            return f"{self.name}, row {key + 1}"
-        stretch = next(s for s in reversed(self.stretches) if s.first <= key)
-        text = self.source.read(stretch.start, stretch.start + stretch.size).decode(
-            errors="replace"
-        )
-        before = islice(self.dialect.records(text), key - stretch.first)
-        return f"{self.name}, line {stretch.line + sum(r.lines for r in before)}"
+    def place(self, row: int) -> str:
+        if self.spreadsheet:
+            return super().place(row)
+        found = self.range_of(row)
+        before = shortened(found, row - found.first, self.store, self.dialect)
+        return f"{self.store.name}, line {before.next().line}"
 
-    def _split(self, data: bytes, ids: Array) -> tuple[pl.DataFrame, Array]:
-        """Mend what Polars refuses: empty lines, stray quotes and spare separators."""
-        width, needed = self.layout.width, self.layout.positions[-1] + 1
-        rows, kept = [], []
+    def _bytes(self, rows: Array) -> bytes:
+        if not len(rows):
+            return b""
+        first, last = self.range_of(rows[0]), self.range_of(rows[-1])
+        if len(rows) == last.first + last.rows - first.first:
+            return self.store.read(first.start, last.start + last.size - first.start)
+        return b"".join(self._some_records(*each) for each in self.by_range(rows))
+
+    def _some_records(self, found: RowRange, offsets: Array) -> bytes:
+        """Cut records out of a range, reading little beyond the last of them if rows are even."""
+        for size in min(int(1.1 * found.size * (offsets[-1] + 2) / found.rows), found.size), None:
+            data = self.store.read(found.start, size or found.size)
+            ends = self.dialect.record_ends(data, last=len(data) == found.size)
+            if len(ends) > offsets[-1]:
+                break
+        starts = np.append(0, ends)[offsets].tolist()
+        return b"".join(data[a:b] for a, b in zip(starts, ends[offsets].tolist(), strict=True))
+
+    def _parse_irregular(self, data: bytes, rows: Array) -> tuple[pl.DataFrame, Array]:
+        """Parse in Python what Polars refuses: empty lines, stray quotes and spare separators."""
+        width, cells, kept = self.layout.width, [], []
         text = data.decode(errors="surrogateescape")
         if bad := re.search("[\udc80-\udcff]", text):
-            row = sum(1 for _ in self.dialect.records(text[: bad.end()])) - 1
-            raise InputError(
-                f"{self.place(ids[min(row, len(ids) - 1)])} is not UTF-8 text. Set --encoding."
-            )
-        for key, record in zip(ids.tolist(), self.dialect.records(text), strict=True):
-            cells = record.cells
-            if len(cells) != width:
-                if record.blank and width > 1:
+            count = sum(1 for _ in self.dialect.records(text[: bad.end()]))
+            raise InputError(f"{self.place(rows[:count][-1])} is not UTF-8 text. Set `encoding=`.")
+        for row, own in zip(rows.tolist(), self.dialect.records(text), strict=True):
+            if len(own) != width:
+                if not own and width > 1:
                     continue
-                spare = cells[width:] if len(cells) >= needed else cells
-                if any(trimmed(spare)):
-                    raise self._ragged(key, len(cells))
-                cells = (cells + [""] * width)[:width]
-            rows += cells
-            kept.append(key)
-        flat = pl.Series(rows, dtype=pl.String).replace("", None)
+                if any(trimmed(own[width:] if len(own) >= self.layout.span.stop else own)):
+                    raise self._ragged_row(row, len(own))
+                own = (own + [""] * width)[:width]
+            cells += own
+            kept.append(row)
+        flat = pl.Series(cells, dtype=pl.String).replace("", None)
         columns = {str(j): flat.gather_every(width, j) for j in range(width)}
         return pl.DataFrame(columns), np.array(kept, np.int64)
 
-    def _table(self, frame: pl.DataFrame, ids: Array, empty_rows: bool) -> Cells:
-        """Name the columns, and leave out the rows that are not data."""
-        columns = frame.get_columns()
-        first, last = self.layout.positions[0], self.layout.positions[-1]
-        for spare in columns[:first] + columns[last + 1 :]:
-            if len(filled := (spare.str.strip_chars(TRIMMED) != "").arg_true()):
-                raise InputError(
-                    f"{self.place(ids[filled[0]])} has {spare[filled[0]][:60]!r} outside the "
-                    "table's columns. Name its column in the header, or remove it."
-                )
-        frame = pl.DataFrame(dict(zip(self.names, columns[first : last + 1], strict=True)))
-        unwanted, notes = {"a repeat of the header": self.layout.header}, []
-        if frame.width > 1:
-            unwanted[_EMPTY] = ("",) * frame.width
-        for what, cells in unwanted.items():
-            rows = _rows_like(frame, cells) if cells else ids[:0]
-            if what == _EMPTY and empty_rows:
-                cases, rows = np.split(rows, [len(rows) - self._padding(ids[rows])])
-                notes += self._about("Kept {} as a case", what, ids[cases])
-            notes += self._about("Left out {}", what, ids[rows])
-            if len(rows):
-                kept = np.delete(np.arange(len(ids)), rows)
-                frame, ids = frame[kept], ids[kept]
-        return Cells(frame, ids, tuple(notes))
+    def _data_rows(
+        self, frame: pl.DataFrame, rows: Array, empty_rows: bool
+    ) -> tuple[pl.DataFrame, Array, list[str]]:
+        """Leave out the repeats of the header, and the empty rows unless they are cases."""
+        repeats = _rows_equal_to(frame, self.layout.header) if self.has_header else rows[:0]
+        empty = _rows_equal_to(frame, [""] * frame.width) if frame.width > 1 else rows[:0]
+        cases = len(empty) - self._trailing(rows[empty]) if empty_rows else 0
+        notes = []
+        for action, found in {
+            "Left out a repeat of the header": repeats,
+            "Kept a row of empty cells as a case": empty[:cases],
+            "Left out a row of empty cells": empty[cases:],
+        }.items():
+            more = f", and {len(found) - 1:,} more" if len(found) > 1 else ""
+            notes += [f"{action} at {self.place(row)}{more}." for row in rows[found[:1]].tolist()]
+        if len(dropped := np.append(repeats, empty[cases:])):
+            kept = np.delete(np.arange(len(rows)), dropped)
+            frame, rows = frame[kept], rows[kept]
+        return frame, rows, notes
 
-    def _padding(self, empty: Array) -> int:
-        """How many of these empty rows end the file, as a spreadsheet's unused ones do."""
-        if len(empty) < 2:
-            return 0
-        last = self.stretches[-1]
-        run = int(
-            np.count_nonzero(empty[::-1] == last.first + last.rows - 1 - np.arange(len(empty)))
-        )
-        return run if run > 1 else 0
+    def _trailing(self, empty: Array) -> int:
+        """Count the empty rows that end the file, if several do, as a sheet's unused rows do."""
+        end = sum(last.first + last.rows for last in self.ranges[-1:])
+        count = int(np.count_nonzero(empty == np.arange(end - len(empty), end)))
+        return count if count > 1 else 0
 
-    def _about(self, done: str, what: str, ids: Array) -> list[str]:
-        more = f", and {len(ids) - 1:,} more" if len(ids) > 1 else ""
-        return [f"{done.format(what)} at {self.place(key)}{more}." for key in ids[:1].tolist()]
-
-    def _ragged(self, key: int, found: int) -> InputError:
+    def _ragged_row(self, row: int, cells: int) -> InputError:
         remedy = "Put quotes around a cell that holds the separator"
-        if found < len(self.names):
+        if cells < len(self.names):
             remedy = "Mark each missing cell, for example with ?"
         return InputError(
-            f"{self.place(key)} has {plural(found, 'cell')}, but the table has "
-            f"{plural(len(self.names), 'column')}. {remedy}, or set --separator or --skip."
+            f"{self.place(row)} has {plural(cells, 'cell')}, but the table has "
+            f"{plural(len(self.names), 'column')}. {remedy}, or set `separator=` or `skip=`."
         )
 
 
-def _spans(stretches: Sequence[Stretch]) -> list[list[int]]:
-    """Ranges of bytes, with neighbours joined."""
-    spans: list[list[int]] = []
-    for stretch in stretches:
-        if not spans or spans[-1][1] != stretch.start:
-            spans.append([stretch.start, stretch.start])
-        spans[-1][1] += stretch.size
-    return spans
-
-
-def _schema(kinds: Mapping[int, pl.DataType]) -> pl.Schema:
-    return pl.Schema({str(j): kind for j, kind in kinds.items()})
-
-
-def _rows_like(frame: pl.DataFrame, cells: Sequence[str]) -> Array:
-    """The rows that hold just `cells`. The first column of numbers usually settles it."""
+def _rows_equal_to(frame: pl.DataFrame, cells: Sequence[str]) -> Array:
+    """Find the rows that hold just `cells`. The first column of numbers usually settles it."""
     rows = None
     pairs = sorted(zip(frame, cells, strict=True), key=lambda pair: pair[0].dtype == pl.String)
     for column, cell in pairs:
         part = column if rows is None else column[rows]
         if part.dtype == pl.String:
-            alike = part.str.strip_chars(TRIMMED).fill_null("") == cell
+            equal = part.str.strip_chars(WHITESPACE).fill_null("") == cell
         else:
-            alike = part.is_null() & (cell == "")
-        rows = alike.arg_true() if rows is None else rows.filter(alike)
+            equal = part.is_null() & (cell == "")
+        rows = equal.arg_true() if rows is None else rows.filter(equal)
         if rows.is_empty():
             break
     return np.asarray(rows)
+
+
+def shortened(each: RowRange, rows: int, store: ByteStore, dialect: Dialect) -> RowRange:
+    """Return the range of the first `rows` records of another."""
+    data = store.read(each.start, each.size)
+    size = int(dialect.record_ends(data, last=True)[:rows].max(initial=0))
+    return each._replace(
+        size=size, rows=rows, lines=data.count(b"\n", 0, size - 1) + 1 if rows else 0
+    )

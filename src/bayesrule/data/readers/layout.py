@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from bayesrule.base import limits
 from bayesrule.base.errors import plural
 from bayesrule.base.names import listing, normalise_name
-from bayesrule.data.readers.body import TOTAL, Body, Row
-from bayesrule.data.readers.cells import TRIMMED
-from bayesrule.data.readers.numbers import numbers_among
+from bayesrule.data.options import WHITESPACE
+from bayesrule.data.parsing import numbers_among
+from bayesrule.data.readers.row_types import TOTAL, RowClassifier, TextRow
 from bayesrule.data.readers.separator import usual_width
 
 _TITLES = 40  # The most rows above a header.
-_CELLS = 20_000  # About how many cells are weighed.
+_CELLS = 20_000  # About how many cells are examined.
 
 
 @dataclass(frozen=True)
@@ -21,20 +21,20 @@ class Layout:
     """Where the table lies among the records.
 
     start: the first record of data.
-    width: the cells in a regular record. Those that are not among `positions` are empty.
+    width: the cells in a regular record. Those outside `span` are empty.
     header: the names as written, or nothing if there is no header.
     """
 
     start: int
     width: int
-    positions: tuple[int, ...]
+    span: range
     names: tuple[str, ...]
     header: tuple[str, ...]
     notes: tuple[str, ...]
 
 
 def find_layout(
-    records: Sequence[Row],
+    records: Sequence[TextRow],
     has_header: bool | None,
     titles: bool,
     expected: Sequence[str],
@@ -44,17 +44,17 @@ def find_layout(
     filled = [i for i, row in enumerate(records) if any(row)]
     width = usual_width([records[i] for i in filled])
     limits.require_within(width, limits.COLUMNS, f"columns in {name}", "Leave some out.")
-    weighed = filled[: max(8, min(3 * _TITLES, _CELLS // width))]
-    rows = [_uncommented(records[i], width) for i in weighed]
+    examined = filled[: max(8, min(3 * _TITLES, _CELLS // width))]
+    rows = [_uncommented(records[i], width) for i in examined]
     numbers = numbers_among({cell for row in rows for cell in row})
-    after_gap = [i > 0 and not any(records[i - 1]) for i in weighed]
+    after_gap = [i > 0 and not any(records[i - 1]) for i in examined]
 
     top = _named_row(rows, after_gap, numbers, expected) if has_header is not False else None
     if top is not None and (titles or top == 0):
         has_header = True
     else:
         top = _top_row(rows, after_gap, numbers, width) if titles else 0
-    body = Body([row for row in rows[top + 1 :] if row != rows[top]], numbers)
+    body = RowClassifier([row for row in rows[top + 1 :] if row != rows[top]], numbers)
     if has_header is None:
         numbered = expected and all(re.fullmatch(r"column_\d+", known) for known in expected)
         has_header = body.is_header(rows[top]) and bool(body.numeric or not numbered)
@@ -62,22 +62,22 @@ def find_layout(
     notes = [f"Left out {plural(top, 'title row')}: {_starts(rows[:top])}."] if top else []
     notes.append("A header names the columns." if has_header else "There is no header.")
     header = rows[top] if has_header else []
-    start = weighed[top] + has_header
+    start = examined[top] + has_header
     if (
         has_header
         and len(rows) > top + 2
-        and Body(rows[top + 2 :], numbers).is_units(rows[top + 1])
+        and RowClassifier(rows[top + 2 :], numbers).is_units(rows[top + 1])
     ):
         notes.append(f"Left out a row of units: {listing(filter(None, rows[top + 1]))}.")
-        start = weighed[top + 1] + 1
-    positions = _positions(header, records[start:], width)
-    names = unique_names([header[j] if header else "" for j in positions])
-    written = tuple(header[j] for j in positions) if header else ()
-    return Layout(start, max(width, positions[-1] + 1), positions, names, written, tuple(notes))
+        start = examined[top + 1] + 1
+    span = _column_span(header, records[start:], width)
+    names = unique_names([header[j] if header else "" for j in span])
+    written = tuple(header[j] for j in span) if header else ()
+    return Layout(start, max(width, span.stop), span, names, written, tuple(notes))
 
 
-def find_footer(last: Sequence[Row], first: Sequence[Row]) -> tuple[int, list[str]]:
-    """How many of the `last` records lie below the table that begins with `first`, and why."""
+def find_footer(last: Sequence[TextRow], first: Sequence[TextRow]) -> tuple[int, list[str]]:
+    """Count the `last` records that lie below the table that begins with `first`, with notes."""
     filled = [i for i, row in enumerate(last) if any(row)]
     suspects = [last[i] for i in filled[-_TITLES:]]
     if not suspects or (
@@ -89,7 +89,7 @@ def find_footer(last: Sequence[Row], first: Sequence[Row]) -> tuple[int, list[st
     count, notes = 0, []
     for i in reversed(filled[-_TITLES:]):
         row = last[i]
-        body = Body([other for other in rows if other != row], numbers)
+        body = RowClassifier([other for other in rows if other != row], numbers)
         apart = i > 0 and not any(last[i - 1]) and len(row) == 1 < len(body.columns)
         if len(body.columns) > 1 and body.is_totals(row):
             notes.append(f"Left out a row of totals: {_starts([row])}.")
@@ -101,8 +101,8 @@ def find_footer(last: Sequence[Row], first: Sequence[Row]) -> tuple[int, list[st
     return count, notes[::-1]
 
 
-def trimmed(cells: Row) -> Row:
-    return [cell.strip(TRIMMED) for cell in cells]
+def trimmed(cells: TextRow) -> TextRow:
+    return [cell.strip(WHITESPACE) for cell in cells]
 
 
 def unique_names(written: Sequence[str]) -> tuple[str, ...]:
@@ -118,7 +118,7 @@ def unique_names(written: Sequence[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _uncommented(row: Row, width: int) -> Row:
+def _uncommented(row: TextRow, width: int) -> TextRow:
     """NumPy writes its header as a comment."""
     if row[0] == "#" and len(row) == width + 1:
         return row[1:]
@@ -126,9 +126,9 @@ def _uncommented(row: Row, width: int) -> Row:
 
 
 def _named_row(
-    rows: Sequence[Row], after_gap: Sequence[bool], numbers: set[str], expected: Sequence[str]
+    rows: Sequence[TextRow], after_gap: Sequence[bool], numbers: set[str], expected: Sequence[str]
 ) -> int | None:
-    """The row that holds the most expected names, unless they are values or labels of rows."""
+    """Find the row that holds the most expected names, unless they are values or labels of rows."""
     wanted = set(map(normalise_name, expected))
     if not wanted:
         return None
@@ -144,9 +144,9 @@ def _named_row(
         numbered = rising and not hits and not numbers.intersection(found)
         hits.append(len(set(found.values())) if wordy or numbered or (exact and alone) else 0)
         if not wordy and len(row) > 2 and all(row):
-            break  # The data has begun.
+            break  # The data has has_data.
     top = hits.index(max(hits))
-    body = Body([row for row in rows[top + 1 :] if row != rows[top]], numbers)
+    body = RowClassifier([row for row in rows[top + 1 :] if row != rows[top]], numbers)
     full = 2 * sum(map(bool, rows[top])) > len(body.columns)
     named = [cell if normalise_name(cell) in wanted else "" for cell in rows[top]]
     if not full or 2 * body.recurring(named) >= hits[top]:
@@ -157,45 +157,51 @@ def _named_row(
     )
 
 
-def _top_row(rows: Sequence[Row], after_gap: Sequence[bool], numbers: set[str], width: int) -> int:
-    """The header if there is one, or else the first row of data."""
+def _top_row(
+    rows: Sequence[TextRow], after_gap: Sequence[bool], numbers: set[str], width: int
+) -> int:
+    """Find the header if there is one, or else the first row of data."""
     if width == 1:
         return int(len(rows) > 1 and (rows[0][0].startswith("```")))
     most = max(sum(map(bool, row)) for row in rows if len(row) == width)
     candidates = range(min(_TITLES, len(rows)))
 
-    def is_full(row: Row) -> bool:
+    def is_full(row: TextRow) -> bool:
         indexed = len(row) == width and all(row[1:])
         comment = row[0].startswith("#") and len(row) != width
         sentence = len(row) > width and 0 < len(numbers.intersection(row)) < len(row) / 3
         return not (comment or sentence) and (indexed or 2 * sum(map(bool, row)) > most)
 
-    def heads(i: int) -> int:
-        """How many columns of numbers row i names. It must hold no number of theirs."""
-        body = Body(rows[i + 1 :], numbers)
-        figures = any(rows[i][j] in numbers for j in body.numeric if j < len(rows[i]))
-        return 0 if figures or body.recurring(rows[i]) else len(body.words_over_numbers(rows[i]))
+    def columns_named(i: int) -> int:
+        """Count the numeric columns that row i names. It must hold no number of theirs."""
+        body = RowClassifier(rows[i + 1 :], numbers)
+        numerals = any(rows[i][j] in numbers for j in body.numeric if j < len(rows[i]))
+        return 0 if numerals or body.recurring(rows[i]) else len(body.words_over_numbers(rows[i]))
 
     top = next((i for i in candidates if is_full(rows[i])), 0)
     gap = next((i for i in candidates[top + 1 :] if after_gap[i]), None)
     if gap and is_full(rows[gap]) and rows[gap] != rows[top]:
         # Details of an export, such as 'Date:, 2024-01-31', may be as wide as the table.
         details = all(row[0].endswith((":", "：")) for row in rows[top:gap])
-        begun = heads(top) and len(Body(rows[top + 1 : gap], numbers).numeric) >= heads(gap)
-        if details or (heads(gap) and not begun):
+        has_data = columns_named(top) and len(
+            RowClassifier(rows[top + 1 : gap], numbers).numeric
+        ) >= columns_named(gap)
+        if details or (columns_named(gap) and not has_data):
             return gap
     if top + 2 < len(rows):
         upper, lower = rows[top : top + 2]
         grouping = len(set(filter(None, upper))) < len(set(filter(None, lower))) == most
         above_names = (
-            len(upper) != width and (grouping or heads(top + 1)) and numbers.isdisjoint(lower)
+            len(upper) != width
+            and (grouping or columns_named(top + 1))
+            and numbers.isdisjoint(lower)
         )
-        if len(lower) == width and (above_names or (grouping and heads(top + 1))):
+        if len(lower) == width and (above_names or (grouping and columns_named(top + 1))):
             return top + 1
-    if Body(rows[top + 1 :], numbers).is_header(rows[top]):
+    if RowClassifier(rows[top + 1 :], numbers).is_header(rows[top]):
         return top
     # With no header below them, sparse rows may be data. Only plain remarks are titles.
-    body = Body(rows[top:], numbers)
+    body = RowClassifier(rows[top:], numbers)
     for i, row in enumerate(rows[:top]):
         short = len(row) != width and body.is_word(row[0]) and not body.recurring(row)
         if not (short or body.is_remark(row)):
@@ -203,12 +209,12 @@ def _top_row(rows: Sequence[Row], after_gap: Sequence[bool], numbers: set[str], 
     return top
 
 
-def _positions(header: Row, rows: Sequence[Row], width: int) -> tuple[int, ...]:
-    """The places of the columns, without the nameless and empty ones on either side."""
+def _column_span(header: TextRow, rows: Sequence[TextRow], width: int) -> range:
+    """Return the positions of the columns, without the nameless and empty ones on either side."""
     width = len(header) or width
     used = {j for row in (header, *rows) for j, cell in enumerate(row[:width]) if cell} or {0}
-    return tuple(range(min(used), max(used) + 1))
+    return range(min(used), max(used) + 1)
 
 
-def _starts(rows: Sequence[Row]) -> str:
+def _starts(rows: Sequence[TextRow]) -> str:
     return listing((next(filter(None, row), "") for row in rows), most=3)

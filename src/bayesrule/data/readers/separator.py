@@ -8,7 +8,7 @@ from itertools import islice
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import normalise_name
-from bayesrule.data.readers.records import SPACES, Dialect
+from bayesrule.data.readers.dialect import SPACES, Dialect
 
 NAMES = {
     "\t": "tabs",
@@ -26,46 +26,45 @@ _NUMBER = re.compile(r"\s*[-+−]?(\d+([.,]\d+)*\.?|\.\d+)([eE][-+]?\d+)?%?\s*")
 
 
 def find_dialect(head: str, given: str | None, expected: Sequence[str]) -> Dialect:
-    separator = _spelled(given) if given is not None else _separator(head, expected)
+    separator = _named_separator(given) if given is not None else _sniff(head, expected)
     return Dialect(separator, multiline=not _has_stray_quotes(head, separator))
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
-    """The commonest number of cells. Lone cells are titles if any row has more."""
+    """Return the commonest number of cells. Lone cells are titles if any row has more."""
     counts = Counter(len(row) for row in rows if len(row) > 1)
     return max(counts, key=lambda width: (counts[width], width), default=1)
 
 
-def _spelled(given: str) -> str:
+def _named_separator(given: str) -> str:
     words = {name.removesuffix("s"): mark for mark, name in NAMES.items()}
     mark = (words | {r"\t": "\t", "none": NO_SEPARATOR}).get(given.lower().removesuffix("s"), given)
     if len(mark) != 1 or mark in '"\r\n':
-        raise InputError(f"--separator takes one character, tab, spaces or none, not {given!r}.")
+        raise InputError(f"`separator=` takes one character, tab, spaces or none, not {given!r}.")
     return mark
 
 
-def _separator(head: str, expected: Sequence[str]) -> str:
+def _sniff(head: str, expected: Sequence[str]) -> str:
     if normalise_name(head.lstrip().partition("\n")[0]) in map(normalise_name, expected):
         return NO_SEPARATOR
     splits = {mark: _rows(head, mark) for mark in NAMES if mark in head or mark == SPACES}
-    fits = {mark: fit for mark, rows in splits.items() if (fit := _fit(rows, mark))}
-    if SPACES in fits and len(fits) > 1:
+    scores = {mark: score for mark, rows in splits.items() if (score := _consistency(rows, mark))}
+    if SPACES in scores and len(scores) > 1:
         # Spaces are in most text, so they beat a mark only where they alone leave whole cells.
         cells = [cell for row in splits[SPACES][-10:] for cell in row if not _is_number(cell)]
-        if fits[SPACES] == 1 and not re.search("[;|,，；]", "".join(cells)):
-            return "\t" if fits.get("\t") == 1 else SPACES
-        del fits[SPACES]
-    return max(fits, key=fits.__getitem__, default=NO_SEPARATOR)
+        if scores[SPACES] == 1 and not re.search("[;|,，；]", "".join(cells)):
+            return "\t" if scores.get("\t") == 1 else SPACES
+        del scores[SPACES]
+    return max(scores, key=scores.__getitem__, default=NO_SEPARATOR)
 
 
 def _rows(head: str, mark: str) -> list[list[str]]:
-    records = islice(Dialect(mark).records(head), _RECORDS)
-    rows = [record.cells for record in records if not record.blank]
+    rows = list(filter(None, islice(Dialect(mark).records(head), _RECORDS)))
     return [row for row in rows if not row[0].startswith(("#", "```"))] or rows
 
 
-def _fit(rows: list[list[str]], mark: str) -> float:
-    """The share of rows that have the usual width, titles aside, or 0 if this is no table."""
+def _consistency(rows: list[list[str]], mark: str) -> float:
+    """Return the share of rows of the usual width, titles aside, or 0 if this is no table."""
     width = usual_width(rows)
     if width == 1:
         return 0
@@ -96,8 +95,7 @@ def _has_stray_quotes(head: str, separator: str) -> bool:
     """Whether quotes would merge lines, though every line is a full row as it stands."""
     if '"' not in head or separator in (SPACES, NO_SEPARATOR):
         return separator == SPACES
-    lines = Dialect(separator, multiline=False).records(head)
-    widths = {len(line.cells) for line in lines if not line.blank}
-    spanning = any("\n" in record.text for record in Dialect(separator).records(head))
+    widths = set(map(len, Dialect(separator, multiline=False).records(head))) - {0}
+    spanning = any("\n" in cell for cells in Dialect(separator).records(head) for cell in cells)
     # Two lines of a quoted paragraph may look like rows by chance, but hardly like wide ones.
     return spanning and len(widths) == 1 and (separator == "\t" or min(widths) > 3)

@@ -5,7 +5,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from string import ascii_uppercase, digits
 from xml.etree import ElementTree
@@ -15,50 +14,49 @@ import polars as pl
 from xlsxwriter.utility import xl_cell_to_rowcol
 
 from bayesrule.base import limits
-from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, listing, normalise_name
-from bayesrule.data.readers.stretches import unread_format
-from bayesrule.data.readers.text import Bytes, Spool, require_modest_expansion
+from bayesrule.data.readers.reader import unsupported_format
+from bayesrule.data.readers.text import ByteStore, Spool
 
 _FILLED = r'<(?:\w+:)?c(?: [^>]*?)? r="[A-Z]+[0-9]+"(?:[^>]*[^/>])?>'
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
 _ERROR = re.compile(rb'<c r="([A-Z]+\d+)"[^>]* t="e"[^>/]*>.*?<v>(#[^<]*)')
 _TOP_ROWS = 40
+_DAMAGE = (fastexcel.FastExcelError, pl.exceptions.PolarsError, zipfile.BadZipFile, zlib.error)
+_DAMAGE_IN_XML = (ElementTree.ParseError, LookupError, RuntimeError, ValueError)
 
 
 def open_sheet(
-    name: str, source: Bytes, chosen: str | None, expected: Sequence[str]
+    store: ByteStore, chosen: str | None, expected: Sequence[str]
 ) -> tuple[Spool, list[str]]:
-    """The text of the chosen sheet, or else of the likeliest, and a note on the choice."""
-    with _readable(name):
-        book = _Book(name, source)
+    """Return the text of the chosen sheet, or else of the best one, and a note on the choice."""
+    with store.damaged_if("workbook", *_DAMAGE, *_DAMAGE_IN_XML):
+        book = _Workbook(store)
         sheets = list(book.parts)
         if chosen is None:
-            sheet = book.likeliest(expected)
+            sheet = book.best_sheet(expected)
         elif chosen not in sheets and chosen.isdecimal() and 1 <= int(chosen) <= len(sheets):
             sheet = sheets[int(chosen) - 1]
         else:
-            sheet = sheets[find(chosen, sheets, "sheet", f" in {name}")]
+            sheet = sheets[find(chosen, sheets, "sheet", f" in {store.name}")]
     others = [other for other in sheets if other != sheet]
-    rest = f", and not {listing(others)}; --sheet chooses" if others else ""
-    return Spool(partial(_as_csv, name, source, sheet)), [f"Read the sheet {sheet!r}{rest}."]
+    rest = f", and not {listing(others)}; `sheet=` chooses" if others else ""
+    return Spool(store.name, partial(_as_csv, store, sheet)), [f"Read the sheet {sheet!r}{rest}."]
 
 
-class _Book:
-    def __init__(self, name: str, source: Bytes) -> None:
-        data = source.read(0, source.size)
-        self.name, self.archive = name, zipfile.ZipFile(io.BytesIO(data))
-        unpacked = sum(member.file_size for member in self.archive.infolist())
-        require_modest_expansion(source.size, unpacked, name)
+class _Workbook:
+    def __init__(self, store: ByteStore) -> None:
+        data = store.read(0, store.size)
+        self.name, self.archive = store.name, zipfile.ZipFile(io.BytesIO(data))
+        store.require_modest_expansion(sum(part.file_size for part in self.archive.infolist()))
         if "xl/workbook.xml" not in self.archive.namelist():
-            raise unread_format(name, "a zip, ods or xlsb")
+            raise unsupported_format(store.name, "a zip, ods or xlsb")
         links = ElementTree.fromstring(self.archive.read("xl/_rels/workbook.xml.rels"))
         targets = {link.get("Id"): link.get("Target", "") for link in links}
         self.parts: dict[str, str] = {}
         self.visible: list[str] = []
-        for sheet in ElementTree.fromstring(self.archive.read("xl/workbook.xml")).iterfind(
-            ".//{*}sheet"
-        ):
+        book = ElementTree.fromstring(self.archive.read("xl/workbook.xml"))
+        for sheet in book.iterfind(".//{*}sheet"):
             target = next(targets[value] for key, value in sheet.items() if key.endswith("}id"))
             if "chartsheets" not in target:
                 title = sheet.attrib["name"]
@@ -66,31 +64,30 @@ class _Book:
                 self.visible += [title] * (sheet.get("state", "visible") == "visible")
         self.reader = fastexcel.read_excel(data)
 
-    def likeliest(self, expected: Sequence[str]) -> str:
-        """The first of the sheets that best match the expected names, are tables, and are large."""
+    def best_sheet(self, expected: Sequence[str]) -> str:
+        """Choose the first sheet that is a table, has the most expected names, and is large."""
         sheets = self.visible or list(self.parts)
         if len(sheets) == 1:
             return sheets[0]
         wanted = set(map(normalise_name, expected))
-        traits = {}
+        is_table, matched, filled = {}, {}, {}
         for sheet in sheets:
             cells = self.cells(sheet)
-            top = {
-                normalise_name(cell) for row in cells.head(_TOP_ROWS).rows() for cell in row if cell
-            }
-            filled = sum(column.count() for column in cells)
-            traits[sheet] = (cells.width > 1 and filled > 3, len(wanted & top), filled)
-        most = max(filled for *_, filled in traits.values())
-        return max(sheets, key=lambda sheet: (*traits[sheet][:2], 4 * traits[sheet][2] >= most))
+            top = {normalise_name(c) for row in cells.head(_TOP_ROWS).rows() for c in row if c}
+            filled[sheet] = sum(column.count() for column in cells)
+            is_table[sheet] = cells.width > 1 and filled[sheet] > 3
+            matched[sheet] = len(wanted & top)
+        most = max(filled.values())
+        return max(sheets, key=lambda s: (is_table[s], matched[s], 4 * filled[s] >= most))
 
     def cells(self, sheet: str) -> pl.DataFrame:
-        """Every cell as text, from the sheet's first row down."""
+        """Read every cell as text, from the sheet's first row down."""
         xml = self.archive.read(self.parts[sheet])
         load = partial(self.reader.load_sheet, sheet, header_row=None)
         if not (self._checked_height(xml, sheet) or load().width):
             return pl.DataFrame()
         texts, floats = load(skip_rows=0, dtypes="string"), load(skip_rows=0, dtypes="float")
-        columns = list(map(_exact, texts.to_polars(), floats.to_polars()))
+        columns = list(map(_unrounded, texts.to_polars(), floats.to_polars()))
         left = texts.selected_columns[0].absolute_index
         for place, error in _ERROR.findall(xml):  # The library leaves these cells empty.
             i, j = xl_cell_to_rowcol(place.decode())
@@ -119,37 +116,17 @@ class _Book:
         return bottom
 
 
-def _exact(texts: pl.Series, floats: pl.Series) -> pl.Series:
+def _unrounded(texts: pl.Series, floats: pl.Series) -> pl.Series:
     """Undo the library's rounding of numbers to nine places, and its padding of dates and times."""
     rounded = (texts.cast(pl.Float64, strict=False) != floats).fill_null(False)
     exact = floats.cast(pl.String).zip_with(rounded, texts).alias(texts.name)
     return exact.str.replace(r"^1899-12-3[01] (\d\d:.*)$|^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}${2}")
 
 
-def _as_csv(name: str, source: Bytes, sheet: str) -> Iterator[bytes]:
-    with _readable(name):
-        cells = _Book(name, source).cells(sheet)
+def _as_csv(store: ByteStore, sheet: str) -> Iterator[bytes]:
+    with store.damaged_if("workbook", *_DAMAGE, *_DAMAGE_IN_XML):
+        cells = _Workbook(store).cells(sheet)
     # One shared string may fill many cells, and so expand far beyond the archive's own sizes.
-    require_modest_expansion(source.size, sum(int(c.str.len_bytes().sum()) for c in cells), name)
+    store.require_modest_expansion(sum(int(c.str.len_bytes().sum()) for c in cells))
     for part in cells.iter_slices():
         yield part.write_csv(include_header=False).encode()
-
-
-@contextmanager
-def _readable(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (
-        fastexcel.FastExcelError,
-        pl.exceptions.PolarsError,
-        zipfile.BadZipFile,
-        zlib.error,
-        ElementTree.ParseError,
-        LookupError,
-        RuntimeError,
-        ValueError,
-    ) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{name} is a damaged workbook ({cause}). Save it again.") from None

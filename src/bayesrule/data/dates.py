@@ -1,4 +1,4 @@
-"""Dates and times as written, as days since 1970."""
+"""Parsing dates and times as days since 1970."""
 
 import polars as pl
 
@@ -10,11 +10,27 @@ _YEAR_FIRST = r"^[0-9]{4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,2}日?$"
 _EITHER_FIRST = r"^[0-9]{1,2}(?:[-/][0-9]{1,2}[-/][0-9]{4}|/[0-9]{1,2}/[0-9]{2})$"
 _DOTTED = r"^(?:[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}|[0-9]{2}\.[0-9]{2}\.[0-9]{2})$"
 _NAMED_MONTH = r"^(?:[0-9]{1,2}[- ][A-Za-z]{3,9}|[A-Za-z]{3,9}\.? [0-9]{1,2}),?[- ][0-9]{2,4}$"
-DAY = 86_400
+_DAY = 86_400
 
 
-def read_dates(cells: pl.Series) -> pl.DataFrame:
-    """Both readings of each cell, as `day-first` and `month-first`. Most dates have only one."""
+def to_days(cells: pl.Series) -> pl.Series:
+    """Convert a series of any temporal dtype. Times and durations are fractions of a day."""
+    if cells.dtype == pl.Date:
+        return cells.to_physical()
+    per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(cells.dtype, "time_unit", "ns")]
+    return cells.to_physical() / (_DAY * per_second)
+
+
+def parse_iso_dates(cells: pl.Series) -> pl.Series:
+    """Parse the cells in the ISO 8601 form of the first few, and leave the others null."""
+    full = cells.set(cells.str.len_bytes() < len("2024-01-31"), None)
+    timed = (full.head(20).str.len_bytes() > len("2024-01-31")).any()
+    form = "%Y-%m-%d" + f"{'T' if full.head(20).str.contains('T').any() else ' '}%T%.f" * timed
+    return to_days(full.str.to_datetime(form, time_unit="us", strict=False))
+
+
+def parse_dates(cells: pl.Series) -> pl.DataFrame:
+    """Return each cell's value as `day-first` and as `month-first`. For most they are equal."""
     text = pl.col("text")
     parts = pl.DataFrame({"text": cells}).select(
         text.str.replace(_CLOCK, ""), clock=text.str.extract_groups(_CLOCK)
@@ -29,15 +45,15 @@ def read_dates(cells: pl.Series) -> pl.DataFrame:
         forms = dict.fromkeys(order.format(year) for order in orders for year in ("%y", "%Y"))
         return pl.coalesce(fitting.str.to_date(form, strict=False) for form in forms).to_physical()
 
-    sure = pl.coalesce(
+    unambiguous = pl.coalesce(
         date(_YEAR_FIRST, "%Y-%m-%d"),
         date(_DOTTED, "%d-%m-{}"),
         date(_NAMED_MONTH, "%d-%B-{}", "%B-%d-{}"),
         pl.when(text == "", pl.col("clock").struct[0].is_not_null()).then(0),
     )
-    parts = parts.with_columns(sure=sure, time=_time_of_day(pl.col("clock")))
+    parts = parts.with_columns(unambiguous=unambiguous, time=_time_of_day(pl.col("clock")))
     return parts.select(
-        (pl.coalesce("sure", date(_EITHER_FIRST, form)) + pl.col("time")).alias(order)
+        (pl.coalesce("unambiguous", date(_EITHER_FIRST, form)) + pl.col("time")).alias(order)
         for order, form in {"day-first": "%d-%m-{}", "month-first": "%m-%d-{}"}.items()
     )
 
@@ -49,4 +65,4 @@ def _time_of_day(clock: pl.Expr) -> pl.Expr:
     half = clock.struct[3].str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     zone = (60 * zone_hour + zone_minute) * pl.when(clock.struct[4] == "-").then(-1).otherwise(1)
-    return (3600 * hour + 60 * (minute - zone) + second) / DAY
+    return (3600 * hour + 60 * (minute - zone) + second) / _DAY

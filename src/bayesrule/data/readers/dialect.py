@@ -1,11 +1,10 @@
 """Delimited text as records of cells: where each record ends, and how it splits."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,20 +13,6 @@ from bayesrule.base.types import Array
 
 SPACES = " "
 _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
-
-
-class Record(NamedTuple):
-    text: str  # as written, without its final line feed
-    cells: list[str]
-
-    @property
-    def lines(self) -> int:
-        return self.text.count("\n") + 1
-
-    @property
-    def blank(self) -> bool:
-        """Whether it is an empty line, as opposed to a row of empty cells."""
-        return len(self.cells) < 2 and not self.text.strip()
 
 
 @dataclass(frozen=True)
@@ -41,39 +26,46 @@ class Dialect:
     separator: str
     multiline: bool = True
 
-    def records(self, text: str) -> Iterator[Record]:
-        start = 0
+    def records(self, text: str) -> Iterator[list[str]]:
+        """Yield the cells of each record. As in the csv module, an empty line has none."""
+        start, separator = 0, None if self.separator == SPACES else self.separator
         while start < len(text):
             stop = text.find("\n", start)
             stop = len(text) if stop < 0 else stop
             line = text[start:stop]
             if '"' in line:
                 cells, stop = self._quoted_record(text, start)
-                yield Record(text[start:stop], cells)
-            else:
-                yield Record(line, line.split(None if self.separator == SPACES else self.separator))
+            elif len(cells := line.split(separator)) == 1 and not line.strip():
+                cells = []
+            yield cells
             start = stop + 1
 
-    def whole_records(self, data: bytes, last: bool) -> tuple[int, int, int]:
-        """The bytes, records and lines of the complete records with which `data` begins.
+    def record_ends(self, data: bytes, last: bool) -> Array:
+        """Return the offset after each complete record of `data`.
 
         `last` says that nothing follows `data`, so that its final record is complete too.
         """
-        ends = np.frombuffer(data, np.uint8) == _NEWLINE
-        size = data.rfind(b"\n") + 1
-        lines = records = int(np.count_nonzero(ends))
+        breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE)
         if self.multiline and b'"' in data:
-            breaks = np.flatnonzero(ends)
-            spans = self._quoted_spans(data if last else data[:size], last)
-            free = np.flatnonzero(np.searchsorted(spans, breaks) % 2 == 0)
-            records = len(free)
-            size, lines = (int(breaks[free[-1]]) + 1, int(free[-1]) + 1) if records else (0, 0)
-        if last and size < len(data):
-            return len(data), records + 1, lines + 1
-        return size, records, lines
+            spans = self._quoted_spans(data if last else data[: data.rfind(b"\n") + 1], last)
+            breaks = breaks[np.searchsorted(spans, breaks) % 2 == 0]
+        unended = last and (breaks[-1] + 1 if len(breaks) else 0) < len(data)
+        return np.append(breaks + 1, len(data)) if unended else breaks + 1
 
-    def parse(self, data: bytes, schema: pl.Schema, records: int) -> pl.DataFrame | None:
-        """Polars' reading of `data`, or None unless each record is a regular row of `schema`."""
+    def complete_records(self, data: bytes, last: bool) -> tuple[int, int, int]:
+        """Count the bytes, records and lines of the complete records with which `data` begins."""
+        feeds = np.frombuffer(data, np.uint8) == _NEWLINE
+        if not last and not (self.multiline and b'"' in data):
+            lines = int(np.count_nonzero(feeds))
+            return data.rfind(b"\n") + 1, lines, lines
+        ends = self.record_ends(data, last)
+        size = int(ends.max(initial=0))
+        return size, len(ends), int(np.count_nonzero(feeds[: max(size - 1, 0)])) + 1
+
+    def parse(
+        self, data: bytes, schema: Mapping[str, pl.DataType], records: int
+    ) -> pl.DataFrame | None:
+        """Parse `data` with Polars, or return None unless each record is a regular row."""
         quoted = b'"' in data
         if not self.separator.isascii() or (quoted and self._paired_quotes(data) is None):
             return None
@@ -98,7 +90,7 @@ class Dialect:
         return int(np.count_nonzero(found))
 
     def _paired_quotes(self, data: bytes) -> Array | None:
-        """The positions of the quotes, if they open and close cells in turn as RFC 4180 says."""
+        """Locate the quotes, if they open and close cells in turn as RFC 4180 says."""
         padded = np.frombuffer(b"\n" + data + b"\n", np.uint8)
         quotes = np.flatnonzero(padded == _QUOTE)
         edge = np.zeros(256, bool)
@@ -113,7 +105,7 @@ class Dialect:
         return quotes - 1 if paired else None
 
     def _quoted_spans(self, data: bytes, last: bool) -> Array:
-        """Where quoted cells open and close, in turn. One may stay open if more data follows."""
+        """Find where quoted cells open and close. One may stay open if more data follows."""
         quotes = self._paired_quotes(data)
         if quotes is not None and not (last and len(quotes) % 2):
             return quotes

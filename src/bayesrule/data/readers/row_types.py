@@ -1,12 +1,13 @@
-"""Whether a row is data, or else a header, units, totals or a remark."""
+"""Telling rows of data from a header, units, totals and remarks."""
 
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from bayesrule.data.readers.cells import NO_NUMBER
+from bayesrule.data.options import MISSING_NUMBER
 
-Row = list[str]
+TextRow = list[str]
+_MISSING = frozenset(MISSING_NUMBER)
 
 TOTAL = re.compile(
     r"(grand |sub)?(totals?|totale|sum|summe|gesamt|average|mean|итого"
@@ -15,12 +16,12 @@ TOTAL = re.compile(
 )
 
 
-class Body:
-    """What some rows say about their columns, against which one more row is judged."""
+class RowClassifier:
+    """Compares a row with some rows of data. `numbers` are the cells that parse as numbers."""
 
-    def __init__(self, rows: Sequence[Row], numbers: set[str]) -> None:
+    def __init__(self, rows: Sequence[TextRow], numbers: set[str]) -> None:
         self.numbers = numbers
-        self.columns: dict[int, Row] = {}
+        self.columns: dict[int, TextRow] = {}
         for row in rows:
             for j, cell in enumerate(row):
                 if cell:
@@ -32,42 +33,44 @@ class Body:
         }
 
     def is_word(self, cell: str) -> bool:
-        return cell not in self.numbers and cell not in NO_NUMBER
+        return cell not in self.numbers and cell not in _MISSING
 
-    def words_over_numbers(self, row: Row) -> Row:
+    def words_over_numbers(self, row: TextRow) -> TextRow:
         return [cell for j, cell in enumerate(row) if j in self.numeric and self.is_word(cell)]
 
-    def recurring(self, row: Row) -> int:
-        """How many words of `row` occur again in their own columns."""
+    def recurring(self, row: TextRow) -> int:
+        """Count the words of `row` that occur again in their own columns."""
         return sum(self.is_word(c) and c in self.columns.get(j, ()) for j, c in enumerate(row))
 
-    def is_header(self, row: Row) -> bool:
-        figures = [c for j, c in enumerate(row) if j in self.numeric and c in self.numbers]
+    def is_header(self, row: TextRow) -> bool:
+        numerals = [c for j, c in enumerate(row) if j in self.numeric and c in self.numbers]
         words = len(self.words_over_numbers(row))
         if not self.columns:
             return not any(cell in self.numbers for cell in row)
         if not self.numeric:
             repeating = sum(len(set(cells)) < len(cells) for cells in self.columns.values())
             return 2 * self.recurring(row) < max(repeating, 1)
-        if words > len(figures) or (words and not figures):
+        if words > len(numerals) or (words and not numerals):
             return len(row) < 2 or self.recurring(row) < words + 1
         if self.recurring(row):
             return False
-        return (words > 0 and words == len(figures)) or self._are_names(figures, row, words)
+        return (words > 0 and words == len(numerals)) or self._are_names(numerals, row, words)
 
-    def _are_names(self, figures: Row, row: Row, words: int) -> bool:
+    def _are_names(self, numerals: TextRow, row: TextRow, words: int) -> bool:
         """Whether numbers name columns, as 0, 1, 2 or years or wavelengths do."""
-        if len(figures) < 2 or not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in figures):
+        if len(numerals) < 2 or not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in numerals):
             return False
-        values = [float(cell) for cell in figures]
+        values = [float(cell) for cell in numerals]
         steps = {round(b - a, 6) for a, b in pairwise(values)}
         if len(steps) > 1 or min(steps) <= 0:
             return False
         below = [c for j in self.numeric for c in self.columns[j] if c in self.numbers]
-        years = [re.fullmatch(r"(19|20)\d\d", cell) is not None for cell in figures + below]
-        if all(years[: len(figures)]):
-            return not any(years[len(figures) :][:1]) and sum(years) < len(years) / 2 + len(figures)
-        counting = values[0] in (0, 1) and steps == {1} and all(map(str.isdigit, figures))
+        years = [re.fullmatch(r"(19|20)\d\d", cell) is not None for cell in numerals + below]
+        if all(years[: len(numerals)]):
+            return not any(years[len(numerals) :][:1]) and sum(years) < len(years) / 2 + len(
+                numerals
+            )
+        counting = values[0] in (0, 1) and steps == {1} and all(map(str.isdigit, numerals))
         unlike = sum(map(str.isdigit, below)) < len(below) / 2
         named = words > 0 or any(
             self.is_word(cell) and 2 * len(set(self.columns[j])) <= len(self.columns[j])
@@ -77,7 +80,7 @@ class Body:
         from_zero = values[0] == 0 and (named or len(values) > 4) and len(below) > 2 * len(values)
         return (counting and (unlike or from_zero)) or (named and len(values) > 3)
 
-    def is_units(self, row: Row) -> bool:
+    def is_units(self, row: TextRow) -> bool:
         if re.fullmatch("[-=:]+", "".join(row)):  # No units, or a rule under the header.
             return not any(set(row).intersection(cells) for cells in self.columns.values())
         words = self.words_over_numbers(row)
@@ -86,7 +89,7 @@ class Body:
         bare = len(row) > 1 and sum(map(self.is_word, row)) == 1
         return len(words) > 1 or bare or words[0][0] in "([（"
 
-    def is_totals(self, row: Row) -> bool:
+    def is_totals(self, row: TextRow) -> bool:
         words = [cell for cell in row if self.is_word(cell)]
         # A class may be called 'mean', but a label of totals comes first in its row.
         label = next(filter(None, row))
@@ -95,7 +98,7 @@ class Body:
         usual = all(c == label or c in self.columns.get(j, ()) for j, c in enumerate(row))
         return row.index(label) in self.numeric or (len(words) == 1 and not usual)
 
-    def is_remark(self, row: Row) -> bool:
+    def is_remark(self, row: TextRow) -> bool:
         """Whether `row` is a lone piece of text that cannot be a row of the table."""
         if len(self.columns) < 2 or not self.is_word(row[0]) or self.recurring(row):
             return False

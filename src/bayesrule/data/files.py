@@ -1,0 +1,248 @@
+"""One or more files as a source."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from bayesrule.base import sizes
+from bayesrule.base.errors import InputError, plural
+from bayesrule.base.names import find, listing, normalise_name
+from bayesrule.base.threads import blocks, in_parallel
+from bayesrule.base.types import Array, FilePath
+from bayesrule.data.batch import Batch, RowIndex, joined, row_numbers
+from bayesrule.data.columns import (
+    NOTED_WORDS,
+    ColumnProfile,
+    as_levels,
+    as_text,
+    parse_columns,
+    profile_columns,
+    require_scalar,
+)
+from bayesrule.data.options import WHITESPACE, NumberFormat, ReadOptions
+from bayesrule.data.readers.formats import open_reader
+from bayesrule.data.readers.reader import Reader
+from bayesrule.data.sampling import sample_ranges, sample_rows
+from bayesrule.data.source import PART_IDS, Content, Selection, Source
+
+_SAMPLE_BYTES = 100_000_000
+_PROFILE_BYTES = 1_000_000
+_PROFILE_ROWS = 30  # However wide they are.
+_PROFILE_SCAN_BYTES = 2**26
+_DIGEST_BYTES = 2**18
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """One file of a source. It makes batches by itself, so it can be sent to a worker.
+
+    formats: the number format of each column, by name, in the order of the source's columns.
+    offset: what turns a row's number in this file into its id.
+    """
+
+    reader: Reader
+    formats: dict[str, NumberFormat]
+    options: ReadOptions
+    offset: int
+
+    def place(self, row_id: int) -> str:
+        return self.reader.place(row_id - self.offset)
+
+    def batch(self, selection: Selection, rows: RowIndex) -> Batch:
+        names = list(self.formats)
+        features = list(zip(selection.columns, selection.forms, strict=True))
+        numeric = [j for j, form in (*features, (selection.weight, "number")) if form == "number"]
+        text = {j for j, form in features if form != "number"} | {selection.target, *selection.keep}
+        floats = {n for j, n in enumerate(names) if self.formats[n].plain and j not in text}
+        frame, rows, notes = self.reader.read(row_numbers(rows), floats, selection.empty_rows)
+        batch = Batch([], rows + self.offset, place=self.place)
+        series = {column.name: column for column in frame}
+        columns = {j: require_scalar(series[names[j]]) for j in (*numeric, *text) if j is not None}
+
+        numbers, words = self._numbers({j: columns[j] for j in numeric if j is not None}, batch)
+        batch.notes = {note: note for note in (*notes, *words[:NOTED_WORDS])}
+        markers = {"string": self.options.markers, "verbatim": ()}
+        batch.cells = [
+            numbers[j] if form == "number" else as_levels(columns[j], markers[form])
+            for j, form in features
+        ]
+        if selection.target is not None:
+            batch.labels = as_levels(columns[selection.target])
+        if selection.weight is not None:
+            batch.weights = numbers[selection.weight]
+        if selection.keep:
+            kept = pl.DataFrame([as_text(columns[j]) for j in selection.keep])
+            batch.kept = kept.select(pl.all().str.strip_chars(WHITESPACE).replace("", None))
+        return batch
+
+    def _numbers(
+        self, columns: dict[int, pl.Series], batch: Batch
+    ) -> tuple[dict[int, Array], list[str]]:
+        numbers, notes, alike = {}, [], defaultdict(list)
+        for j, column in columns.items():
+            if column.dtype == pl.Float64 and not self.options.missing:
+                numbers[j] = column.to_numpy()
+            else:
+                alike[self.formats[column.name], column.dtype].append(j)
+        for (written, _), positions in alike.items():
+            chosen = [columns[j] for j in positions]
+            values, words = parse_columns(chosen, written, self.options.missing, batch)
+            numbers.update(zip(positions, values, strict=True))
+            notes += words
+        return numbers, notes
+
+
+class FileSource(Source):
+    """The rows of some files, under the column names of the first. '-' is standard input.
+
+    `expected` names help to find the header. `progress` is called with the size of each batch.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[FilePath],
+        options: ReadOptions | None = None,
+        expected: Sequence[str] = (),
+    ) -> None:
+        if not paths:
+            raise InputError("Name a file to read.")
+        self.paths, options = [os.fspath(path) for path in paths], options or ReadOptions()
+        self.progress: Callable[[int], object] = lambda rows: None
+        self.files: list[TableFile] = []
+        first = open_reader(self.paths[0], options, expected)
+        profiles, noted_in = [], defaultdict(list)
+        for number, path in enumerate(self.paths):
+            reader = _renamed(open_reader(path, options, first.names), first) if number else first
+            found, notes = _profile(reader, options, _PROFILE_BYTES // min(len(paths), 10))
+            profiles.append([found[name] for name in first.names])
+            formats = {name: found[name].format for name in first.names}
+            self.files.append(TableFile(reader, formats, options, number * PART_IDS))
+            for note in (*reader.notes, *notes):
+                noted_in[note].append(reader.store.name)
+        self.name = first.store.name + (f" and {plural(number, 'more file')}" if number else "")
+        self.names, self.named = first.names, first.has_header
+        self.notes = tuple(
+            note if len(files) == len(paths) else f"{listing(files, 3)}: {note}"
+            for note, files in noted_in.items()
+        )
+        self.rows = sum(each.rows for file in self.files for each in file.reader.ranges)
+        self._contents = [reduce(add, column).content for column in zip(*profiles, strict=True)]
+
+    def contents(self) -> list[Content]:
+        return self._contents
+
+    def parts(self, selection: Selection) -> Iterator[Callable[[], Batch]]:
+        def read(file: TableFile, rows: slice) -> Batch:
+            batch = file.batch(selection, rows)
+            self.progress(len(batch))
+            return batch
+
+        return (partial(read, *part) for part in self._slices())
+
+    def sample(self, selection: Selection, rows: int) -> tuple[Batch, bool]:
+        ranges = [(file.offset, each) for file in self.files for each in file.reader.ranges]
+        size = sum(each.size for _, each in ranges)
+        wanted = min(rows, math.ceil(self.rows * _SAMPLE_BYTES / max(size, 1)))
+        if size <= sizes.BATCH_BYTES or (2 * rows > self.rows and size <= _SAMPLE_BYTES):
+            # Only reading it all tells how many of its lines are rows of data.
+            whole = self._read(selection, self._slices())
+            if len(whole) <= rows:
+                return whole, True
+            return replace(whole.detached(sample_rows(len(whole), rows)), place=self._place), False
+        ids = sample_ranges([(offset + each.first, each.rows) for offset, each in ranges], wanted)
+        parts: list[tuple[TableFile, RowIndex]] = []
+        for block in blocks(len(ids), max(1, sizes.BATCH_BYTES * self.rows // size)):
+            owners, numbers = np.divmod(ids[block], PART_IDS)
+            parts += [(self.files[k], numbers[owners == k]) for k in np.unique(owners)]
+        return self._read(selection, parts), False
+
+    def fingerprints(self) -> list[str]:
+        return [_fingerprint(Path(path)) for path in self.paths if Path(path).is_file()]
+
+    def _slices(self) -> list[tuple[TableFile, slice]]:
+        return [(f, rows) for f in self.files for rows in f.reader.slices(sizes.BATCH_BYTES)]
+
+    def _place(self, row_id: int) -> str:
+        return self.files[row_id // PART_IDS].place(row_id)
+
+    def _read(self, selection: Selection, parts: Sequence[tuple[TableFile, RowIndex]]) -> Batch:
+        """Read some rows of several files as one batch."""
+        batches = list(in_parallel(lambda part: part[0].batch(selection, part[1]), parts))
+        kept = [batch.kept for batch in batches if batch.kept is not None]
+        notes = dict([note for batch in batches for note in batch.notes.items()][:10])
+        return replace(
+            joined(batches), kept=pl.concat(kept) if kept else None, notes=notes, place=self._place
+        )
+
+
+def _renamed(other: Reader, first: Reader) -> Reader:
+    """Give a file the column names of the first, matched by name or else by position."""
+    name = other.store.name
+    if len(first.names) != len(other.names):
+        odd = set(map(normalise_name, first.names)) ^ set(map(normalise_name, other.names))
+        lone = [own for own in (*first.names, *other.names) if normalise_name(own) in odd]
+        raise InputError(
+            f"{name} has {plural(len(other.names), 'column')}, but {first.store.name} has "
+            f"{len(first.names):,}. Only one has {listing(lone)}. Give them the same columns."
+        )
+    if not (first.has_header and other.has_header):
+        return replace(other, names=first.names)
+    exact = set(other.names) & set(first.names)
+    free = [own for own in other.names if own not in exact]
+    new = {
+        free.pop(find(n, free, "column", f" in {name}")): n for n in first.names if n not in exact
+    }
+    return replace(other, names=tuple(new.get(own, own) for own in other.names))
+
+
+def _profile(
+    reader: Reader, options: ReadOptions, budget: int
+) -> tuple[dict[str, ColumnProfile], list[str]]:
+    """Profile the columns on about `budget` bytes from across a file, with notes on the result."""
+    ranges = reader.ranges
+    size, rows = max(sum(each.size for each in ranges), 1), sum(each.rows for each in ranges)
+    scanned = min(len(ranges), max(2, len(ranges) * _PROFILE_SCAN_BYTES // size))
+    spread = [ranges[k] for k in np.linspace(0, len(ranges) - 1, scanned).round().astype(int)]
+    wanted = max(rows * budget // size, _PROFILE_ROWS)
+    sample = reader.read(sample_ranges([(r.first, r.rows) for r in spread], wanted), (), True)[0]
+    found = profile_columns(sample.get_columns(), options, spreadsheet=reader.spreadsheet)
+    profiles = dict(zip(reader.names, found, strict=True))
+
+    findings: dict[str, Callable[[ColumnProfile], object]] = {
+        "The decimal mark is a comma": lambda p: p.format.decimal == "," and not p.format.is_date,
+        "Unless `decimal=` says otherwise, 1.234 is a decimal": lambda p: p.point_assumed,
+        "Dates count as days since 1970": lambda p: p.format.is_date,
+        "The unit after each number is left out": lambda p: p.format.unit,
+    }
+    notes = [
+        f"{finding} in {listing(names, 4)}."
+        for finding, holds in findings.items()
+        if (names := [name for name, p in profiles.items() if holds(p) and p.content != "string"])
+    ]
+    if strings := [column for column in sample if column.dtype == pl.String]:
+        cells = pl.concat(strings).str.strip_chars(WHITESPACE)
+        if markers := sorted(cells.filter(cells.is_in(options.markers)).unique()):
+            notes.append(f"Missing cells are marked {listing(markers)}.")
+    return profiles, notes
+
+
+def _fingerprint(path: Path) -> str:
+    """Digest the file's size and 16 evenly spaced blocks, which is all of a file up to 4 MB."""
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for start in np.unique(np.linspace(0, max(size - _DIGEST_BYTES, 0), 16).astype(int)):
+            file.seek(start)
+            digest.update(file.read(_DIGEST_BYTES))
+    return digest.hexdigest()[:32]

@@ -1,0 +1,85 @@
+"""What the reader of every file format offers: any of a table's rows, by their numbers."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.types import Array
+from bayesrule.data.readers.text import ByteStore
+
+
+class RowRange(NamedTuple):
+    """Consecutive rows that can be decoded apart from the others.
+
+    They are `rows` rows from `first`, in `size` bytes from `start` and `lines` from `line`.
+    """
+
+    start: int = 0
+    size: int = 0
+    first: int = 0
+    rows: int = 0
+    line: int = 1
+    lines: int = 0
+
+    def next(self) -> "RowRange":
+        """Return the empty range at which this one ends."""
+        return RowRange(
+            self.start + self.size, 0, self.first + self.rows, 0, self.line + self.lines
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader(ABC):
+    """The table in one file. `notes` say what was inferred about its format and layout."""
+
+    store: ByteStore
+    names: tuple[str, ...]
+    ranges: tuple[RowRange, ...]
+    has_header: bool = True
+    spreadsheet: bool = False
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def read(
+        self, rows: Array, floats: Collection[str], empty_rows: bool
+    ) -> tuple[pl.DataFrame, Array, list[str]]:
+        """Return those of the rising `rows` that are data, their numbers, and notes on the rest.
+
+        The columns in `floats` may be parsed at once. `empty_rows` is as in a `Selection`.
+        """
+
+    def place(self, row: int) -> str:
+        """Say where a row is, for a message."""
+        return f"{self.store.name}, row {row + 1}"
+
+    def range_of(self, row: int) -> RowRange:
+        return self.ranges[bisect_right(self.ranges, row, key=lambda each: each.first) - 1]
+
+    def by_range(self, rows: Array) -> Iterator[tuple[RowRange, Array]]:
+        """Yield each range that holds some of the rising `rows`, with their offsets in it."""
+        while len(rows):
+            found = self.range_of(int(rows[0]))
+            count = rows.searchsorted(found.first + found.rows)
+            yield found, rows[:count] - found.first
+            rows = rows[count:]
+
+    def slices(self, size: int) -> list[slice]:
+        """Split the rows into slices of about `size` bytes. An empty table has one empty slice."""
+        slices: list[slice] = []
+        filled = size
+        for each in self.ranges:
+            first, filled = (each.first, 0) if filled >= size else (slices.pop().start, filled)
+            slices.append(slice(first, each.next().first))
+            filled += each.size
+        return slices or [slice(0, 0)]
+
+
+def unsupported_format(name: str, kind: str) -> InputError:
+    return InputError(
+        f"{name} is {kind} file, which bayesrule does not read. Save it as CSV, xlsx or Parquet."
+    )
