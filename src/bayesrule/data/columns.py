@@ -41,9 +41,9 @@ class ColumnProfile:
     point_assumed: bool = False  # Whether only convention says that its 1.234 is a decimal.
 
     def __add__(self, other: ColumnProfile) -> ColumnProfile:
-        written = self.format if self.numbers else other.format
+        fmt = self.format if self.numbers else other.format
         numbers, words = self.numbers + other.numbers, self.words + other.words
-        return ColumnProfile(written, numbers, words, max(self.distinct, other.distinct))
+        return ColumnProfile(fmt, numbers, words, max(self.distinct, other.distinct))
 
     @property
     def content(self) -> Content:
@@ -87,14 +87,14 @@ def profile_columns(
         own = found[j].format
         decimal = options.decimal or own.decimal or mark
         assumed = found[j].point_assumed and not decimal
-        written = replace(
+        fmt = replace(
             own,
             decimal="." if assumed else decimal,
             is_date=own.is_date and not trust_strings,  # In a frame, only a dtype makes a date.
             date_order=options.dates or own.date_order or order,
             plain=own.plain and "," not in decimal,
         )
-        found[j] = replace(found[j], format=written, point_assumed=assumed)
+        found[j] = replace(found[j], format=fmt, point_assumed=assumed)
     return found
 
 
@@ -136,7 +136,7 @@ def _counted_profile(count: Counter[str], unit: str, spreadsheet: bool) -> Colum
     # A sheet's own 1.234 is a decimal, and a typo such as 2,5 must not turn many into thousands.
     point = count["point"] or (ambiguous and (spreadsheet or 0 < 5 * count["comma"] < ambiguous))
     orders = [order for order in DATE_ORDERS if count[order]]
-    written = NumberFormat(
+    fmt = NumberFormat(
         decimal="." * bool(point) + "," * bool(count["comma"]),
         is_date=count["date"] > count["number"],
         date_order=orders[0] if len(orders) == 1 else None,
@@ -144,11 +144,11 @@ def _counted_profile(count: Counter[str], unit: str, spreadsheet: bool) -> Colum
         plain=not count["not plain"],
     )
     words = count["present"] - numbers
-    return ColumnProfile(written, numbers, words, count["distinct"], ambiguous > 0)
+    return ColumnProfile(fmt, numbers, words, count["distinct"], ambiguous > 0)
 
 
 def parse_columns(
-    columns: Sequence[pl.Series], written: NumberFormat, missing: Sequence[str] | None, batch: Batch
+    columns: Sequence[pl.Series], fmt: NumberFormat, missing: Sequence[str] | None, batch: Batch
 ) -> tuple[Array, list[str]]:
     """Parse columns of one format as numbers, columns x rows, with notes on the first few words.
 
@@ -162,8 +162,8 @@ def parse_columns(
         return f"{batch.where(cell % len(batch))}, column {columns[cell // len(batch)].name!r}"
 
     cells = pl.concat(columns)
-    values, words = parse_numbers(cells, written, missing or (), where)
-    kind = "date" if written.is_date else "number"
+    values, words = parse_numbers(cells, fmt, missing or (), where)
+    kind = "date" if fmt.is_date else "number"
     notes = [
         f"{where(cell)}: {cells[cell].strip()[:60]!r} is not a {kind}, and counts as missing."
         for cell in words[:NOTED_WORDS].tolist()
@@ -181,8 +181,8 @@ def as_numbers(column: Array | Coded, name: str, batch: Batch) -> Array:
     import polars as pl
 
     levels = pl.Series(name, [None, *(v if isinstance(v, str) else None for v in column.levels)])
-    written = profile_columns([levels])[0].format
-    (parsed,), notes = parse_columns([levels.gather(column.codes)], written, (), batch)
+    fmt = profile_columns([levels])[0].format
+    (parsed,), notes = parse_columns([levels.gather(column.codes)], fmt, (), batch)
     if notes:
         batch.notes[name] = notes[0]
     return np.where(np.isnan(parsed), numbers.take(column.codes), parsed)

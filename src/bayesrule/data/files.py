@@ -95,9 +95,9 @@ class TableFile:
                 numbers[j] = column.to_numpy()
             else:
                 alike[self.formats[column.name], column.dtype].append(j)
-        for (written, _), positions in alike.items():
+        for (fmt, _), positions in alike.items():
             chosen = [columns[j] for j in positions]
-            values, words = parse_columns(chosen, written, self.options.missing, batch)
+            values, words = parse_columns(chosen, fmt, self.options.missing, batch)
             numbers.update(zip(positions, values, strict=True))
             notes += words
         return numbers, notes

@@ -11,7 +11,7 @@ from bayesrule.base.names import listing, normalise_name
 from bayesrule.base.types import Array
 from bayesrule.data.source import Form, Selection, Source
 
-_ROLES = {
+_HEADERS = {
     "posterior": r"posteriors?|probability|prob|weight|p|p\(h\w*\|d\w*\)|后验(概率)?|概率|权重",
     "prior": r"priors?|p\(h\w*\)|先验(概率)?",
     "likelihood": r"likelihoods?|p\(d\w*\|h\w*\)|似然(度)?",
@@ -35,12 +35,12 @@ class Hypotheses:
     classes: list[str] | None
 
 
-def _roles(source: Source) -> tuple[dict[str, int], list[int]]:
+def _find_columns(source: Source) -> tuple[dict[str, int], list[int]]:
     """Find the column of each role, by name or else by type, and the other numeric columns."""
     roles: dict[str, int] = {}
     for j, name in enumerate(source.names):
         for role in (
-            role for role, words in _ROLES.items() if re.fullmatch(words, normalise_name(name))
+            role for role, words in _HEADERS.items() if re.fullmatch(words, normalise_name(name))
         ):
             roles.setdefault(role, j)
     free = [(j, content) for j, content in enumerate(source.contents()) if j not in roles.values()]
@@ -63,7 +63,7 @@ def _roles(source: Source) -> tuple[dict[str, int], list[int]]:
 
 
 def read_hypotheses(source: Source) -> Hypotheses:
-    roles, classes = _roles(source)
+    roles, classes = _find_columns(source)
     used = [*roles.values(), *classes]
     words = (roles.get("name"), roles.get("prediction"))
     forms: tuple[Form, ...] = tuple("verbatim" if j in words else "number" for j in used)

@@ -23,7 +23,7 @@ from bayesrule.data.frames import as_codes, column_of, library_of, rows_of
 from bayesrule.data.sampling import sample_rows
 from bayesrule.data.source import Content, Selection, Source
 
-_NATIVE = tuple(map(np.dtype, "dflibB"))
+_KERNEL_DTYPES = tuple(map(np.dtype, "dflibB"))
 
 
 class MemorySource(Source):
@@ -115,11 +115,11 @@ class MatrixSource(MemorySource):
         block: Array = self.matrix[rows]
         if len(selection.columns) < len(self.names):
             block = block.take(selection.columns, axis=1)
-        return _native(block)
+        return _kernel_typed(block)
 
 
-def _native(values: Array) -> Array:
-    return values if values.dtype in _NATIVE else values.astype(float)
+def _kernel_typed(values: Array) -> Array:
+    return values if values.dtype in _KERNEL_DTYPES else values.astype(float)
 
 
 class SparseSource(MatrixSource):
@@ -145,7 +145,11 @@ class SparseSource(MatrixSource):
         block = Sparse.of(self.matrix).take(rows)
         if len(selection.columns) < len(self.names):
             block = Sparse.of(block.matrix()[:, list(selection.columns)])
-        return block if block.values.dtype in _NATIVE else Sparse.of(block.matrix().astype(float))
+        return (
+            block
+            if block.values.dtype in _KERNEL_DTYPES
+            else Sparse.of(block.matrix().astype(float))
+        )
 
 
 class FrameSource(MemorySource):
@@ -162,9 +166,9 @@ class FrameSource(MemorySource):
             twice = [name for name, count in Counter(self.names).items() if count > 1]
             raise InputError(f"Several columns are named {listing(twice)}. Rename them.")
         self._types = frame.dtypes.tolist() if self._pandas else frame.dtypes
-        self._plain = [self._is_plain(dtype) for dtype in self._types]
+        self._numeric = [self._is_numeric(dtype) for dtype in self._types]
 
-    def _is_plain(self, dtype: Any) -> bool:
+    def _is_numeric(self, dtype: Any) -> bool:
         if self._pandas:
             return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
         return bool(dtype.is_float() or dtype.is_integer())
@@ -178,9 +182,9 @@ class FrameSource(MemorySource):
 
     @cached_property
     def _contents(self) -> list[Content]:
-        others = [self._series[j] for j, plain in enumerate(self._plain) if not plain]
+        others = [self._series[j] for j, numeric in enumerate(self._numeric) if not numeric]
         profiles = iter(profile_columns(others, trust_strings=True))
-        return ["number" if plain else next(profiles).content for plain in self._plain]
+        return ["number" if numeric else next(profiles).content for numeric in self._numeric]
 
     def dates(self) -> tuple[str, ...]:
         return tuple(compress(self.names, map(is_date, self._types)))
@@ -194,9 +198,9 @@ class FrameSource(MemorySource):
     def block(self, selection: Selection, rows: RowIndex) -> CellBlock | None:
         chosen = list(selection.columns)
         alike = "string" not in selection.forms or len({self._types[j] for j in chosen}) == 1
-        if not (chosen and alike and all(self._plain[j] for j in chosen)):
+        if not (chosen and alike and all(self._numeric[j] for j in chosen)):
             return None
         block = rows_of(self.frame, rows)
         if chosen != list(range(len(self.names))):
             block = block.iloc[:, chosen] if self._pandas else block[:, chosen]
-        return _native(block.to_numpy())
+        return _kernel_typed(block.to_numpy())

@@ -22,7 +22,7 @@ def is_text(dtype: pl.DataType) -> bool:
 
 
 def parse_numbers(
-    cells: pl.Series, written: NumberFormat, missing: Sequence[str], where: Callable[[int], str]
+    cells: pl.Series, fmt: NumberFormat, missing: Sequence[str], where: Callable[[int], str]
 ) -> tuple[Array, Array]:
     """Return the values, with NaN for missing, and the positions of the cells that are words.
 
@@ -31,13 +31,13 @@ def parse_numbers(
     words = np.zeros(0, int)
     if is_text(cells.dtype):
         cells = cells.cast(pl.String)
-        parsed = _parse_plain(cells, written)
+        parsed = _parse_plain(cells, fmt)
         if parsed.null_count() > cells.null_count():
             rows = (parsed.is_null() & cells.is_not_null()).arg_true()
             rest = cells[rows].str.strip_chars(WHITESPACE)
             rows, rest = (s.filter(~rest.is_in([*MISSING_NUMBER, *missing])) for s in (rows, rest))
             if len(rest):
-                found = _parse_formatted(rest, written, lambda k: where(rows[k]))
+                found = _parse_formatted(rest, fmt, lambda k: where(rows[k]))
                 parsed, words = parsed.scatter(rows, found), rows.filter(found.is_null()).to_numpy()
     else:
         parsed = to_days(cells) if cells.dtype.is_temporal() else cells
@@ -48,31 +48,29 @@ def parse_numbers(
     return values, words
 
 
-def _parse_plain(cells: pl.Series, written: NumberFormat) -> pl.Series:
+def _parse_plain(cells: pl.Series, fmt: NumberFormat) -> pl.Series:
     """Parse the cells that need no regular expression, and leave the others null."""
-    if written.is_date:
+    if fmt.is_date:
         return parse_iso_dates(cells)
-    if "," in written.decimal:
+    if "," in fmt.decimal:
         cells = cells.set(cells.str.contains(".", literal=True).fill_null(False), None)
-    if written.decimal == ",":
+    if fmt.decimal == ",":
         cells = cells.str.replace(",", ".", literal=True)
     return cells.str.strip_chars_start(" ").cast(pl.Float64, strict=False)
 
 
-def _parse_formatted(
-    cells: pl.Series, written: NumberFormat, where: Callable[[int], str]
-) -> pl.Series:
+def _parse_formatted(cells: pl.Series, fmt: NumberFormat, where: Callable[[int], str]) -> pl.Series:
     """Parse each distinct cell both ways. Where the format does not choose, they must agree."""
     distinct = cells.unique(maintain_order=True)
-    if written.is_date:
+    if fmt.is_date:
         first, second = parse_dates(_normalised(distinct))
-        chosen = {"day-first": first, "month-first": second}.get(written.date_order or "")
+        chosen = {"day-first": first, "month-first": second}.get(fmt.date_order or "")
         choice = 'the day or the month first. Give `dates="day-first"` or `dates="month-first"`'
     else:
         first, second = _parse_decimals(
-            distinct.str.strip_suffix(written.unit).str.strip_chars(WHITESPACE)
+            distinct.str.strip_suffix(fmt.unit).str.strip_chars(WHITESPACE)
         )
-        chosen = {".": first, ",": second}.get(written.decimal)
+        chosen = {".": first, ",": second}.get(fmt.decimal)
         choice = 'a decimal mark or a thousands mark. Give `decimal="."` or `decimal=","`'
     if chosen is None:
         for cell in distinct.filter(first != second).head(1):

@@ -40,7 +40,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: FilePath) -> None:
 
 
 def as_text(frames: Iterable[pl.DataFrame], separator: str = ",") -> Iterator[bytes]:
-    """Delimited UTF-8 in which no cell runs as a formula when a spreadsheet opens it."""
+    """Yield delimited UTF-8 in which no cell runs as a formula when a spreadsheet opens it."""
     for number, frame in enumerate(frames):
         text = io.BytesIO()
         write = partial(
@@ -53,7 +53,7 @@ def as_text(frames: Iterable[pl.DataFrame], separator: str = ",") -> Iterator[by
 
 
 def _escape_formulas(column: pl.Series) -> pl.Series:
-    """With an apostrophe before each text that would be a formula. Signed numbers are none."""
+    """Put an apostrophe before each text that would be a formula, but not a signed number."""
     if not is_text(column.dtype):
         return column
     levels = column.unique().cast(pl.String)

@@ -109,9 +109,9 @@ class Dialect:
         quotes = self._paired_quotes(data)
         if quotes is not None and not (last and len(quotes) % 2):
             return quotes
-        separator = self._separator_pattern
+        separator, padding, quoted = self._patterns
         unfinished = "" if last else r'|"(?:[^"]|"")*+\Z'
-        pattern = rf"(?:^|(?<={separator})){self._padding}(?:{self._quoted}{unfinished})"
+        pattern = rf"(?:^|(?<={separator})){padding}(?:{quoted}{unfinished})"
         text = data.decode(errors="surrogateescape")
         edges = [i for cell in re.finditer(pattern, text, re.M) for i in cell.span()]
         pieces = (text[a:b].encode(errors="surrogateescape") for a, b in pairwise([0, *edges]))
@@ -135,19 +135,15 @@ class Dialect:
 
     @cached_property
     def _cell(self) -> re.Pattern[str]:
-        separator = self._separator_pattern
-        bare = rf"((?:(?!{separator})[^\n])*+)"
-        return re.compile(rf"(?:{self._padding}{self._quoted}|{bare})({separator})?", re.M)
+        separator, padding, quoted = self._patterns
+        return re.compile(
+            rf"(?:{padding}{quoted}|((?:(?!{separator})[^\n])*+))({separator})?", re.M
+        )
 
-    @property
-    def _separator_pattern(self) -> str:
-        return r"[^\S\n]" if self.separator == SPACES else re.escape(self.separator)
-
-    @property
-    def _padding(self) -> str:
-        return "" if self.separator == SPACES else " *+"
-
-    @property
-    def _quoted(self) -> str:
+    @cached_property
+    def _patterns(self) -> tuple[str, str, str]:
+        """Regular expressions for a separator, the spaces around quotes, and a quoted cell."""
+        spaces = self.separator == SPACES
+        separator, padding = (r"[^\S\n]", "") if spaces else (re.escape(self.separator), " *+")
         inside = r'[^"]++' if self.multiline else r'[^"\n]++'
-        return rf'"((?:{inside}|"")*+)"{self._padding}(?:\r?$|(?={self._separator_pattern}))'
+        return separator, padding, rf'"((?:{inside}|"")*+)"{padding}(?:\r?$|(?={separator}))'

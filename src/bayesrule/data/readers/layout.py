@@ -40,7 +40,7 @@ def find_layout(
     expected: Sequence[str],
     name: str,
 ) -> Layout:
-    """Lay out trimmed records, of which some cell is filled. `titles`: whether to look for any."""
+    """Find the table in trimmed records, not all empty. `titles` allows rows above the header."""
     filled = [i for i, row in enumerate(records) if any(row)]
     width = usual_width([records[i] for i in filled])
     limits.require_within(width, limits.COLUMNS, f"columns in {name}", "Leave some out.")
@@ -119,7 +119,7 @@ def unique_names(written: Sequence[str]) -> tuple[str, ...]:
 
 
 def _uncommented(row: TextRow, width: int) -> TextRow:
-    """NumPy writes its header as a comment."""
+    """Strip the comment mark that NumPy writes before its header."""
     if row[0] == "#" and len(row) == width + 1:
         return row[1:]
     return [row[0].removeprefix("# "), *row[1:]] if len(row) == width > 1 else row

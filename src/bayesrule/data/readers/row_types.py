@@ -81,7 +81,7 @@ class RowClassifier:
         return (counting and (unlike or from_zero)) or (named and len(values) > 3)
 
     def is_units(self, row: TextRow) -> bool:
-        if re.fullmatch("[-=:]+", "".join(row)):  # No units, or a rule under the header.
+        if re.fullmatch("[-=:]+", "".join(row)):  # Dashes for no unit, or an underline.
             return not any(set(row).intersection(cells) for cells in self.columns.values())
         words = self.words_over_numbers(row)
         if not words or self.recurring(row) or any(cell in self.numbers for cell in row):

@@ -32,7 +32,7 @@ def open_sheet(
     """Return the text of the chosen sheet, or else of the best one, and a note on the choice."""
     with store.damaged_if("workbook", *_DAMAGE, *_DAMAGE_IN_XML):
         book = _Workbook(store)
-        sheets = list(book.parts)
+        sheets = list(book.xml_paths)
         if chosen is None:
             sheet = book.best_sheet(expected)
         elif chosen not in sheets and chosen.isdecimal() and 1 <= int(chosen) <= len(sheets):
@@ -53,20 +53,20 @@ class _Workbook:
             raise unsupported_format(store.name, "a zip, ods or xlsb")
         links = ElementTree.fromstring(self.archive.read("xl/_rels/workbook.xml.rels"))
         targets = {link.get("Id"): link.get("Target", "") for link in links}
-        self.parts: dict[str, str] = {}
+        self.xml_paths: dict[str, str] = {}
         self.visible: list[str] = []
         book = ElementTree.fromstring(self.archive.read("xl/workbook.xml"))
         for sheet in book.iterfind(".//{*}sheet"):
             target = next(targets[value] for key, value in sheet.items() if key.endswith("}id"))
             if "chartsheets" not in target:
                 title = sheet.attrib["name"]
-                self.parts[title] = target[1:] if target.startswith("/") else f"xl/{target}"
+                self.xml_paths[title] = target[1:] if target.startswith("/") else f"xl/{target}"
                 self.visible += [title] * (sheet.get("state", "visible") == "visible")
         self.reader = fastexcel.read_excel(data)
 
     def best_sheet(self, expected: Sequence[str]) -> str:
         """Choose the first sheet that is a table, has the most expected names, and is large."""
-        sheets = self.visible or list(self.parts)
+        sheets = self.visible or list(self.xml_paths)
         if len(sheets) == 1:
             return sheets[0]
         wanted = set(map(normalise_name, expected))
@@ -82,7 +82,7 @@ class _Workbook:
 
     def cells(self, sheet: str) -> pl.DataFrame:
         """Read every cell as text, from the sheet's first row down."""
-        xml = self.archive.read(self.parts[sheet])
+        xml = self.archive.read(self.xml_paths[sheet])
         load = partial(self.reader.load_sheet, sheet, header_row=None)
         if not (self._checked_height(xml, sheet) or load().width):
             return pl.DataFrame()
@@ -101,7 +101,7 @@ class _Workbook:
         return pl.DataFrame(columns)
 
     def _checked_height(self, xml: bytes, sheet: str) -> int:
-        """The library holds every cell up to the farthest, whether it is filled or not."""
+        """Refuse a huge range, since fastexcel allocates every cell up to the farthest."""
         tags = pl.Series([xml.decode(errors="replace")]).str.extract_all(_FILLED).explode()
         places = tags.drop_nulls().str.split(' r="').list.last().str.split('"').list.first()
         letters = places.str.strip_chars_end(digits).unique()
