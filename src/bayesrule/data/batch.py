@@ -137,6 +137,7 @@ class Batch:
     labels, weights, kept: the target, the row weights and the columns to copy to the output.
     notes: what the reader met, keyed by subject so that each is said once.
     place: where a row is, in words, from its id.
+    groups: a uint64 key for each row, which is equal for the rows of one group.
     """
 
     cells: CellBlock
@@ -146,6 +147,7 @@ class Batch:
     kept: pl.DataFrame | None = None
     notes: dict[str, str] = field(default_factory=dict)
     place: Callable[[int], str] | None = None
+    groups: Array | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -198,6 +200,7 @@ class Batch:
             None if self.kept is None else self.kept[rows],
             self.notes,
             self.place,
+            None if self.groups is None else self.groups[rows],
         )
 
     def only(self, columns: Positions) -> Batch:
@@ -221,7 +224,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
     filled = [batch for batch in batches if len(batch)] or batches[:1]
     if len(filled) == 1:
         return filled[0]
-    fields = ("cells", "ids", "labels", "weights")
+    fields = ("cells", "ids", "labels", "weights", "groups")
     return Batch(**{name: _concatenate([getattr(b, name) for b in filled]) for name in fields})
 
 

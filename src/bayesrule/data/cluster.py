@@ -13,10 +13,12 @@ import numpy as np
 from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
 from bayesrule.base.threads import blocks
-from bayesrule.data.batch import Batch, joined
+from bayesrule.base.types import Array
+from bayesrule.data.batch import Batch, RowIndex, joined, row_numbers
 from bayesrule.data.files import FileSource
 from bayesrule.data.memory import FrameSource
 from bayesrule.data.readers.text import OnDisk, is_pipe
+from bayesrule.data.sampling import sample_ranges
 from bayesrule.data.source import PART_IDS, Content, Result, Selection, Source
 
 try:
@@ -46,23 +48,27 @@ def _tree_sum(jobs: list[Any]) -> Any:
     return jobs[0].compute()
 
 
-def _numbered(batch: Batch, partition: int) -> Batch:
-    batch.ids = batch.ids + partition * PART_IDS
-    batch.place = partial(_place, partition)
-    return batch
+class _Partition(FrameSource):
+    """One partition of a Dask frame, whose row ids differ from those of every other."""
+
+    def __init__(self, frame: Any, index: int) -> None:
+        super().__init__(frame)
+        self.index = index
+
+    def empty_batch(self, rows: RowIndex) -> Batch:
+        return Batch([], row_numbers(rows) + self.index * PART_IDS, place=_place)
 
 
-def _place(partition: int, key: int) -> str:
-    return f"partition {partition}, row {key % PART_IDS + 1}"
+def _place(row_id: int) -> str:
+    return f"partition {row_id // PART_IDS}, row {row_id % PART_IDS + 1}"
 
 
 def _partition_total(frame: Any, index: int, work: Any, selection: Selection) -> Any:
-    return FrameSource(frame).total(lambda batch: work(_numbered(batch, index)), selection)
+    return _Partition(frame, index).total(work, selection)
 
 
-def _partition_sample(frame: Any, index: int, selection: Selection, rows: int) -> list[Batch]:
-    batch = _numbered(FrameSource(frame).sample(selection, max(rows, 1))[0], index)
-    return [batch.detached(np.arange(len(batch)))]
+def _partition_sample(frame: Any, index: int, selection: Selection, rows: Array) -> list[Batch]:
+    return [_Partition(frame, index).batch(selection, rows).detached(np.arange(len(rows)))]
 
 
 class _Description(NamedTuple):
@@ -100,16 +106,15 @@ class DaskSource(Source):
     def sample(self, selection: Selection, rows: int) -> tuple[Batch, bool]:
         counts = [part.rows for part in self._descriptions]
         self.rows = sum(counts)
-        share = min(1, rows / max(self.rows, 1))
-        jobs = [
-            dask.delayed(_partition_sample)(part, i, selection, round(size * share))
-            for i, (part, size) in enumerate(zip(self._partitions, counts, strict=True))
-        ]
-        return joined(_tree_sum(jobs)), share == 1
+        ids = sample_ranges([(i * PART_IDS, count) for i, count in enumerate(counts)], rows)
+        chosen = np.split(ids % PART_IDS, ids.searchsorted(np.arange(1, len(counts)) * PART_IDS))
+        job = _job(_partition_sample, selection=selection)
+        jobs = [job(part, i, rows=chosen[i]) for i, part in enumerate(self._partitions)]
+        return joined(_tree_sum(jobs)), self.rows <= rows
 
     def parts(self, selection: Selection) -> Iterator[Callable[[], Batch]]:
-        for partition in self._partitions:
-            yield from FrameSource(partition.compute()).parts(selection)
+        for index, partition in enumerate(self._partitions):
+            yield from _Partition(partition.compute(), index).parts(selection)
 
     def total(self, work: Callable[[Batch], Result], selection: Selection) -> Result:
         job = _job(_partition_total, work=work, selection=selection)

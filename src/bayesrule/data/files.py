@@ -30,7 +30,10 @@ from bayesrule.data.columns import (
     profile_columns,
     require_scalar,
 )
+from bayesrule.data.frames import column_of
+from bayesrule.data.hashing import group_keys
 from bayesrule.data.options import WHITESPACE, NumberFormat, ReadOptions
+from bayesrule.data.parsing import is_text
 from bayesrule.data.readers.formats import open_reader
 from bayesrule.data.readers.reader import Reader
 from bayesrule.data.sampling import sample_ranges, sample_rows
@@ -63,7 +66,8 @@ class TableFile:
         names = list(self.formats)
         features = list(zip(selection.columns, selection.forms, strict=True))
         numeric = [j for j, form in (*features, (selection.weight, "number")) if form == "number"]
-        text = {j for j, form in features if form != "number"} | {selection.target, *selection.keep}
+        text: set[int | None] = {j for j, form in features if form != "number"}
+        text |= {selection.target, selection.group, *selection.keep}
         floats = {n for j, n in enumerate(names) if self.formats[n].plain and j not in text}
         frame, rows, notes = self.reader.read(row_numbers(rows), floats, selection.empty_rows)
         batch = Batch([], rows + self.offset, place=self.place)
@@ -81,6 +85,11 @@ class TableFile:
             batch.labels = as_levels(columns[selection.target])
         if selection.weight is not None:
             batch.weights = numbers[selection.weight]
+        if selection.group is not None:
+            column = columns[selection.group]
+            typed = not (is_text(column.dtype) or self.options.missing)
+            groups = column_of(column) if typed else as_levels(column, self.options.markers)
+            batch.groups = group_keys(groups, batch.ids)
         if selection.keep:
             kept = pl.DataFrame([as_text(columns[j]) for j in selection.keep])
             batch.kept = kept.select(pl.all().str.strip_chars(WHITESPACE).replace("", None))

@@ -71,7 +71,7 @@ def as_codes(column: Array | Coded) -> Coded:
 
 
 def as_vector(values: Any, rows: int, what: str) -> Any:
-    """Check the length of labels or weights that were passed apart from the table."""
+    """Check the length of labels, weights or groups that were passed apart from the table."""
     if library_of(values) not in ("pandas", "polars"):
         mixed = isinstance(values, list | tuple) and len(set(map(type, values))) > 1
         values = np.asarray(values, dtype=object if mixed else None)

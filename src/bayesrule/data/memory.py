@@ -20,6 +20,7 @@ from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, CellBlock, Coded, RowIndex, Sparse, row_numbers
 from bayesrule.data.columns import as_numbers, is_date, profile_columns
 from bayesrule.data.frames import as_codes, column_of, library_of, rows_of
+from bayesrule.data.hashing import group_keys
 from bayesrule.data.sampling import sample_rows
 from bayesrule.data.source import Content, Selection, Source
 
@@ -27,10 +28,11 @@ _KERNEL_DTYPES = tuple(map(np.dtype, "dflibB"))
 
 
 class MemorySource(Source):
-    """A table in memory. `labels` and `weights` are vectors that came apart from it."""
+    """A table in memory. `labels`, `weights` and `groups` are vectors passed apart from it."""
 
     labels: Any = None
     weights: Any = None
+    groups: Any = None
 
     @abstractmethod
     def column(self, position: int, rows: RowIndex) -> Array | Coded: ...
@@ -44,8 +46,12 @@ class MemorySource(Source):
         rows = sizes.BATCH_CELLS // (len(selection.columns) + 4)
         return max(rows, min(4096, 3 * rows)) + 64
 
+    def empty_batch(self, rows: RowIndex) -> Batch:
+        """Make a batch with the ids of some rows, and no cells yet."""
+        return Batch([], row_numbers(rows))
+
     def batch(self, selection: Selection, rows: RowIndex) -> Batch:
-        batch = Batch([], row_numbers(rows))
+        batch = self.empty_batch(rows)
         if (block := self.block(selection, rows)) is None:
             block = [self.column(position, rows) for position in selection.columns]
             for j, (column, form) in enumerate(zip(block, selection.forms, strict=True)):
@@ -56,6 +62,8 @@ class MemorySource(Source):
             batch.labels = as_codes(labels)
         if (weights := self._role(selection.weight, self.weights, rows)) is not None:
             batch.weights = as_numbers(weights, "weight", batch)
+        if (groups := self._role(selection.group, self.groups, rows)) is not None:
+            batch.groups = group_keys(groups, batch.ids)
         return batch
 
     def _role(self, position: int | None, vector: Any, rows: RowIndex) -> Array | Coded | None:

@@ -29,6 +29,7 @@ class Roles:
     target: int | None
     weight: int | None
     exact_labels: bool
+    group: int | None = None
 
     @classmethod
     def of(
@@ -41,24 +42,30 @@ class Roles:
         exact_labels: bool,
         numeric_kind: Kind,
         sparse_counts: bool,
+        group: str | int | None = None,
     ) -> Roles:
-        """`given` are the user's kinds. The model chooses the last two."""
+        """`given` are the user's kinds. The model chooses `numeric_kind` and `sparse_counts`."""
         if not isinstance(given, Mapping | str | None):
             raise InputError("Give `kinds=` as one kind for all columns, or as a dict by column.")
         kinds = _default_kinds(source, given, numeric_kind, sparse_counts)
-        weight_at, target_at = None if weight is None else source.position(weight), None
+        weight_at, group_at = (None if c is None else source.position(c) for c in (weight, group))
+        target_at = None
         if not source.labelled:
             target_at = len(kinds) - 1 if target is None else source.position(target)
-        if weight_at is not None and weight_at == target_at:
-            raise InputError(f"{source.names[weight_at]!r} cannot be both `target=` and `weight=`.")
+            if target_at in (weight_at, group_at):
+                name, role = (
+                    source.names[target_at],
+                    "weight" if target_at == weight_at else "group",
+                )
+                raise InputError(f"{name!r} cannot be both `target=` and `{role}=`.")
         by_column = given if isinstance(given, Mapping) else {}
         stated = {source.position(column): _kind_named(kind) for column, kind in by_column.items()}
-        for position in (*map(source.position, ignore), weight_at):
+        for position in (*map(source.position, ignore), weight_at, group_at):
             if position is not None:
                 stated[position] = "ignore"
         for position, kind in stated.items():
             kinds[position] = kind
-        return cls(source, kinds, set(stated), target_at, weight_at, exact_labels)
+        return cls(source, kinds, set(stated), target_at, weight_at, exact_labels, group_at)
 
     def arranged(self) -> tuple[Schema, Selection]:
         """Return the model's schema, and the selection that reads the source for it."""
@@ -67,19 +74,19 @@ class Roles:
         def without_target(values: Sequence[Any]) -> tuple[Any, ...]:
             return tuple(values) if at is None else (*values[:at], *values[at + 1 :])
 
-        target, weight = (None if j is None else source.names[j] for j in (at, self.weight))
+        roles = at, self.weight, self.group
+        target, weight, group = (None if j is None else source.names[j] for j in roles)
         columns = without_target(source.names), without_target(self.kinds)
         schema = Schema(
-            *columns, source.named, target, at, weight, self.exact_labels, source.dates()
+            *columns, source.named, target, at, weight, self.exact_labels, source.dates(), group
         )
         if not schema.used:
             raise InputError(
                 f"There is no column to learn from in {source.name}, besides the target."
             )
         used = schema.used if at is None else tuple(j + (j >= at) for j in schema.used)
-        return schema, replace(
-            schema.own_selection, columns=used, target=at, weight=self.weight, empty_rows=False
-        )
+        selection = replace(schema.own_selection, columns=used, empty_rows=False)
+        return schema, replace(selection, target=at, weight=self.weight, group=self.group)
 
     def recognised(self, sample: Batch, selection: Selection, numbers: bool) -> Roles:
         """Recognise prose and ids among the strings, and with `numbers` row counters too."""

@@ -7,13 +7,23 @@ import numpy as np
 from bayesrule.base.chance import SAMPLING, uniform
 from bayesrule.base.types import Array
 
+_RUN_ROWS = 32
+_LEAST_RUNS = 200
+
 
 def sample_rows(total: int, wanted: int) -> Array:
-    """Return `wanted` rising positions below `total`: one from each of as many equal strata."""
-    if total <= wanted:
-        return np.arange(total)
-    edges = np.arange(wanted + 1) * total // max(wanted, 1)
-    rows: Array = edges[:-1] + (uniform(edges[:-1], SAMPLING) * np.diff(edges)).astype(int)
+    """Return `wanted` rising positions below `total`, as short runs of neighbouring rows.
+
+    This is stratified cluster sampling: each of many equal strata gives one run, at a random
+    offset. Runs show whether neighbours are alike, and random offsets meet rows that occur twice.
+    """
+    if total <= wanted or not wanted:
+        return np.arange(min(total, wanted))
+    runs = min(wanted, max(_LEAST_RUNS, wanted // _RUN_ROWS))
+    # How many rows are taken, and how many are left out, before each stratum.
+    taken, left = (np.arange(runs + 1) * rows // runs for rows in (wanted, total - wanted))
+    offsets = (uniform(np.arange(runs), SAMPLING) * (np.diff(left) + 1)).astype(int)
+    rows: Array = np.arange(wanted) + np.repeat(left[:-1] + offsets, np.diff(taken))
     return rows
 
 

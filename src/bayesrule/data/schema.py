@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import Literal, TypeAlias, get_args
 
 from bayesrule.base.errors import InputError, plural
-from bayesrule.base.names import find, listing
+from bayesrule.base.names import find, listing, matches
 from bayesrule.base.value import Value, require
 from bayesrule.data.source import Form, Selection, Source
 
@@ -38,6 +38,7 @@ class Schema(Value, frozen=True):
     names, kinds: every column but the target.
     named: whether the names were the table's own. If not, columns are matched by position.
     target_at: where the target stood among the columns.
+    weight, group: the ignored columns that held the rows' weights and groups.
     A batch holds the columns that are not ignored, and the models number them from 0.
     """
 
@@ -49,10 +50,12 @@ class Schema(Value, frozen=True):
     weight: str | None = None
     exact_labels: bool = False
     dates: tuple[str, ...] = ()
+    group: str | None = None
 
     def __post_init__(self) -> None:
         require(len(self.names) == len(self.kinds), "Columns and kinds")
         require(self.weight is None or self.weight in self.names, "Columns and weights")
+        require(self.group is None or self.group in self.names, "Columns and groups")
 
     @cached_property
     def _distinct(self) -> set[Kind]:
@@ -107,9 +110,13 @@ class Schema(Value, frozen=True):
 
     def labelled_selection(self, source: Source) -> Selection:
         """Return the selection that reads more training rows from `source`."""
-        target = weight = None
+        target = weight = group = None
         if self.weight is not None:
             (weight,) = self._locate(source, [self.names.index(self.weight)])
+        if self.group is not None and (
+            not self._by_name(source) or matches(self.group, source.names)
+        ):
+            (group,) = self._locate(source, [self.names.index(self.group)])
         if not source.labelled:
             by_name = self._by_name(source) and self.target is not None
             target = (
@@ -119,7 +126,9 @@ class Schema(Value, frozen=True):
                 raise InputError(
                     f"There is no column of classes in {source.name}. Give the labels."
                 )
-        return replace(self.selection(source), target=target, weight=weight, empty_rows=False)
+        return replace(
+            self.selection(source), target=target, weight=weight, group=group, empty_rows=False
+        )
 
     def _check_dates(self, source: Source, columns: Sequence[int]) -> None:
         """Refuse a column that was dates and is now numbers, or the reverse."""

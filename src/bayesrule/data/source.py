@@ -34,6 +34,7 @@ class Selection:
 
     `sparse` says that sparse rows will stay sparse, so that a batch may hold many.
     `empty_rows` says that a file's row of bare separators is a case with every cell missing.
+    `group` is the column that says which rows depend on each other, such as a subject's id.
     """
 
     columns: tuple[int, ...]
@@ -43,6 +44,7 @@ class Selection:
     keep: tuple[int, ...] = ()
     sparse: bool = False
     empty_rows: bool = False
+    group: int | None = None
 
 
 class Source(ABC):

@@ -50,13 +50,17 @@ def _is_path(item: Any) -> bool:
     )
 
 
-def in_memory(data: Any, labels: Any = None, weights: Any = None) -> MemorySource:
+def in_memory(
+    data: Any, labels: Any = None, weights: Any = None, groups: Any = None
+) -> MemorySource:
     """Make a source of a table in memory, with any vectors that are passed apart from it."""
     source = _table(data)
     if labels is not None:
         source.labels, source.labelled = as_vector(labels, source.rows, "labels"), True
     if weights is not None:
         source.weights = as_vector(weights, source.rows, "weights")
+    if groups is not None:
+        source.groups = as_vector(groups, source.rows, "groups")
     return source
 
 

@@ -1,0 +1,82 @@
+"""64-bit hashes of a column's values, the same in every batch, process and kind of source.
+
+Values with the same label text hash alike. A text that is the usual way to write a number hashes
+as that number, so that a column of numbers never has to be written out.
+"""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from bayesrule.base.chance import scramble
+from bayesrule.base.names import label_text
+from bayesrule.base.types import Array
+from bayesrule.data.batch import Coded, factorize
+
+_WHOLE, _FRACTION, _TEXT, _ROW_ID = range(252, 256)
+"""Streams of `scramble`, far from those that draw folds and samples."""
+
+_WIDTH = 32  # The bytes of a text that is hashed in NumPy. A longer one is digested to this.
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
+_NUMERAL_BYTES = np.isin(np.arange(256), list(b"0123456789.+-einf\0"))
+
+
+def column_hashes(column: Array | Coded) -> Array:
+    """Return a uint64 for each row, which is 0 only where the cell is missing."""
+    if isinstance(column, Coded):
+        if len(column.levels) > len(column):
+            column = column.compact()
+        hashes = np.maximum(_text_hashes([label_text(level) for level in column.levels]), 1)
+        return np.append(np.uint64(0), hashes).take(column.codes)
+    if column.dtype.kind in "iu":
+        return np.asarray(np.maximum(scramble(column, _WHOLE), 1))
+    if column.dtype.kind != "f":
+        return column_hashes(factorize(column))
+    if column.dtype == np.float32:  # Its 0.1 is the float64 0.1, as in its label text.
+        coded = factorize(column)
+        column = np.array([np.nan, *coded.levels]).take(coded.codes)
+    return np.where(np.isnan(column), np.uint64(0), np.maximum(_float_hashes(column), 1))
+
+
+def group_keys(column: Array | Coded, ids: Array) -> Array:
+    """Hash a column of groups. A row whose cell is missing is a group of its own."""
+    keys = column_hashes(column)
+    missing = np.flatnonzero(keys == 0)
+    keys[missing] = scramble(ids[missing], _ROW_ID)
+    return keys
+
+
+def _float_hashes(values: Array) -> Array:
+    values = values.astype(float, copy=False)
+    whole = (values == np.rint(values)) & (np.abs(values) < 2**63)
+    hashes = scramble(values.view(np.uint64), _FRACTION)
+    hashes[whole] = scramble(values[whole].astype(np.int64), _WHOLE)
+    return hashes
+
+
+def _text_hashes(texts: Sequence[str]) -> Array:
+    encoded = (text.encode(errors="surrogatepass") for text in texts)
+    short = [b if len(b) <= _WIDTH else hashlib.sha256(b).digest() for b in encoded]
+    padded = np.array(short, f"S{_WIDTH}")
+    hashes = np.zeros(len(texts), np.uint64)
+    for word in padded.view("<u8").reshape(-1, _WIDTH // 8).T:
+        hashes = scramble(hashes ^ word, _TEXT)
+
+    # Plain whole numbers are the usual ids, so NumPy parses them. Python parses other numbers.
+    characters = padded.view(np.uint8).reshape(-1, _WIDTH)
+    plain = np.strings.isdigit(padded) & (characters[:, 0] != ord("0")) & (characters[:, 18] == 0)
+    hashes[plain] = scramble(padded[plain].astype(np.int64), _WHOLE)
+    integers, floats = {}, {}
+    for k in np.flatnonzero(~plain & _NUMERAL_BYTES[characters].all(axis=1)).tolist():
+        if (match := _INTEGER.fullmatch(texts[k])) and -(2**63) <= int(match[1]) < 2**64:
+            integers[k] = int(match[1]) % 2**64
+        else:
+            with suppress(ValueError):
+                if repr(float(texts[k])) == texts[k]:
+                    floats[k] = float(texts[k])
+    hashes[list(integers)] = scramble(np.fromiter(integers.values(), np.uint64), _WHOLE)
+    hashes[list(floats)] = _float_hashes(np.fromiter(floats.values(), float))
+    return hashes
