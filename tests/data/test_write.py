@@ -28,6 +28,10 @@ def test_parts_make_one_table(tmp_path, suffix):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def flags(output=None, header=None):
+    return OutputFlags(output, keep=None, details=False, header=header)
+
+
 def test_txt_has_six_digits(tmp_path):
     write_table([FRAME], tmp_path / "out.txt")
     assert (
@@ -67,18 +71,18 @@ def test_refusals(tmp_path):
     with pytest.raises(InputError, match="rows for a sheet"):
         write_table([pl.DataFrame({"n": pl.zeros(2**20, eager=True)})], tmp_path / "out.xlsx")
     with pytest.raises(InputError, match="--header has 1 name, but the output has 2"):
-        write_rows([FRAME], OutputFlags(header=["a"]), [])
+        write_rows([FRAME], flags(header=["a"]), [])
     assert not list(tmp_path.iterdir())
 
 
 def test_a_pipe_gets_csv(capsys):
-    write_rows([FRAME[1:2], FRAME[1:2]], OutputFlags(header=["a,b"]), [])
+    write_rows([FRAME[1:2], FRAME[1:2]], flags(header=["a,b"]), [])
     assert capsys.readouterr().out == 'a,b\n1e-7,"a,b"\n1e-7,"a,b"\n'
 
 
 def test_a_terminal_gets_the_first_rows(capsys, monkeypatch):
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
-    write_rows([FRAME] * 20, OutputFlags(), [])
+    write_rows([FRAME] * 20, flags(), [])
     out, err = capsys.readouterr()
     assert out.count("0.333333") == 17
     assert "10 more rows" in err

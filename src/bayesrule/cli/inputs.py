@@ -12,7 +12,7 @@ from bayesrule.cli.console import note
 from bayesrule.cli.options import ReadingFlags
 
 if TYPE_CHECKING:
-    from bayesrule.data.stored import FileSource
+    from bayesrule.data.files import FileSource
 
 _SLOW_ROWS = 100_000
 
@@ -26,7 +26,7 @@ def opened(
     passes: int = 1,
 ) -> Iterator["FileSource"]:
     """`expected`: column names that the user gave. `passes`: how often all rows are read."""
-    from bayesrule.data.stored import FileSource
+    from bayesrule.data.files import FileSource
 
     with ExitStack() as stack:
         if scheduler:

@@ -14,7 +14,7 @@ from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, as_label
 from bayesrule.data.frames import library_of
-from bayesrule.data.options import ReadOptions
+from bayesrule.data.options import MISSING, ReadOptions
 from bayesrule.data.source import Form, Selection
 from bayesrule.data.sources import open_source
 from bayesrule.network.graph import Graph, Names
@@ -34,11 +34,9 @@ def _state_code(states: Names, cell: Any, markers: Sequence[str] | None = None) 
         return UNOBSERVED
     if (exact := states.exact.get(label_text(label))) is not None:
         return exact
-    if not matches(label, states):
-        from bayesrule.data.readers.cells import MISSING
-
-        if label_text(label).strip() in ("", *(MISSING if markers is None else ())):
-            return UNOBSERVED
+    usual = MISSING if markers is None else ()
+    if not matches(label, states) and label_text(label).strip() in ("", *usual):
+        return UNOBSERVED
     return states.find(label)
 
 

@@ -46,7 +46,8 @@ def _from_1(model: Json) -> Json:
         learner, names = _ensemble_from_1(learner)
     parts = [_rename(part, groups="scopes", classes="class_count") for part in summary.pop("parts")]
     summary["statistics"] = dict(zip(names, parts, strict=True))
-    return model | {"learner": learner, "summary": summary}
+    schema = model["schema"] | {"group": None}
+    return model | {"schema": schema, "learner": learner, "summary": summary}
 
 
 def _ensemble_from_1(blend: Json) -> tuple[Json, list[str]]:

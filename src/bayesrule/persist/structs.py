@@ -215,6 +215,7 @@ class Schema(Saved):
     weight: str | None
     exact_labels: bool
     dates: Names
+    group: str | None
 
 
 class HeldOut(Saved):
