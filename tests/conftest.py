@@ -50,6 +50,7 @@ def shrunk(monkeypatch):
     small = {
         "SAMPLE_ROWS": 100,
         "HELD_ROWS": 60,
+        "HASHED_ROWS": 64,
         "BATCH_CELLS": 200,
         "BATCH_BYTES": 2048,
         "OUT_OF_BAG_ROWS": 120,

@@ -13,7 +13,7 @@ from bayesrule.models.ensemble.stacking import StackingProblem, newton
 from bayesrule.models.ensemble.stage import plan_stage
 from bayesrule.models.settings import Settings
 from bayesrule.stats.summary import Labelled
-from bayesrule.training.training_data import prepare
+from bayesrule.training.preparation import prepare
 
 ROWS = 240
 

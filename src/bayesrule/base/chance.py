@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesrule.base.types import Array
 
-HOLD_OUT, FOLDS, BAGGING, SAMPLING, DISPLAY, IMPUTATION = range(6)
+HOLD_OUT, FOLDS, BAGGING, SAMPLING, DISPLAY, IMPUTATION, INNER_FOLDS = range(7)
 """Independent streams, one for each use."""
 
 

@@ -10,6 +10,9 @@ SAMPLE_ROWS = 2**16
 HELD_ROWS = 10_000
 """About how many training rows get held-out scores."""
 
+HASHED_ROWS = 4096
+"""The most rows whose hashes a model keeps, to know them again in an update."""
+
 BATCH_CELLS = 2**21
 """About how many cells of a table in memory make one batch."""
 

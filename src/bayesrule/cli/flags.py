@@ -95,6 +95,8 @@ def with_flags(message: str) -> str:
         if keyword not in _NAMES:
             return found[0]
         name, _, opposite = _NAMES[keyword].partition("/")
+        if found[0] == "`group=False`":
+            return f"{name} none"
         if value in ("", "True", "False"):
             return (opposite or f"no {name}") if value == "False" else name
         with suppress(ValueError, TypeError, SyntaxError):

@@ -58,6 +58,7 @@ class LearningFlags(FlagGroup):
     )
     ignore: list[str] | None = flag("Columns to leave out.", "COLUMN")
     weight: str | None = flag("A column of row weights.", "COLUMN")
+    group: str | None = flag("A column whose equal values mark one subject; or 'none'.", "COLUMN")
     m: float | None = flag("The m of the m-estimate. Add-one smoothing by default.", "ROWS")
     p: str | ByLabel = flag(
         "Its p: one number, or LEVEL=P. 1/levels by default.", "P", parse=_one_or_by_name
@@ -68,12 +69,13 @@ class LearningFlags(FlagGroup):
 
     def named(self) -> list[str]:
         """The columns that are given by name, which show where a file's header is."""
-        given = [self.target, self.weight, *comma_list(self.ignore)]
+        given = [self.target, self.weight, self.group, *comma_list(self.ignore)]
         return [name for name in given if name and not name.isdecimal()]
 
     def options(self, names: Sequence[str] = ()) -> dict[str, Any]:
         """The keywords for a table whose columns have these `names`."""
-        return super().options() | {"ignore": column_names(self.ignore, names)}
+        group = False if self.group == "none" and "none" not in names else self.group
+        return super().options() | {"ignore": column_names(self.ignore, names), "group": group}
 
 
 @dataclass(frozen=True)

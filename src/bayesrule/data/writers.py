@@ -15,7 +15,7 @@ from bayesrule.base.limits import require_within
 from bayesrule.base.names import listing
 from bayesrule.base.saving import atomic_write
 from bayesrule.base.types import FilePath
-from bayesrule.data.readers.cells import is_text
+from bayesrule.data.parsing import is_text
 
 _FORMULA = r"^\s*[=@]|^\s*[-+]."
 _HARMLESS = r"^[-+](?:[-+]*|[0-9.,]+(?:[eE][-+]?[0-9]+)?%?|inf)$"
@@ -40,20 +40,20 @@ def write_table(frames: Iterable[pl.DataFrame], path: FilePath) -> None:
 
 
 def as_text(frames: Iterable[pl.DataFrame], separator: str = ",") -> Iterator[bytes]:
-    """Delimited UTF-8 in which no cell runs as a formula when a spreadsheet opens it."""
+    """Yield delimited UTF-8 in which no cell runs as a formula when a spreadsheet opens it."""
     for number, frame in enumerate(frames):
         text = io.BytesIO()
         write = partial(
             pl.DataFrame.write_csv, file=text, include_header=False, separator=separator
         )
         if number == 0:
-            write(pl.DataFrame([[name] for name in _inert(pl.Series(frame.columns))]))
-        write(pl.DataFrame([_inert(column) for column in frame]))
+            write(pl.DataFrame([[name] for name in _escape_formulas(pl.Series(frame.columns))]))
+        write(pl.DataFrame([_escape_formulas(column) for column in frame]))
         yield text.getvalue()
 
 
-def _inert(column: pl.Series) -> pl.Series:
-    """With an apostrophe before each text that would be a formula. Signed numbers are none."""
+def _escape_formulas(column: pl.Series) -> pl.Series:
+    """Put an apostrophe before each text that would be a formula, but not a signed number."""
     if not is_text(column.dtype):
         return column
     levels = column.unique().cast(pl.String)

@@ -26,7 +26,7 @@ from bayesrule.stats.summary import in_order, positions
 from bayesrule.training import fitting, prediction
 from bayesrule.training.explanation import Explanation
 from bayesrule.training.model import announce
-from bayesrule.training.training_data import prepare, prepare_update
+from bayesrule.training.preparation import prepare, prepare_update
 
 
 def checked_labels(y: Any) -> Any:
@@ -312,6 +312,6 @@ class IncrementalEstimator(Estimator):
             self._fit_first(X, source, declared)
         else:
             self._rows(X)
-            data = prepare_update(source, self.model_.fitted.schema)
+            data = prepare_update(source, self.model_.fitted, inspect=False)
             self._keep(fitting.update(self.model_.fitted, data, scored=False), source, declared)
         return self

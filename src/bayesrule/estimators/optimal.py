@@ -19,7 +19,7 @@ from bayesrule.data.source import checked_weights
 from bayesrule.decision.priors import amount
 from bayesrule.decision.vote import hypothesis_posterior, pooled
 from bayesrule.estimators.base import checked_labels, most_probable
-from bayesrule.stats.folds import stratified_folds
+from bayesrule.stats.folds import Folds
 
 _LEAST_PROBABILITY = 1e-15
 
@@ -134,7 +134,9 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             return check_cv(self.cv, y, classifier=True).split(X, y)
         if min(self.cv, len(self.classes_)) < 2:
             raise InputError("This needs two folds or more, and more than one class.")
-        fold = stratified_folds(np.unique(y, return_inverse=True)[1], np.arange(len(y)), self.cv)
+        fold = Folds.stratified(
+            np.unique(y, return_inverse=True)[1], np.arange(len(y)), self.cv
+        ).folds
         return [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in np.unique(fold)]
 
     def _with_error_rate(self, predicted: Array, error: float) -> Array:

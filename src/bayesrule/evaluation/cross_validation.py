@@ -9,7 +9,6 @@ from typing import Any, Generic
 
 import numpy as np
 
-from bayesrule.base.chance import FOLDS, splitmix64
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
@@ -21,7 +20,7 @@ from bayesrule.decision.rule import Rule
 from bayesrule.evaluation.outcome import Outcome
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.settings import Settings
-from bayesrule.stats.folds import stratified_folds
+from bayesrule.stats.folds import Folds, unit_keys
 from bayesrule.stats.summary import Labelled, in_order, positions
 from bayesrule.training.fit_pass import FitPass, PartialFit
 from bayesrule.training.fitting import finalize, plan
@@ -39,33 +38,12 @@ class Results(Generic[Result]):
         return Results([a + b for a, b in zip(self.each, other.each, strict=True)])
 
 
-@dataclass(frozen=True, eq=False)
-class Folds:
-    """Rows that are all at hand have `stratified` folds. Others fall by a hash of their ids."""
-
-    count: int
-    stratified: Array | None
-
-    @classmethod
-    def of(cls, data: TrainingData, count: int) -> Folds:
-        sample = data.sampled
-        if not (isinstance(count, int) and 2 <= count <= 100):
-            raise InputError(f"`folds=` must be from 2 to 100, not {count!r}.")
-        if len(sample) < 4:
-            raise InputError(f"Cross-validation needs 4 rows or more, and has {len(sample)}.")
-        if not data.whole:
-            return cls(count, None)
-        return cls(
-            min(count, len(sample)), stratified_folds(sample.target.codes, sample.ids, count)
-        )
-
-    def members(self, batch: Batch) -> list[Array]:
-        """For each fold, whether each row is in it."""
-        if self.stratified is None:
-            folds = splitmix64(batch.ids, FOLDS) % np.uint64(self.count)
-        else:
-            folds = self.stratified[batch.ids]
-        return [folds == fold for fold in range(self.count)]
+def make_folds(data: TrainingData, count: int) -> Folds:
+    if not (isinstance(count, int) and 2 <= count <= 100):
+        raise InputError(f"`folds=` must be from 2 to 100, not {count!r}.")
+    if len(data.sampled) < 4:
+        raise InputError(f"Cross-validation needs 4 rows or more, and has {len(data.sampled)}.")
+    return Folds.of(data.sampled, data.whole, count)
 
 
 def _learn_folds(folds: Folds, passes: list[FitPass], batch: Batch) -> Results[PartialFit]:
@@ -88,7 +66,6 @@ class CrossValidation:
         samples = (data.sampled.take(np.flatnonzero(~own)) for own in folds.members(data.sampled))
         passes = [plan(settings, data, sample, scored) for sample in samples]
         results = zip(passes, data.total(partial(_learn_folds, folds, passes)).each, strict=True)
-        data = replace(data, merged_rows=0)
         return cls(folds, [finalize(settings.model, data, *result) for result in results])
 
     @cached_property
@@ -132,9 +109,18 @@ class CrossValidation:
     def _test(self, rule_sets: list[list[Rule]], batch: Batch) -> Results[Outcome]:
         rows = usable(batch)[0]
         scores, truth, weights = self.log_likelihood(rows), self.truth(rows), rows.weights_or_ones
-        members = self.folds.members(rows)
+        members, dependent = (
+            self.folds.members(rows),
+            rows.groups is not None or rows.weights is not None,
+        )
+        keys = unit_keys(rows) if dependent else None
 
         def test(rule: Rule, own: Array) -> Outcome:
-            return Outcome.of(rule.decide(scores[own]), truth[own], weights[own])
+            return Outcome.of(
+                rule.decide(scores[own]),
+                truth[own],
+                weights[own],
+                keys if keys is None else keys[own],
+            )
 
         return Results([reduce(add, map(test, rules, members)) for rules in rule_sets])

@@ -16,13 +16,14 @@ from bayesrule.base.names import label_text
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
 from bayesrule.decision.policy import Policy
-from bayesrule.evaluation.cross_validation import CrossValidation, Folds
+from bayesrule.evaluation.cross_validation import CrossValidation
 from bayesrule.evaluation.curves import Curves
 from bayesrule.evaluation.floor import floor_estimate
 from bayesrule.evaluation.outcome import Outcome
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.registry import MODELS
 from bayesrule.models.settings import Settings
+from bayesrule.stats.folds import Folds
 from bayesrule.stats.summary import class_counts
 from bayesrule.training.explanation import Explanation, explain_batch
 from bayesrule.training.prediction import find_rule
@@ -76,7 +77,7 @@ class Evaluation:
     @property
     def rows(self) -> int:
         """How many rows were tested."""
-        return self.plain.rows + self.data.merged_rows
+        return self.plain.rows - self.data.split_rows
 
     @property
     def counts(self) -> dict[Label, float]:
@@ -101,8 +102,8 @@ class Evaluation:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the error."""
-        error, share = self.error, _Z**2 / self.plain.rows
+        """Wilson's 95% interval for the error, widened if the rows are weighted or grouped."""
+        error, share = self.error, _Z**2 / self.plain.effective_rows
         half = np.sqrt(share * error * (1 - error) + share**2 / 4)
         low, high = (error + share / 2 + np.array([-half, half])) / (1 + share)
         return max(float(low), 0.0), min(float(high), 1.0)

@@ -8,12 +8,13 @@ from bayesrule.base.public import gather, public
 from bayesrule.data.options import ReadOptions
 from bayesrule.decision.given import decide
 from bayesrule.decision.policy import ByLabel, Policy, Prior
-from bayesrule.evaluation.cross_validation import Folds
+from bayesrule.evaluation.cross_validation import make_folds
 from bayesrule.evaluation.evaluation import Evaluation, cross_validate
 from bayesrule.models.registry import resolve
 from bayesrule.models.settings import DEFAULT_MODEL, Settings
 from bayesrule.training.functions import fit
-from bayesrule.training.training_data import open_labelled, prepare, refuse_repeats
+from bayesrule.training.preparation import open_labelled, prepare
+from bayesrule.training.training_data import refuse_repeats
 
 
 @public(fit, decide)
@@ -26,6 +27,7 @@ def evaluate(
     kinds: str | Mapping[Any, str] | None = None,
     ignore: Sequence[str | int] | str = (),
     weight: Any = None,
+    group: Any = None,
     m: float | None = None,
     p: Any = None,
     k: int | None = None,
@@ -54,7 +56,7 @@ def evaluate(
         As in `bayesrule.fit`.
     folds : int, default 5
         The number of stratified folds, from 2 to 100.
-    model, kinds, ignore, weight, m, p, k, radius, exact_labels
+    model, kinds, ignore, weight, group, m, p, k, radius, exact_labels
         As in `bayesrule.fit`.
     encoding, separator, has_header, skip, decimal, dates, missing, sheet
         As in `bayesrule.fit`.
@@ -73,17 +75,16 @@ def evaluate(
     True
     """
     settings, policy = resolve(gather(Settings, locals())), gather(Policy, locals())
-    source = open_labelled(data, target, weight, gather(ReadOptions, locals()))
+    source = open_labelled(data, target, weight, group, gather(ReadOptions, locals()))
     refuse_repeats(source.fingerprints(), "The same file is given twice.")
-    prepared = prepare(source, settings, target, ignore, weight)
+    prepared = prepare(source, settings, target, ignore, weight, group)
     classes, rows = len(prepared.sampled.target.compact().levels), len(prepared.sampled)
     if classes > max(rows / 2, 20):
         raise InputError(
             f"The target has {classes:,} classes in {rows:,} rows, too few rows for each to be "
             "tested. Is it a measurement or an id? Name the target with `target=`."
         )
-    prepared = prepared.deduplicate()  # So that no copy of a tested row is learned from.
-    evaluation = cross_validate(settings, prepared, Folds.of(prepared, folds), policy)
+    evaluation = cross_validate(settings, prepared, make_folds(prepared, folds), policy)
     for note in evaluation.notes:
         warn(note)
     return evaluation

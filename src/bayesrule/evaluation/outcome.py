@@ -7,7 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesrule.base.types import Array, Label
+from bayesrule.decision.clusters import effective_rows
 from bayesrule.decision.rule import UNDECIDED, Decisions, Rule
+
+_CLUSTERS = 4093
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +18,8 @@ class Outcome:
     """Each array has a row for each true class, and all but `rows` are sums of row weights.
 
     confusion: by `rule.actions`. risk: what the model claimed. log_loss: -ln P(true class).
+    clusters: if rows are weighted or grouped, the weight of the errors and of all rows in each of
+        some sets of whole groups.
     """
 
     rule: Rule
@@ -23,9 +28,10 @@ class Outcome:
     risk: Array
     log_loss: Array
     rows: int
+    clusters: Array
 
     @classmethod
-    def of(cls, decisions: Decisions, truth: Array, weights: Array) -> Outcome:
+    def of(cls, decisions: Decisions, truth: Array, weights: Array, keys: Array | None) -> Outcome:
         (classes, actions), decided = decisions.rule.loss.shape, decisions.choice != UNDECIDED
         cells = truth * actions + decisions.choice * decided
         confusion = np.bincount(cells, weights * decided, classes * actions).reshape(classes, -1)
@@ -34,7 +40,11 @@ class Outcome:
             np.bincount(truth, weights * v, classes) for v in (~decided, decisions.risk, log_loss)
         )
         undecided, risk, log_loss = sums
-        return cls(decisions.rule, confusion, undecided, risk, log_loss, len(truth))
+        clusters = np.zeros((2, 0))
+        if keys is not None:
+            cluster, wrong = (keys % _CLUSTERS).astype(int), weights * (decisions.choice != truth)
+            clusters = np.array([np.bincount(cluster, own, _CLUSTERS) for own in (wrong, weights)])
+        return cls(decisions.rule, confusion, undecided, risk, log_loss, len(truth), clusters)
 
     def __add__(self, other: Outcome) -> Outcome:
         return Outcome(
@@ -44,7 +54,14 @@ class Outcome:
             self.risk + other.risk,
             self.log_loss + other.log_loss,
             self.rows + other.rows,
+            self.clusters + other.clusters,
         )
+
+    @property
+    def effective_rows(self) -> float:
+        """How many independent rows would measure the error as well as these do."""
+        wrong, weights = self.clusters
+        return effective_rows(wrong, weights, self.rows) if weights.size else self.rows
 
     @property
     def class_weight(self) -> Array:

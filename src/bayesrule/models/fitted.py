@@ -17,6 +17,7 @@ from bayesrule.decision.rule import Decisions, Rule
 from bayesrule.models.family import Classifier
 from bayesrule.models.learner import Learner
 from bayesrule.models.novelty import Coverage, Flags
+from bayesrule.stats.digest import RowDigest
 from bayesrule.stats.summary import Summary
 
 _BLOCK_CELLS = 2**19
@@ -26,7 +27,8 @@ _BLOCK_CELLS = 2**19
 class FittedModel:
     """scores: the held-out scores, or a function of the classifier that computes them on demand.
 
-    seen: digests of the data that was learned from. notes: what the fit met; they are not saved.
+    seen, learned: digests of the files and of the rows that were learned from.
+    notes: what the fit met; they are not saved.
     """
 
     name: str
@@ -36,6 +38,7 @@ class FittedModel:
     scores: HeldOut | Callable[[Classifier], HeldOut] | None = None
     seen: tuple[str, ...] = ()
     coverage: Coverage | None = None
+    learned: RowDigest | None = None
     notes: tuple[str, ...] = ()
 
     @property

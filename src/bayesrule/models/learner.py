@@ -8,18 +8,47 @@ from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
 from bayesrule.models.family import Classifier
-from bayesrule.stats.summary import Labelled, Summary
+from bayesrule.stats.summary import Labelled, Summary, sum_of
 
 
 class Sample(NamedTuple):
-    """Training rows from which to choose a model's structure. They stand for `total_rows`."""
+    """Training rows from which to choose a model's structure. They stand for `total_rows`.
+
+    redundancy: how many dependent rows say as much as one independent row.
+    """
 
     batch: Batch
     total_rows: int
+    redundancy: float = 1.0
+
+
+NO_FOLD = -1
+INNER_FOLD_COUNT = 5
+
+
+class PassResult(NamedTuple):
+    """What a pass over the rows leaves.
+
+    held: the rows that were set aside. Each stands for `expansion` rows of the pass.
+    rest: the summary of the other rows by fold. Independent rows are all in NO_FOLD, as are the
+        `previous` rows of an update.
+    folds: the held rows' folds, if the rows come in groups.
+    """
+
+    held: Labelled
+    expansion: Array
+    rest: dict[int, Summary]
+    folds: Array | None
+    previous: Summary | None
+    redundancy: float
+
+    def without(self, fold: int | None, held: dict[int, Summary]) -> Summary | None:
+        """The sum of all the rows outside one fold, given the held rows' summaries by fold."""
+        return sum_of(own for k, own in (*self.rest.items(), *held.items()) if k != fold)
 
 
 class Finalized(NamedTuple):
-    """`held_out` computes each held row's log-likelihoods, as learned without that row."""
+    """`held_out` computes each held row's log-likelihoods, as learned without its group."""
 
     learner: "Learner"
     summary: Summary
@@ -38,14 +67,8 @@ class Learner(Protocol):
     def rows_to_hold(self, classes: int) -> int:
         """How many rows `finalize` should get."""
 
-    def finalize(
-        self, rest: Summary | None, held: Labelled, expansion: Array, previous: Summary | None
-    ) -> Finalized:
-        """End a pass: add the `held` rows to the `rest`, and tune on them whatever needs tuning.
-
-        Each held row stands for `expansion` new rows. In an update, `previous` is the part of
-        `rest` that was there before.
-        """
+    def finalize(self, result: PassResult) -> Finalized:
+        """End a pass: add the held rows to the rest, and tune on them whatever needs tuning."""
 
     def extend(self, summary: Summary, schema: Schema, sample: Sample) -> tuple["Learner", Summary]:
         """This learner and its summary, with room for new rows that are like the `sample`."""

@@ -43,7 +43,7 @@ class Flags:
 
 
 def _by_column(columns: Positions, counts: Array) -> Counter[int]:
-    return Counter({int(columns[k]): int(counts[k]) for k in np.flatnonzero(counts)})
+    return Counter({int(columns[k]): int(counts[k]) for k in np.flatnonzero(counts).tolist()})
 
 
 @kernel

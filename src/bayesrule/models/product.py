@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
 from bayesrule.base import sizes
+from bayesrule.base.chance import INNER_FOLDS
 from bayesrule.base.types import Array
 from bayesrule.base.value import Value
 from bayesrule.data.schema import Schema
@@ -19,13 +21,19 @@ from bayesrule.models.families.kernel_density import KernelDensity
 from bayesrule.models.families.neighbors import Neighbors
 from bayesrule.models.families.pairs import OneDependence, choose_paired
 from bayesrule.models.family import Classifier, Constants, Family
-from bayesrule.models.learner import UPDATE_INSTEAD, CannotMerge, Finalized, Learner, Sample
+from bayesrule.models.learner import (
+    INNER_FOLD_COUNT,
+    UPDATE_INSTEAD,
+    CannotMerge,
+    Finalized,
+    Learner,
+    PassResult,
+    Sample,
+)
 from bayesrule.models.settings import NEIGHBORS, Settings
-from bayesrule.stats.folds import stratified_folds
-from bayesrule.stats.summary import Labelled, Summary, positions, sum_of
+from bayesrule.stats.folds import Folds
+from bayesrule.stats.summary import Labelled, Summary, positions
 from bayesrule.stats.words import Tokenizer
-
-_FOLDS = 5
 
 
 class Product(Value, frozen=True):
@@ -47,20 +55,21 @@ class Product(Value, frozen=True):
     def rows_to_hold(self, classes: int) -> int:
         return min(sizes.HELD_ROWS, 5_000_000 // classes)
 
-    def finalize(
-        self, rest: Summary | None, held: Labelled, expansion: Array, previous: Summary | None
-    ) -> Finalized:
-        summary = rest + self.summarize(held) if rest else self.summarize(held)
-        return Finalized(self, summary, partial(self._cross_validate, rest, held))
+    def finalize(self, result: PassResult) -> Finalized:
+        summary = reduce(add, [*result.rest.values(), self.summarize(result.held)])
+        return Finalized(self, summary, partial(self._cross_validate, result))
 
-    def _cross_validate(self, rest: Summary | None, held: Labelled) -> Array:
-        """The log-likelihoods of each fold of `held`, learned from `rest` and the other folds."""
-        folds = stratified_folds(held.truth, held.batch.ids, _FOLDS)
-        members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        summaries = [self.summarize(Labelled.of(held.batch.take(rows))) for rows in members]
+    def _cross_validate(self, result: PassResult) -> Array:
+        """The log-likelihoods of each fold of the held rows, learned from all the other rows."""
+        held, folds = result.held, result.folds
+        if folds is None:
+            dealt = Folds.stratified(held.truth, held.batch.ids, INNER_FOLD_COUNT, INNER_FOLDS)
+            folds = dealt.assign(held.batch.ids)
+        members = {fold: np.flatnonzero(folds == fold) for fold in np.unique(folds).tolist()}
+        summaries = {k: self.summarize(Labelled.of(held.batch.take(r))) for k, r in members.items()}
         scores = np.full((len(held), len(held.labels)), -np.inf)
-        for fold, rows in enumerate(members):
-            others = sum_of([rest, *summaries[:fold], *summaries[fold + 1 :]])
+        for fold, rows in members.items():
+            others = result.without(fold, summaries)
             if others and (learned := others.without_empty()).classes:
                 logs = self.estimate(learned).log_likelihood(held.batch.take(rows))
                 scores[rows[:, None], positions(learned.classes, held.labels)] = logs

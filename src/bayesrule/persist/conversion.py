@@ -25,7 +25,17 @@ from bayesrule.models.families import counts, discrete, discriminant, gaussian, 
 from bayesrule.models.families.kernel_density import KernelDensity
 from bayesrule.models.families.smoothing import Smoothing
 from bayesrule.persist import structs as saved
-from bayesrule.stats import histogram, moments, points, scatter, summary, sums, tables, words
+from bayesrule.stats import (
+    digest,
+    histogram,
+    moments,
+    points,
+    scatter,
+    summary,
+    sums,
+    tables,
+    words,
+)
 
 LIVE: dict[type[saved.Saved], type] = {
     saved.Moments: moments.Moments,
@@ -60,6 +70,8 @@ LIVE: dict[type[saved.Saved], type] = {
     saved.Ensemble: learner.Ensemble,
     saved.GapSettings: GapSettings,
     saved.Coverage: novelty.Coverage,
+    saved.Checksum: digest.Checksum,
+    saved.RowDigest: digest.RowDigest,
     saved.Schema: Schema,
     saved.HeldOut: HeldOut,
     saved.Model: fitted.FittedModel,

@@ -27,7 +27,11 @@ _BASE_LEARNERS_1: dict[str, Json] = {
     },
     "clouds": {"type": "student-t", "degrees_of_freedom": 10, "ridge": 0.1, "pooling": 1},
     "forest": {"floor": 0.02, "pseudo_count": 0.01, "linear_scale": 4},
-    "words": {"gaps": 0, "pseudo_counts": [0.1, 1, 3, 1, 1], "scales": [1 / 3, 1 / 3, 1 / 6, 4 / 3, 1 / 3]},
+    "words": {
+        "gaps": 0,
+        "pseudo_counts": [0.1, 1, 3, 1, 1],
+        "scales": [1 / 3, 1 / 3, 1 / 6, 4 / 3, 1 / 3],
+    },
 }
 _GAPS_1 = {
     "familiar_rows": 10,
@@ -53,7 +57,10 @@ def _from_1(model: Json) -> Json:
         learner, names = _ensemble_from_1(learner)
     parts = [_rename(part, groups="scopes", classes="class_count") for part in summary.pop("parts")]
     summary["statistics"] = dict(zip(names, parts, strict=True))
-    return model | {"learner": learner, "summary": summary, "coverage": None}
+    if model["held_out"]:
+        model["held_out"]["groups"] = None
+    added = {"schema": model["schema"] | {"group": None}, "coverage": None, "learned": None}
+    return model | added | {"learner": learner, "summary": summary}
 
 
 def _ensemble_from_1(blend: Json) -> tuple[Json, list[str]]:
@@ -76,6 +83,7 @@ def _ensemble_from_1(blend: Json) -> tuple[Json, list[str]]:
     ensemble: Json = {"type": "ensemble", "stages": stages, "coefficients": coefficients}
     # Format 1 did not record how many gaps a row usually had, so a third of its cells may be.
     usual = -(-(len(discretizer["numeric"]) + len(discretizer["nominal"])) // 3)
+    ensemble["prior_weight"] = {}
     ensemble["gaps"] = _GAPS_1 | {"usual": usual}
     return ensemble | {"unit": blend["unit"], "intercepts": blend["offsets"]}, names
 

@@ -215,6 +215,7 @@ class Ensemble(Saved, tag="ensemble"):
     coefficients: dict[str, Array]
     intercepts: dict[str, float]
     gaps: GapSettings
+    prior_weight: dict[str, float]
 
 
 class Schema(Saved):
@@ -226,11 +227,24 @@ class Schema(Saved):
     weight: str | None
     exact_labels: bool
     dates: Names
+    group: str | None
 
 
 class HeldOut(Saved):
     log_likelihood: Array
     truth: Array
+    groups: Array | None
+
+
+class Checksum(Saved):
+    rows: int
+    value: int
+
+
+class RowDigest(Saved):
+    rows: int
+    least_hashes: Array
+    tables: tuple[Checksum, ...]
 
 
 class Coverage(Saved):
@@ -248,3 +262,4 @@ class Model(Saved, rename={"name": "model", "scores": "held_out"}):
     scores: HeldOut | None
     seen: Names
     coverage: Coverage | None
+    learned: RowDigest | None

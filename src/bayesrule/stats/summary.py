@@ -86,6 +86,15 @@ class Labelled:
         """What every statistic needs beside its values: truth, weights, and how many classes."""
         return self.truth, self.weights, len(self.labels)
 
+    def take(self, rows: Array) -> Labelled:
+        """The rows at some rising positions, under the same labels."""
+        if len(rows) == len(self):
+            return self
+        residual = self.residual[rows] if isinstance(self.residual, np.ndarray) else self.residual
+        return Labelled(
+            self.batch.take(rows), self.labels, self.truth[rows], self.weights[rows], residual
+        )
+
     def scaled(self, factor: float | Array) -> Labelled:
         return replace(self, weights=self.weights * factor)
 

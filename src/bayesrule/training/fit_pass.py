@@ -7,12 +7,15 @@ from itertools import islice
 
 import numpy as np
 
-from bayesrule.base.chance import HOLD_OUT, uniform
+from bayesrule.base.chance import HOLD_OUT, INNER_FOLDS, uniform
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, Coded
-from bayesrule.models.learner import Learner, Sample
-from bayesrule.stats.summary import Labelled, Summary, sum_of
+from bayesrule.data.schema import Schema
+from bayesrule.models.learner import INNER_FOLD_COUNT, NO_FOLD, Learner, Sample
+from bayesrule.stats.digest import RowDigest, labelled_hashes
+from bayesrule.stats.folds import Folds
+from bayesrule.stats.summary import Labelled, Summary
 from bayesrule.training.labels import Unlabelled, usable
 
 MOST_NOTES = 10
@@ -21,28 +24,41 @@ _HELD_CELLS = 20_000_000
 
 @dataclass(frozen=True, eq=False)
 class PartialFit:
-    """The result for some batches. `rest` is the summary of the rows that are not `held`."""
+    """The result for some batches. `rest` summarizes the rows that are not `held`, by fold."""
 
-    rest: Summary | None
+    rest: dict[int, Summary]
     held: tuple[Batch, ...]
     notes: dict[str, str]
     unlabelled: Unlabelled
+    digest: RowDigest | None = None
 
     def __add__(self, later: PartialFit) -> PartialFit:
         return PartialFit(
-            sum_of([self.rest, later.rest]),
+            add_by_fold(self.rest, later.rest),
             self.held + later.held,
             dict(islice((self.notes | later.notes | self.notes).items(), MOST_NOTES)),
             self.unlabelled.merge(later.unlabelled),
+            self.digest and later.digest and self.digest + later.digest,
         )
+
+
+def add_by_fold(ours: dict[int, Summary], theirs: dict[int, Summary]) -> dict[int, Summary]:
+    return ours | {k: ours[k] + own if k in ours else own for k, own in theirs.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class FitPass:
-    """What to do with each batch. `rates` is the share of each class to hold; None holds none."""
+    """What to do with each batch.
+
+    rates: the share of each class to hold. None holds none.
+    folds: if the rows come in groups, the folds by which held-out scores will leave those out.
+    schema: given if the rows are to be digested.
+    """
 
     learner: Learner
     rates: dict[str, float] | None = None
+    folds: Folds | None = None
+    schema: Schema | None = None
 
     @classmethod
     def holding(cls, learner: Learner, sample: Sample, width: int) -> FitPass:
@@ -53,7 +69,10 @@ class FitPass:
         ordered = np.sort(expected)
         each = ((room - ordered.cumsum() + ordered) / np.arange(len(ordered), 0, -1)).max()
         rates = np.minimum(each / expected, 1).tolist()
-        return cls(learner, dict(zip(map(label_text, target.levels), rates, strict=True)))
+        by_label, folds = dict(zip(map(label_text, target.levels), rates, strict=True)), None
+        if (groups := sample.batch.groups) is not None:
+            folds = Folds.stratified(target.codes, groups, INNER_FOLD_COUNT, INNER_FOLDS)
+        return cls(learner, by_label, folds)
 
     def rate(self, labels: Coded) -> Array:
         """Each row's probability of being held. A class that the sample lacks is held whole."""
@@ -66,6 +85,7 @@ class FitPass:
 
     def learn(self, rows: Batch, unlabelled: Unlabelled) -> PartialFit:
         held: tuple[Batch, ...] = ()
+        digest = RowDigest.of(labelled_hashes(rows, self.schema)) if self.schema else None
         if self.rates is not None and len(rows):
             chosen = uniform(rows.ids, HOLD_OUT) < self.rate(rows.target)
             held = (rows.detached(np.flatnonzero(chosen)),)
@@ -73,5 +93,12 @@ class FitPass:
                 rows = rows.take(np.flatnonzero(~chosen))
             else:  # Cheaper than a copy of the others.
                 rows = replace(rows, weights=rows.weights_or_ones * ~chosen)
-        rest = self.learner.summarize(Labelled.of(rows)) if len(rows) else None
-        return PartialFit(rest, held, rows.notes, unlabelled)
+        parts = {NO_FOLD: rows}
+        if self.folds:
+            parts = {
+                k: rows.take(np.flatnonzero(own)) for k, own in enumerate(self.folds.members(rows))
+            }
+        rest = {
+            k: self.learner.summarize(Labelled.of(part)) for k, part in parts.items() if len(part)
+        }
+        return PartialFit(rest, held, rows.notes, unlabelled, digest)

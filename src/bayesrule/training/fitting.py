@@ -9,36 +9,67 @@ import numpy as np
 from msgspec import structs
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import listing, normalise_name
+from bayesrule.base.names import label_text, listing, normalise_name
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, joined
 from bayesrule.data.schema import Schema
 from bayesrule.models.fitted import FittedModel
-from bayesrule.models.learner import CannotMerge, Learner
+from bayesrule.models.learner import NO_FOLD, CannotMerge, Learner, PassResult
+from bayesrule.models.novelty import Coverage
 from bayesrule.models.registry import MODELS
 from bayesrule.models.settings import Settings
-from bayesrule.stats.summary import Labelled, Summary, in_order, sum_of
-from bayesrule.training.fit_pass import FitPass, PartialFit
+from bayesrule.stats.digest import RowDigest, labelled_hashes
+from bayesrule.stats.folds import unit_keys
+from bayesrule.stats.summary import Labelled, Summary, in_order
+from bayesrule.training.fit_pass import FitPass, PartialFit, add_by_fold
 from bayesrule.training.held_out import conservative_scores
 from bayesrule.training.labels import label_notes
 from bayesrule.training.training_data import TrainingData, no_rows, refuse_repeats
 
 
 def train(settings: Settings, data: TrainingData, scored: bool = True) -> FittedModel:
-    """With `scored`, the model gets held-out scores, as a promise of recall needs."""
-    data = data.deduplicate() if MODELS[settings.model].tuned else data
-    fit_pass = plan(settings, data, data.sample, scored)
-    return finalize(settings.model, data, fit_pass, data.total(fit_pass))
+    """With `scored`, the model gets held-out scores, and keeps a description of its rows."""
+    return _run(settings.model, data, plan(settings, data, data.sample, scored))
 
 
 def update(old: FittedModel, data: TrainingData, scored: bool = True) -> FittedModel:
     """The old statistics plus those of the new rows."""
-    data = data.deduplicate() if MODELS[old.name].tuned else data
     learner, summary = old.learner, old.summary
     if sample := data.sample_of(data.sample):
         learner, summary = learner.extend(summary, data.schema, sample)
-    fit_pass = _fit_pass(learner, data, data.sample, scored)
-    return finalize(old.name, data, fit_pass, data.total(fit_pass), old, summary)
+    new = _run(old.name, data, _fit_pass(learner, data, data.sample, scored), old, summary)
+    new.coverage = old.coverage and new.coverage and old.coverage + new.coverage
+    if old.learned and new.learned:
+        new.learned = old.learned.beside(new.learned)
+    if not np.array_equal(prior := new.classifier.prior, new.summary.shares):
+        shares = listing(
+            f"{label_text(c)}={p:.3g}" for c, p in zip(new.classes, prior, strict=True)
+        )
+        new.notes += (
+            f"The new rows hold another mix of classes, so the prior stays at {shares}. "
+            "If the mix has truly changed, decide with `prior=`.",
+        )
+    return new
+
+
+def _run(
+    name: str,
+    data: TrainingData,
+    fit_pass: FitPass,
+    old: FittedModel | None = None,
+    previous: Summary | None = None,
+) -> FittedModel:
+    if fit_pass.rates is None:
+        return finalize(name, data, fit_pass, data.total(fit_pass), old, previous)
+    result = data.total(replace(fit_pass, schema=None if data.unsplit else data.schema))
+    model = finalize(name, data, fit_pass, result, old, previous)
+    model.summary = structs.replace(model.summary, rows=model.summary.rows - data.split_rows)
+    digest = result.digest or RowDigest.of(
+        labelled_hashes(data.unsplit or data.sampled, data.schema)
+    )
+    model.learned = structs.replace(digest, tables=(data.checksum,)) if data.checksum else digest
+    model.coverage = None if data.selection.sparse else Coverage.of(data.sampled, data.schema)
+    return model
 
 
 def plan(settings: Settings, data: TrainingData, sample: Batch | None, scored: bool) -> FitPass:
@@ -63,16 +94,21 @@ def finalize(
     previous: Summary | None = None,
 ) -> FittedModel:
     """The model that a pass's `result` gives. An update adds it to the `old` model's `previous`."""
-    learner, summary, scores = fit_pass.learner, sum_of([previous, result.rest]), None
+    rest = add_by_fold({NO_FOLD: previous} if previous else {}, result.rest)
     if any(result.held):
         batch = joined(result.held)
-        labels = in_order([*(summary.classes if summary else ()), *batch.target.compact().levels])
-        held, expansion = Labelled.of(batch, labels), 1 / fit_pass.rate(batch.target)
-        learner, summary, held_out = learner.finalize(summary, held, expansion, previous)
+        known = (label for summary in rest.values() for label in summary.classes)
+        held = Labelled.of(batch, in_order([*known, *batch.target.compact().levels]))
+        folds = fit_pass.folds.assign(unit_keys(batch)) if fit_pass.folds else None
+        expansion = 1 / fit_pass.rate(batch.target)
+        learner, summary, held_out = fit_pass.learner.finalize(
+            PassResult(held, expansion, rest, folds, previous, data.redundancy)
+        )
         scores = partial(conservative_scores, held, held_out, old)
-    if summary is None:
+    elif rest:
+        learner, summary, scores = fit_pass.learner, reduce(add, rest.values()), None
+    else:
         raise no_rows(data.source)
-    summary = structs.replace(summary, rows=summary.rows + data.merged_rows)
     notes = [*data.notes, *result.notes.values(), *result.unlabelled.notes]
     notes += label_notes(summary.classes, data.schema.exact_labels)
     return FittedModel(name, data.schema, learner, summary, scores, notes=tuple(notes))
@@ -92,7 +128,18 @@ def merge(models: Sequence[FittedModel]) -> FittedModel:
     refuse_repeats(seen, "Two of these models learned from the same data.")
     summary = reduce(add, summaries)
     notes = tuple(label_notes(summary.classes, first.schema.exact_labels))
-    return replace(first, summary=summary, scores=None, seen=seen, notes=notes)
+    coverage, learned = None, first.learned
+    for digest in (model.learned for model in models[1:]):
+        if learned and digest and (shared := learned.shared_rows(digest)):
+            raise CannotMerge(f"they share about {shared:,} rows, which would count twice.")
+        learned = learned.beside(digest) if learned and digest else learned or digest
+    if all(
+        model.coverage and model.schema.used_names == first.schema.used_names for model in models
+    ):
+        coverage = reduce(add, (model.coverage for model in models))
+    return FittedModel(
+        first.name, first.schema, first.learner, summary, None, seen, coverage, learned, notes
+    )
 
 
 def _column_places(theirs: Schema, ours: Schema) -> Array:

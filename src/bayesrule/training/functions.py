@@ -13,7 +13,8 @@ from bayesrule.models.settings import DEFAULT_MODEL, Settings
 from bayesrule.persist import file
 from bayesrule.training import fitting
 from bayesrule.training.model import Model, announce
-from bayesrule.training.training_data import open_labelled, prepare, refuse_repeats
+from bayesrule.training.preparation import open_labelled, prepare
+from bayesrule.training.training_data import refuse_repeats
 
 
 @public()
@@ -25,6 +26,7 @@ def fit(
     kinds: str | Mapping[Any, str] | None = None,
     ignore: Sequence[str | int] | str = (),
     weight: Any = None,
+    group: Any = None,
     m: float | None = None,
     p: Any = None,
     k: int | None = None,
@@ -59,6 +61,10 @@ def fit(
         Columns to leave out.
     weight : str or vector, default None
         A column of row weights, or the weights themselves.
+    group : str, vector or False, default None
+        A column, or a vector, whose equal values mark the rows of one subject. Every test of the
+        model keeps them together, and the column is no feature. By default, copies, a subject
+        column and runs of similar rows are found. False takes every row as independent.
     m : float, default None
         The pseudo-count of the m-estimate (n_c + m p) / (n + m). By default it is the number of
         levels, which with the default `p` is add-one smoothing.
@@ -100,10 +106,10 @@ def fit(
     ['benign', 'malignant']
     """
     settings = resolve(gather(Settings, locals()))
-    source = open_labelled(data, target, weight, gather(ReadOptions, locals()))
+    source = open_labelled(data, target, weight, group, gather(ReadOptions, locals()))
     seen = tuple(source.fingerprints())
     refuse_repeats(seen, "The same file is given twice.")
-    fitted = fitting.train(settings, prepare(source, settings, target, ignore, weight))
+    fitted = fitting.train(settings, prepare(source, settings, target, ignore, weight, group))
     return announce(replace(fitted, seen=seen))
 
 

@@ -33,6 +33,7 @@ def conservative_scores(
     truth, scores, own = held.truth, held_out(), final.log_likelihood(held.batch)
     margins = _margins(own, truth)
     scores = np.where((margins < _margins(scores, truth))[:, None], own, scores)
+    groups = held.batch.groups
     if old and old.classes == held.labels and (earlier := old.held_out):
         # Where new rows are few the old scores stay, lowered by what the update has changed.
         drops = _margins(old.log_likelihood(held.batch), truth) - margins
@@ -40,5 +41,12 @@ def conservative_scores(
         scarce = (np.bincount(truth, minlength=own.shape[1]) < _ENOUGH)[earlier.truth]
         lowered = earlier.log_likelihood[scarce]
         lowered[np.arange(len(lowered)), earlier.truth[scarce]] -= np.quantile(change, 0.9)
+        if groups is not None or earlier.groups is not None:
+            kept = _numbered(earlier.groups, len(scarce))[scarce] + len(truth)
+            groups = np.append(_numbered(groups, len(truth)), kept)
         scores, truth = np.vstack([scores, lowered]), np.append(truth, earlier.truth[scarce])
-    return HeldOut.kept(scores, truth)
+    return HeldOut.kept(scores, truth, groups if groups is None else _numbered(groups, len(truth)))
+
+
+def _numbered(groups: Array | None, rows: int) -> Array:
+    return np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]

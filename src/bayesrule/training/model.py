@@ -25,7 +25,8 @@ from bayesrule.persist import file
 from bayesrule.stats.summary import class_counts
 from bayesrule.training import fitting, prediction
 from bayesrule.training.explanation import Explanation, explain_batch
-from bayesrule.training.training_data import prepare_update, refuse_repeats
+from bayesrule.training.preparation import prepare_update
+from bayesrule.training.training_data import refuse_repeats
 
 if TYPE_CHECKING:
     from bayesrule.network.network import Network
@@ -270,7 +271,7 @@ class Model:
         source = self._source(data) if labels is None else in_memory(data, labels)
         seen = (*self.fitted.seen, *source.fingerprints())
         refuse_repeats(seen, f"The model has already learned from {source.name}.")
-        training_data = prepare_update(source, self.fitted.schema).with_sample()
+        training_data = prepare_update(source, self.fitted)
         return announce(replace(fitting.update(self.fitted, training_data), seen=seen))
 
     @public()

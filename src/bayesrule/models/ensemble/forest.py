@@ -24,6 +24,7 @@ from bayesrule.models.ensemble.discretizer import MOST_CODES, OTHER, Discretizer
 from bayesrule.models.ensemble.screening import Screening
 from bayesrule.models.ensemble.tree_growing import grow
 from bayesrule.stats import cells
+from bayesrule.stats.folds import unit_keys
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.sums import Sums
 from bayesrule.stats.tables import m_estimate
@@ -37,10 +38,10 @@ _LEAF_CELLS = 6_000_000
 _STACK, _FAINT = 64, 1e-4
 
 
-def _out_of_bag(ids: Array, trees: int) -> Array:
-    """Out-of-bag: (trees / _BAGS) x rows, the trees whose bag left each row out."""
+def _out_of_bag(keys: Array, trees: int) -> Array:
+    """Out-of-bag: (trees / _BAGS) x rows, the trees whose bag left out the group of each row."""
     block = np.arange(trees // _BAGS, dtype=np.uint64)[:, None]
-    chosen: Array = _BAGS * block + (splitmix64(ids, BAGGING) >> (2 * block % 64)) % _BAGS
+    chosen: Array = _BAGS * block + (splitmix64(keys, BAGGING) >> (2 * block % 64)) % _BAGS
     return chosen.view(np.int64)
 
 
@@ -101,11 +102,11 @@ class Forest(BaseLearner, frozen=True):
 
     def leaves(self, rows: Encoded, out_of_bag_only: bool) -> Array:
         """Each row's leaf in every tree, or in its out-of-bag trees."""
-        trees = len(self.starts) - 1
+        trees, keys = len(self.starts) - 1, unit_keys(rows.batch)
         leaves = np.empty((len(rows), trees // _BAGS if out_of_bag_only else trees), np.int32)
 
         def work(part: slice) -> None:
-            ids = rows.batch.ids[part]
+            ids = keys[part]
             roots = (
                 self.starts[_out_of_bag(ids, trees)] if out_of_bag_only else self.starts[:-1, None]
             )
@@ -128,7 +129,7 @@ class Forest(BaseLearner, frozen=True):
         counts, shares = np.ascontiguousarray(statistic.total), class_weight / class_weight.sum()
         if not self.out_of_bag_only:
             features = np.take_along_axis(
-                features, _out_of_bag(rows.batch.ids, features.shape[1]).T.copy(), axis=1
+                features, _out_of_bag(unit_keys(rows.batch), features.shape[1]).T.copy(), axis=1
             )
         pseudo_counts = self.pseudo_count * shares
         means = _leave_one_out(
@@ -320,7 +321,7 @@ def plan_forest(screening: Screening, rows: int) -> Forest:
     candidates = int(np.ceil(len(codes) ** 0.5))
     leaves = max(min(_LEAVES_PER_CLASS * classes, _LEAF_CELLS // (_TREES * classes), len(truth)), 2)
     out_of_bag, seeds = (
-        _out_of_bag(screening.sample.batch.ids, _TREES),
+        _out_of_bag(unit_keys(screening.sample.batch), _TREES),
         splitmix64(np.arange(_TREES), BAGGING),
     )
     # A tree needs only so many rows. It takes more of the rare classes' than of the others'.

@@ -7,7 +7,6 @@ random numbers, dealt by the variables' rank, so a result depends on the row alo
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from statistics import NormalDist
 
@@ -17,7 +16,6 @@ from bayesrule.base.chance import IMPUTATION, uniform
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.base.value import ratio
-from bayesrule.data.batch import Batch, Coded
 from bayesrule.models.ensemble.count_tables import CountTables, Pair
 from bayesrule.models.ensemble.discretizer import Encoded
 from bayesrule.models.ensemble.stage import Stage
@@ -55,11 +53,16 @@ class Imputer:
         """The discriminant, if there is one; its precisions; and classes x draws x variables."""
         found, rank = [], {variable: k for k, variable in enumerate(self.counts)}
         for name, learner in self.stage.find(StudentT).items():
-            statistic, class_weight = self.summary.statistics[name], self.stage.class_weight(self.summary)
+            statistic, class_weight = (
+                self.summary.statistics[name],
+                self.stage.class_weight(self.summary),
+            )
             means, precisions = learner.moments(statistic, class_weight)
             order = np.argsort([rank.get(v, -1) for v in learner.variables.tolist()])
             roots = np.linalg.cholesky(np.linalg.inv(precisions)[:, order][:, :, order])
-            noise = _NORMAL_QUANTILE(self._uniforms[:, learner.variables[order]]) @ roots.swapaxes(1, 2)
+            noise = _NORMAL_QUANTILE(self._uniforms[:, learner.variables[order]]) @ roots.swapaxes(
+                1, 2
+            )
             found.append((learner, precisions, means[:, None] + noise[:, :, order.argsort()]))
         return found
 
@@ -76,7 +79,9 @@ class Imputer:
                     values[classes == c] = drawn[classes == c] + distance
                 low, median, high = learner.trimmed
                 own = numbers[:, learner.variables]
-                numbers[:, learner.variables] = np.where(wanted, median + values * (high - low), own)
+                numbers[:, learner.variables] = np.where(
+                    wanted, median + values * (high - low), own
+                )
                 pending[:, learner.variables] = False
         codes = rows.codes.copy()
         codes[:, : numbers.shape[1]] = discretizer.binner.codes(numbers)
@@ -85,23 +90,31 @@ class Imputer:
                 drawn = self._draw_codes(variable, codes[some], classes[some], draw[some])
                 codes[some, variable] = drawn
                 if variable < numbers.shape[1] and len(cuts := discretizer.cuts[variable]):
-                    numbers[some, variable] = np.r_[np.nan, np.nextafter(cuts[0], -np.inf), cuts][drawn]
+                    numbers[some, variable] = np.r_[np.nan, np.nextafter(cuts[0], -np.inf), cuts][
+                        drawn
+                    ]
         return Encoded(rows.batch, codes, numbers)
 
     def _draw_codes(self, variable: int, codes: Array, classes: Array, draw: Array) -> Array:
         """From P(x | class), times the dependence on each paired variable that has a value."""
         counts = self.counts[variable][1:]
-        smoothed = counts + self.pseudo_count * ratio(counts.sum(axis=1, keepdims=True), counts.sum())
+        smoothed = counts + self.pseudo_count * ratio(
+            counts.sum(axis=1, keepdims=True), counts.sum()
+        )
         pairs = [pair for pair in self.pairs if pair.first == variable]
         cells, case = [pair.second_view[codes[:, pair.second]] for pair in pairs], classes
         for cell in [0, *cells]:  # Rows with the same class and paired cells are one case.
-            _, example, case = np.unique(case * 2**24 + cell, return_index=True, return_inverse=True)
+            _, example, case = np.unique(
+                case * 2**24 + cell, return_index=True, return_inverse=True
+            )
         drawn, targets = np.empty(len(codes), np.int32), self._uniforms[draw, variable]
         for part in blocks(len(example), 2**20 // len(counts)):
             rows = example[part]
             weights = smoothed.T[classes[rows]]
             for pair, cell in zip(pairs, cells, strict=True):
-                weights *= self._dependence(pair)[:, cell[rows], classes[rows]].T[:, pair.first_view[1:]]
+                weights *= self._dependence(pair)[:, cell[rows], classes[rows]].T[
+                    :, pair.first_view[1:]
+                ]
             # Each case's cumulative shares, plus its number, so that one search serves all.
             running = weights.cumsum(axis=1)
             running = ratio(running, running[:, -1:]) + np.arange(part.start, part.stop)[:, None]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -22,11 +23,19 @@ from bayesrule.data.schema import Schema
 from bayesrule.decision.bayes import log
 from bayesrule.models.ensemble.bag_of_words import BagOfWords
 from bayesrule.models.ensemble.base_learner import BaseLearner
+from bayesrule.models.ensemble.class_mix import alike, training_prior, updated_prior_weight
 from bayesrule.models.ensemble.likelihood import EnsembleLikelihood, GapSettings
 from bayesrule.models.ensemble.stacking import StackingProblem, refine, stack
 from bayesrule.models.ensemble.stage import Stage, plan_stage
 from bayesrule.models.family import Classifier
-from bayesrule.models.learner import UPDATE_INSTEAD, CannotMerge, Finalized, Learner, Sample
+from bayesrule.models.learner import (
+    UPDATE_INSTEAD,
+    CannotMerge,
+    Finalized,
+    Learner,
+    PassResult,
+    Sample,
+)
 from bayesrule.models.settings import Settings
 from bayesrule.stats.summary import Labelled, Summary, positions
 
@@ -37,11 +46,19 @@ _MEMORY_ROWS = 300
 """The most rows that old coefficients count for, against new rows with the same mix of classes."""
 
 
+class _Terms(NamedTuple):
+    """terms x classes x rows; and whether each row's class has other rows to be learned from."""
+
+    values: Array
+    testable: Array
+
+
 class Ensemble(Value, frozen=True):
     """ln p(x | c) = the intercept of c + the sum of coefficient x term.
 
-    unit: the weight of an average row, which the base learners count as 1.
+    unit: the weight of one independent row, which the base learners count as 1.
     coefficients: by the name of the base learner. intercepts: by label.
+    prior_weight: by label, the rows that set the prior, if updates brought another class mix.
     """
 
     stages: tuple[Stage, ...]
@@ -49,6 +66,7 @@ class Ensemble(Value, frozen=True):
     coefficients: dict[str, Array]
     intercepts: dict[str, float]
     gaps: GapSettings
+    prior_weight: dict[str, float]
 
     def __post_init__(self) -> None:
         shapes = {name: (len(own.term_groups),) for name, own in self.learners.items()}
@@ -93,49 +111,60 @@ class Ensemble(Value, frozen=True):
             every = [(stage, stage.estimate(summary, self.coefficients)) for stage in self.stages]
         stages = every[:1] + [(stage, parts) for stage, parts in every[1:] if parts]
         likelihood = EnsembleLikelihood(stages, self._intercepts(summary), summary, self.gaps)
-        return Classifier([likelihood], summary.shares)
+        return Classifier([likelihood], self._prior(summary))
 
     def rows_to_hold(self, classes: int) -> int:
         cells = classes * (len(self._term_groups) + 1)
         return min(sizes.HELD_ROWS * (1 + self._has_words), _STACKING_CELLS // cells)
 
-    def finalize(
-        self, rest: Summary | None, held: Labelled, expansion: Array, previous: Summary | None
-    ) -> Finalized:
+    def finalize(self, result: PassResult) -> Finalized:
+        held, previous = result.held, result.previous
+        folds = np.zeros(len(held), int) if result.folds is None else result.folds
+        members = {fold: np.flatnonzero(folds == fold) for fold in np.unique(folds).tolist()}
         with serial_blas():
-            features = self._features(held.batch)
+            features = {k: self._features(held.take(rows).batch) for k, rows in members.items()}
             for _ in range(1 + self._has_words):  # Words are counted again, by their residuals.
-                summary = self._summarize(features, held)
-                summary = summary if rest is None else rest + summary
-                problem = self._stacking_problem(summary, features, held, expansion)
+                parts = {k: held.take(rows) for k, rows in members.items()}
+                summaries = {k: self._summarize(features[k], part) for k, part in parts.items()}
+                summary = reduce(add, [*result.rest.values(), *summaries.values()])
+                blocks = []
+                for fold, part in parts.items():
+                    if result.folds is None:  # Leave-one-out.
+                        blocks.append(self._held_out_terms(summary, features[fold], part))
+                    else:  # The fold is not in the summary, so its rows have no weight to take out.
+                        others = result.without(fold, summaries) or self._nothing(held)
+                        others = others.over(summary.classes)
+                        blocks.append(self._held_out_terms(others, features[fold], part.scaled(0)))
+                problem = _stacking_problem(result, blocks, list(members.values()))
                 solution = self._solve(problem, summary, previous)
                 if self._has_words:
                     own = problem.loss(solution)[1][held.truth, np.arange(len(held))]
                     held = replace(held, residual=1 - own)
             scores = problem.leave_one_out_scores(solution, self._term_groups).T
         labels, intercepts = map(label_text, summary.classes), solution[len(problem.terms) :]
-        named = dict(zip(labels, intercepts.tolist(), strict=True))
-        tuned = structs.replace(self, coefficients=self._by_learner(solution), intercepts=named)
+        tuned = structs.replace(
+            self,
+            coefficients=self._by_learner(solution),
+            intercepts=dict(zip(labels, intercepts.tolist(), strict=True)),
+            prior_weight=updated_prior_weight(self.prior_weight, previous, summary, self.unit),
+        )
         return Finalized(tuned, summary, lambda: scores)
 
-    def _stacking_problem(
-        self, summary: Summary, features: dict[str, Any], held: Labelled, expansion: Array
-    ) -> StackingProblem:
-        rows, class_weight = held.scaled(1 / self.unit), summary.class_weight / self.unit
-        terms = np.empty((len(self._term_groups), len(class_weight), len(rows)), np.float32)
-        views = self._by_learner(terms)
+    def _nothing(self, like: Labelled) -> Summary:
+        return self.summarize(like.take(np.arange(0)))
+
+    def _held_out_terms(self, summary: Summary, features: dict[str, Any], rows: Labelled) -> _Terms:
+        terms = np.zeros((len(self._term_groups), len(summary.classes), len(rows)), np.float32)
+        views, scaled = self._by_learner(terms), rows.scaled(1 / self.unit)
 
         def hold_out(job: tuple[Stage, str]) -> None:
             stage, name = job
-            statistic, seen = summary.statistics[name], stage.class_weight(summary)
-            stage.learners[name].held_out_terms(statistic, seen, features[name], rows, views[name])
+            if (seen := stage.class_weight(summary)).any():
+                learner, statistic = stage.learners[name], summary.statistics[name]
+                learner.held_out_terms(statistic, seen, features[name], scaled, views[name])
 
         list(in_parallel(hold_out, [(s, name) for s in self.stages for name in s.learners]))
-        weights = rows.weights * expansion
-        shares = np.bincount(rows.truth, weights, len(class_weight))
-        # The only row of a class is no test of the stack: without it there is no such class.
-        weights = weights / weights.mean() * (class_weight[rows.truth] > rows.weights * 1.000001)
-        return StackingProblem(terms, rows.truth, weights, log(shares / shares.sum()))
+        return _Terms(terms, summary.class_weight[rows.truth] > rows.weights * 1.000001)
 
     def _solve(self, problem: StackingProblem, summary: Summary, previous: Summary | None) -> Array:
         """In an update, the old solution moves toward the new rows' own, as far as they warrant."""
@@ -146,17 +175,24 @@ class Ensemble(Value, frozen=True):
             np.concatenate([*old, self._intercepts(summary)]),
             summary.rows - previous.rows,
         )
-        if _alike(np.exp(problem.log_prior), summary.shares):
+        if not alike(np.exp(problem.log_prior), self._prior(previous.over(summary.classes))):
+            return before
+        if self.stages[-1].class_weight(previous).any():
+            after, step = refine(problem, before), new / summary.rows
+        else:  # A new stage has no coefficients yet, so all are found afresh.
             after = stack(problem, self._term_groups)
             step = new / (new + min(previous.rows, _MEMORY_ROWS))
-        else:
-            after, step = refine(problem, before), new / summary.rows
         solution: Array = before + (after - before) * step
         return solution
 
+    def _prior(self, summary: Summary) -> Array:
+        return training_prior(self.prior_weight, summary)
+
     def extend(self, summary: Summary, schema: Schema, sample: Sample) -> tuple[Learner, Summary]:
         rows, stages = Labelled.of(sample.batch).scaled(1 / self.unit), list(self.stages)
-        new_stage = _deserves_stage(summary, rows.summary({}), sample.total_rows)
+        new_stage = _deserves_stage(
+            summary, self._prior(summary), rows.summary({}), sample.total_rows
+        )
         if new_stage and len(stages) == _MOST_STAGES:
             weakest = min(stages[1:], key=self._total_coefficient)
             stages = [stage for stage in stages if stage is not weakest]
@@ -189,7 +225,25 @@ def _zeros(stages: list[Stage]) -> dict[str, Array]:
     return {n: np.zeros(len(own.term_groups)) for s in stages for n, own in s.learners.items()}
 
 
-def _deserves_stage(old: Summary, new: Summary, rows: int) -> bool:
+def _stacking_problem(
+    result: PassResult, blocks: list[_Terms], members: list[Array]
+) -> StackingProblem:
+    """The blocks of terms, with the held rows back in their order."""
+    held, (terms, testable) = result.held, blocks[0]
+    if len(blocks) > 1:
+        order = np.concatenate(members).argsort()
+        terms, testable = (
+            np.concatenate(own, -1).take(order, -1) for own in zip(*blocks, strict=True)
+        )
+    weights = held.weights * result.expansion
+    shares = np.bincount(held.truth, weights, len(held.labels))
+    weights = weights / weights.mean() / result.redundancy * testable
+    return StackingProblem(
+        terms, held.truth, weights, log(shares / shares.sum()), held.batch.groups
+    )
+
+
+def _deserves_stage(old: Summary, prior: Array, new: Summary, rows: int) -> bool:
     """Whether the new rows are many, and show the classes much as the old ones did."""
     if len(old.classes) == 1 and new.classes != old.classes:
         if len(new.classes) == 1:
@@ -198,14 +252,9 @@ def _deserves_stage(old: Summary, new: Summary, rows: int) -> bool:
                 "Fit it on all the files at once, or use naive, which learns class by class."
             )
         return True
-    known = positions(new.classes, old.classes)
+    known = positions(old.classes, new.classes)
     many = rows >= max(_NEW_STAGE_SHARE * (rows + old.rows), _NEW_STAGE_ROWS)
-    return many and _alike(new.shares, np.where(known < 0, 0, old.shares[known]))
-
-
-def _alike(shares: Array, others: Array) -> bool:
-    """Whether two mixes of classes overlap by three quarters or more."""
-    return bool(np.minimum(shares, others).sum() >= 0.75)
+    return many and alike(np.where(known < 0, 0, new.shares[known]), prior)
 
 
 def _usual_gaps(sample: Batch, schema: Schema) -> int:
@@ -223,7 +272,7 @@ def plan_ensemble(settings: Settings, schema: Schema, sample: Sample | None) -> 
     """One stage, with no coefficients yet."""
     assert sample is not None
     rows = Labelled.of(sample.batch)
-    unit = float(rows.weights.mean())
+    unit = float(rows.weights.mean()) * sample.redundancy
     stage = plan_stage(0, schema, rows.scaled(1 / unit), sample.total_rows, settings.m)
     usual_gaps = _usual_gaps(rows.batch, schema)
-    return Ensemble((stage,), unit, _zeros([stage]), {}, GapSettings(usual_gaps))
+    return Ensemble((stage,), unit, _zeros([stage]), {}, GapSettings(usual_gaps), {})

@@ -51,7 +51,9 @@ class GapSettings(Value, frozen=True):
 
     def __post_init__(self) -> None:
         smoothed = self.pseudo_count > 0 < self.evidence_pseudo_count
-        require(smoothed and 0 < self.draws <= 1024 and self.draws % 2 == 0, "The settings for gaps")
+        require(
+            smoothed and 0 < self.draws <= 1024 and self.draws % 2 == 0, "The settings for gaps"
+        )
 
 
 class _Gaps(NamedTuple):
@@ -109,7 +111,10 @@ class EnsembleLikelihood(Likelihood):
         present = [rows.batch.coded(column).codes > 0 for column in self.texts]
         if np.count_nonzero(rows.codes) == rows.codes.size and all(map(np.all, present)):
             return None
-        missing, no_text = (rows.codes == 0) & self._varies, ~np.reshape(present, (-1, len(rows))).T.astype(bool)
+        missing, no_text = (
+            (rows.codes == 0) & self._varies,
+            ~np.reshape(present, (-1, len(rows))).T.astype(bool),
+        )
         blank = (missing == self._varies).all(axis=1) & no_text.all(axis=1) & (not self.has_counts)
         usual = ((missing & self._familiar).sum(axis=1) <= self.settings.usual) & ~blank
         unknown = missing & ~(self._familiar & usual[:, None])
@@ -131,10 +136,14 @@ class EnsembleLikelihood(Likelihood):
         before = total[gaps.rows] if gaps else 0
         with serial_blas():
             total += self.intercepts
-            for part, rows in self._parts(encoded) if not gaps or len(gaps.rows) < len(batch) else ():
+            for part, rows in (
+                self._parts(encoded) if not gaps or len(gaps.rows) < len(batch) else ()
+            ):
                 part.add(rows, total)
             if gaps:
-                total[gaps.rows] = before + self._sum_out([r.take(gaps.rows) for r in encoded], gaps)
+                total[gaps.rows] = before + self._sum_out(
+                    [r.take(gaps.rows) for r in encoded], gaps
+                )
 
     def _sum_out(self, encoded: list[Encoded], gaps: _Gaps) -> Array:
         """The log-likelihoods of the rows of `gaps`. A blank row's are 0, so it gets the prior."""
@@ -146,9 +155,9 @@ class EnsembleLikelihood(Likelihood):
         # A text cannot be drawn, so the first estimate stands for a row that lacks one.
         drawable = np.flatnonzero(~gaps.blank & ~gaps.no_text.any(axis=1))
         cells = self.settings.draws * (gaps.unknown.shape[1] + 4 * len(self.intercepts))
-        for rows in (drawable[part] for part in blocks(len(drawable), 2**20 // cells)):
-            some = [own.take(rows) for own in encoded]
-            scores[rows] = self._impute(some, gaps.unknown[rows], scores[rows], words[rows])
+        for block in (drawable[part] for part in blocks(len(drawable), 2**20 // cells)):
+            some = [own.take(block) for own in encoded]
+            scores[block] = self._impute(some, gaps.unknown[block], scores[block], words[block])
         scores += self._gap_evidence(gaps).sum(axis=1) if self._training_gaps.any() else 0
         scores[gaps.blank] = 0
         return scores
@@ -182,8 +191,13 @@ class EnsembleLikelihood(Likelihood):
         logs: Array = log((mixed + estimate * (times == 0)).clip(1e-300)) - log_prior
         return logs
 
-    def _fill(self, encoded: list[Encoded], unknown: Array, classes: Array, draw: Array) -> list[Encoded]:
-        filled, filler = self.imputer.fill(encoded[0], unknown, classes, draw), self.first.discretizer
+    def _fill(
+        self, encoded: list[Encoded], unknown: Array, classes: Array, draw: Array
+    ) -> list[Encoded]:
+        filled, filler = (
+            self.imputer.fill(encoded[0], unknown, classes, draw),
+            self.first.discretizer,
+        )
         pairs = zip(self.stages, encoded, strict=True)
         return [stage.discretizer.adopt(own, unknown, filled, filler) for (stage, _), own in pairs]
 

@@ -22,12 +22,16 @@ _TOLERANCE = 0.3
 
 @dataclass(frozen=True, eq=False)
 class StackingProblem:
-    """terms: terms x classes x rows. log_prior: the log share of each class among these rows."""
+    """terms: terms x classes x rows. log_prior: the log share of each class among these rows.
+
+    groups: a key for each row, if the rows depend on each other.
+    """
 
     terms: Array
     truth: Array
     weights: Array
     log_prior: Array
+    groups: Array | None = None
 
     def scores(self, solution: Array) -> Array:
         """Log-likelihoods, classes x rows."""
@@ -68,7 +72,7 @@ class StackingProblem:
         return np.append(gradient, mass - np.bincount(self.truth, self.weights, classes)), hessian
 
     def leave_one_out_scores(self, solution: Array, term_groups: Array) -> Array:
-        """Approximate leave-one-out `scores`: one Newton step away from each row."""
+        """Approximate leave-one-out `scores`: one Newton step away from each row's group."""
         count, probabilities = len(self.terms), self.loss(solution)[1]
         free = np.flatnonzero(solution[:count] > 0)
         alike = term_groups[free, None] == term_groups[free]
@@ -79,9 +83,15 @@ class StackingProblem:
             self.derivatives(probabilities)[1][np.ix_(free, free)] + ridge
         )
         probabilities[self.truth, np.arange(len(self.truth))] -= 1
-        steps = inverse @ np.einsum(
+        gradients = np.einsum(
             "tcr,cr->tr", self.terms, probabilities * self.weights.astype(np.float32)
         )
+        if self.groups is not None:
+            group = np.unique(self.groups, return_inverse=True)[1]
+            sums = np.zeros((group.max() + 1, count), np.float32)
+            np.add.at(sums, group, gradients.T)
+            gradients = sums[group].T
+        steps = inverse @ gradients
         moved: Array = self.scores(solution) + np.einsum("tcr,tr->cr", self.terms, steps)
         return moved
 

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from bayesrule.base.blas import serial_blas
 from bayesrule.base.types import Array
 from bayesrule.base.value import Value
 from bayesrule.data.batch import Batch
@@ -22,7 +21,6 @@ from bayesrule.models.ensemble.discretizer import Discretizer
 from bayesrule.models.ensemble.forest import plan_forest
 from bayesrule.models.ensemble.screening import screen, with_new_levels
 from bayesrule.models.ensemble.student_t import plan_student_t
-from bayesrule.models.family import Likelihood
 from bayesrule.stats.summary import Labelled, Statistic, Summary
 from bayesrule.stats.sums import Sums
 

@@ -47,7 +47,10 @@ class StudentT(BaseLearner, frozen=True):
 
     def log_density(self, squares: Array, width: Array | None = None) -> Array:
         """Of squared Mahalanobis distances, without the normalising constant."""
-        freedom, dimensions = self.degrees_of_freedom, len(self.variables) if width is None else width
+        freedom, dimensions = (
+            self.degrees_of_freedom,
+            len(self.variables) if width is None else width,
+        )
         logs: Array = np.log1p(squares / freedom) * (-(freedom + dimensions) / 2)
         return logs
 
@@ -174,7 +177,9 @@ class _FittedStudentT(FittedBaseLearner):
                 distance = values - mean
                 log_det = fill_gaps(distance, precision) - np.linalg.slogdet(precision)[1]
                 squares = np.einsum("ij,ij->i", distance @ precision, distance)
-                total[:, c] += coefficient * (self.learner.log_density(squares, present) - log_det / 2)
+                total[:, c] += coefficient * (
+                    self.learner.log_density(squares, present) - log_det / 2
+                )
 
     def attribute(self, rows: Encoded, evidence: Array) -> None:
         """Each column takes its whitened distance squared, and an even part of the volume.

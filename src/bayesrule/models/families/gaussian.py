@@ -6,7 +6,6 @@ from bayesrule.base.kernel import kernel
 from bayesrule.base.types import Array
 from bayesrule.base.value import require
 from bayesrule.data.batch import Batch, Positions
-from bayesrule.decision.rule import Note
 from bayesrule.models.family import Constants, Family, Likelihood, Step
 from bayesrule.models.novelty import Flags
 from bayesrule.stats.moments import Moments

@@ -1,4 +1,4 @@
-"""Equal rows: copies of one observation, or separate observations in a table of few possible rows."""
+"""Equal rows: copies of one observation, or separate ones in a table of few possible rows."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from bayesrule.base import sizes
 from bayesrule.base.chance import SAMPLING, splitmix64
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
-from bayesrule.data.hashing import row_hashes
 from bayesrule.data.schema import Schema
+from bayesrule.stats.row_hashes import row_hashes
 
 _LEAST_SHARE = 0.05
 """Fewer repeats than this, in every class, change no figure by much."""
@@ -61,7 +61,9 @@ def find_copies(sample: Batch, schema: Schema, share: float) -> Copies | None:
     found, count = Patterns(hashes, classes), len(sample.target.levels) + 1
     repeated = found.count(found.rows > 1, count)
     repeats = found.count(found.rows - 1, count)
-    suspect = (repeats >= _LEAST_SHARE * share * np.bincount(classes, minlength=count)) & (repeated > 2)
+    suspect = (repeats >= _LEAST_SHARE * share * np.bincount(classes, minlength=count)) & (
+        repeated > 2
+    )
     natural = 2 * found.count((found.rows > 1) & (found.other_rows > 0), count)
     if not (suspect := suspect & (repeated > natural)).any():
         return None
@@ -83,7 +85,11 @@ def _shuffled(sample: Batch, schema: Schema) -> Batch:
     counts = np.bincount(classes)
     start, size = (counts.cumsum() - counts)[classes], counts[classes]
     rank = order.argsort() - start
-    cells = sample.cells if isinstance(sample.cells, list) else sample.numbers(range(len(schema.used))).T
+    cells = (
+        sample.cells
+        if isinstance(sample.cells, list)
+        else sample.numbers(range(len(schema.used))).T
+    )
     shifts = rng.integers(2**40, size=len(cells))
     moved = [own[order[start + (rank + k) % size]] for own, k in zip(cells, shifts, strict=True)]
     return replace(sample, cells=moved)
@@ -116,4 +122,6 @@ def as_observations(sample: Batch) -> Batch:
     pieces = np.ceil(weights * min(1, sizes.SAMPLE_ROWS / 4 / weights.sum())).astype(int)
     rows = np.arange(len(sample)).repeat(pieces)
     ids, shares = np.arange(len(rows)), (weights / pieces)[rows]
-    return replace(sample.take(rows), ids=ids, weights=shares, place=lambda k: sample.where(rows[k]))
+    return replace(
+        sample.take(rows), ids=ids, weights=shares, place=lambda k: sample.where(rows[k])
+    )

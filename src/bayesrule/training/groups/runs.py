@@ -28,7 +28,7 @@ class Runs:
 
     def __call__(self, batch: Batch) -> Array:
         rows = self._block_rows(batch)
-        return (batch.ids // rows * rows).astype(np.uint64)
+        return np.asarray(batch.ids // rows * rows, np.uint64)
 
     def _block_rows(self, batch: Batch) -> Array:
         least = min(self.block_rows.values())

@@ -51,7 +51,11 @@ def find_subject(sample: Batch, schema: Schema, candidates: set[int]) -> Subject
         values = np.where(every.codes, every.codes, np.nan)
         if (concordance := subject_concordance(sample, schema, values, name, column)) > needed:
             levels = every.compact().levels
-            counts_up = not nominal and float(levels[-1]) - float(levels[0]) < 2 * len(levels) and float(levels[0]) <= 1
+            counts_up = (
+                not nominal
+                and float(levels[-1]) - float(levels[0]) < 2 * len(levels)
+                and float(levels[0]) <= 1
+            )
             found.append((nominal or named_like_id(name) or counts_up, concordance, column))
     return Subject(max(found)[2], max(found)[0]) if found else None
 

@@ -29,7 +29,9 @@ def has_near_twins(sample: Batch, schema: Schema) -> bool:
         return False
     values = rows.numbers(glance.columns[chosen].tolist())
     queries = np.arange(_QUERIES) * len(values) // _QUERIES
-    squares = _squared_distances(values, ordered[len(ordered) // 2, chosen], spread[chosen], queries)
+    squares = _squared_distances(
+        values, ordered[len(ordered) // 2, chosen], spread[chosen], queries
+    )
     nearest = np.sort(np.partition(squares, _FAR, axis=1)[:, :_FAR], axis=1)[:, [0, _NEAR - 1, -1]]
     first, near, far = np.log(np.sort(nearest.clip(max=1e30), axis=0)[_QUERIES // 2]) / 2
     expected = near - (far - near) * np.log(_NEAR / np.log(2)) / np.log(_FAR / _NEAR)

@@ -1,0 +1,132 @@
+"""Giving the training rows their groups: those that the user named, or else any that are found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.types import Array
+from bayesrule.data.batch import Batch, Coded
+from bayesrule.data.hashing import group_keys
+from bayesrule.data.roles import Roles
+from bayesrule.data.source import Selection
+from bayesrule.training.groups import subjects
+from bayesrule.training.groups.copies import are_frequencies, as_observations, find_copies
+from bayesrule.training.groups.runs import find_runs
+from bayesrule.training.groups.similarity import redundancy
+from bayesrule.training.groups.twins import has_near_twins
+from bayesrule.training.labels import usable
+from bayesrule.training.training_data import TrainingData
+
+_TWINS = (
+    "Most rows have near twins, as repeated measures of one subject do, but no column or order "
+    "shows which belong together. The stated error rates will be too low, unless `group=` names "
+    "the subject's column."
+)
+_UNLESS = "If the rows are independent, say so with `group=False`."
+
+
+def with_groups(data: TrainingData, roles: Roles | None, search: bool) -> TrainingData:
+    """With the `roles` of a first fit, a column may become the group. Only `search` finds any."""
+    if data.sample is None:
+        return data
+    if data.sample.groups is None and data.whole and are_frequencies(data.sample, data.schema):
+        return replace(data, sample=as_observations(data.sample), unsplit=data.sample)
+    if search and data.sample.groups is None:
+        data = _search(data, roles)
+    if (keys := (sample := data.sampled).groups) is None:
+        return data
+    first, group = np.unique(keys, return_index=True, return_inverse=True)[1:]
+    if len(first) < 2 and roles:
+        raise InputError("All the rows are in one group, so none can test a model. Check `group=`.")
+    if data.redundancy == 1:
+        concordance = subjects.group_concordance(sample, data.schema, first[group])
+        data = replace(data, redundancy=redundancy(concordance, len(sample) / len(first)))
+    # Numbered by their first rows, so that the groups' names and the columns' units do not matter.
+    return replace(data, sample=replace(sample, groups=first[group])) if data.whole else data
+
+
+def _search(data: TrainingData, roles: Roles | None) -> TrainingData:
+    """Copies are found first, and the other kinds of group among the rows that differ."""
+    rows = original = np.arange(len(data.sampled))
+    found: list[str] = []
+    if copies := find_copies(data.sampled, data.schema, data.share):
+        keys = copies(data.sampled)
+        first, group = np.unique(keys, return_index=True, return_inverse=True)[1:]
+        rows, original = np.sort(first), first[group]
+        amount = f"{len(keys) - len(rows):,} of the {len(keys):,}" if data.whole else "Many"
+        found.append(f"{amount} rows are copies of others, far more than chance would give.")
+        if roles:  # An id that was copied with its row is still an id.
+            roles = roles.recognised(data.sampled.take(rows), data.selection, numbers=True)
+            data = data.narrowed(roles)
+        data = _grouped(replace(data, find_groups=replace(copies, schema=data.schema)))
+    distinct = data.sampled.take(rows) if copies else data.sampled
+    if roles and (subject := _subject_column(data, distinct, roles)):
+        return _by_subject(data, *subject)
+    if runs := find_runs(distinct, data.schema, data.share):
+        found.append(f"Neighbouring rows are alike, in runs of about {runs.length}.")
+        data = replace(
+            data, find_groups=runs, redundancy=runs.redundancy * len(original) / len(rows)
+        )
+        blocks = runs.cut_at_jumps(distinct, data.schema) if data.whole else None
+        data = _grouped(data, blocks if blocks is None else blocks[rows.searchsorted(original)])
+    elif has_near_twins(distinct, data.schema):
+        return data.noting(" ".join([*found, _TWINS]))
+    if not found:
+        return data
+    kept = "Such rows are kept together in every test of the model."
+    return data.noting(" ".join([*found, kept, _UNLESS]))
+
+
+def _grouped(data: TrainingData, keys: Array | None = None) -> TrainingData:
+    assert data.find_groups is not None
+    keys = data.find_groups(data.sampled) if keys is None else keys
+    return replace(data, sample=replace(data.sampled, groups=keys))
+
+
+def _subject_column(data: TrainingData, rows: Batch, roles: Roles) -> tuple[Roles, Array] | None:
+    """The roles with a subject column as the group, and the keys of the sample's rows."""
+    for position, column in _ignored_ids(data, roles):
+        values = np.where(column.codes, column.codes, np.nan)
+        if subjects.is_subject(data.sampled, data.schema, values, data.source.names[position]):
+            return replace(roles, group=position), group_keys(column, data.sampled.ids)
+    positions = data.selection.columns
+    free = {k for k, position in enumerate(positions) if position not in roles.stated}
+    if len(positions) < 2 or not (found := subjects.find_subject(rows, data.schema, free)):
+        return None
+    kinds = list(roles.kinds)
+    if found.is_id:
+        kinds[positions[found.column]] = "ignore"
+    keys = group_keys(data.sampled.coded(found.column), data.sampled.ids)
+    return replace(roles, kinds=kinds, group=positions[found.column]), keys
+
+
+def _ignored_ids(data: TrainingData, roles: Roles) -> Iterator[tuple[int, Coded]]:
+    """The sample's cells in each column that the user left out, if its name suggests subjects."""
+    selection, source = data.selection, data.source
+    for position in sorted(roles.stated - {selection.weight, selection.target}):
+        if roles.kinds[position] == "ignore" and subjects.named_like_subject(
+            source.names[position]
+        ):
+            alone = Selection((position,), ("string",), selection.target, selection.weight)
+            with suppress(InputError):  # A column may have been left out because it is unreadable.
+                rows = usable(source.sample(alone, data.sample_size)[0])[0]
+                if len(rows) == len(data.sampled):
+                    yield position, rows.coded(0)
+
+
+def _by_subject(data: TrainingData, roles: Roles, keys: Array) -> TrainingData:
+    assert roles.group is not None
+    was_used, name = roles.group in data.selection.columns, data.source.names[roles.group]
+    data = data.narrowed(roles, note=False)
+    dropped = was_used and roles.group not in data.selection.columns
+    remedy = "The column is no feature: to make it one, give its kind." if dropped else _UNLESS
+    note = (
+        f"Rows that share a value of {name!r} are far more alike than chance would give, so each "
+        f"value is taken as one subject, and kept together in every test of the model. {remedy}"
+    )
+    return replace(data, sample=replace(data.sampled, groups=keys), find_groups=None).noting(note)

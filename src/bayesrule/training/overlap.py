@@ -1,0 +1,73 @@
+"""Leaving out of an update the rows that the model has learned before, as when a file has grown."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bayesrule.base.chance import SAMPLING, uniform
+from bayesrule.base.errors import InputError, plural
+from bayesrule.base.types import Array
+from bayesrule.data.batch import Batch, joined
+from bayesrule.data.schema import Schema
+from bayesrule.stats.digest import RowDigest, labelled_hashes, shortened
+from bayesrule.training.labels import usable
+from bayesrule.training.training_data import TrainingData
+
+
+@dataclass(frozen=True, eq=False)
+class _NewRows:
+    """Every row but those in some ranges of ids. `edges` has their starts and stops in turn."""
+
+    edges: Array
+
+    def __call__(self, batch: Batch) -> Array:
+        return np.asarray(self.edges.searchsorted(batch.ids, "right") % 2 == 0)
+
+
+def without_learned(data: TrainingData, learned: RowDigest | None) -> TrainingData:
+    """An earlier table is found whole, and a small model's rows are also found one by one."""
+    if learned is None:
+        return data
+    if not np.isin(
+        shortened(labelled_hashes(data.sampled, data.schema)), learned.least_hashes
+    ).any():
+        return data
+    parts = data.total(partial(_identify, data.schema))
+    ids, hashes = (np.concatenate(own) for own in zip(*parts, strict=True))
+    known = np.zeros(len(ids), bool)
+    for table in learned.tables:
+        known[table.find(hashes) or slice(0)] = True
+    if shared := learned.shared_rows(RowDigest.of(hashes[~known])):
+        if learned.rows > len(learned.least_hashes):
+            raise InputError(
+                f"About {shared:,} rows of {data.source.name} were learned before, but some have "
+                "moved or changed, so the new rows cannot be told from them. Give only the new "
+                "rows, or fit a model on the whole table."
+            )
+        known |= np.isin(shortened(hashes), learned.least_hashes)
+    if known.all():
+        raise InputError(
+            f"The model has already learned from {data.source.name}. Its rows would count twice."
+        )
+    if not known.any():
+        return data
+    starts, stops = np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2).T
+    new_rows = _NewRows(np.column_stack([ids[starts], ids[stops - 1] + 1]).ravel())
+    note = f"Left out {plural(known.sum(), 'row')} that the model had already learned."
+    data = replace(data, new_rows=new_rows, checksum=RowDigest.of(hashes).tables[0]).noting(note)
+    share = min(data.sample_size / np.count_nonzero(~known), 1)
+    if data.whole:
+        return data.as_whole(data.sampled.take(np.flatnonzero(~known)))
+    sample = joined(data.total(partial(_sample, share)))
+    return data.as_whole(sample) if share == 1 else replace(data, sample=sample, share=share)
+
+
+def _identify(schema: Schema, batch: Batch) -> list[tuple[Array, Array]]:
+    rows = usable(batch)[0]
+    return [(rows.ids, labelled_hashes(rows, schema))]
+
+
+def _sample(share: float, batch: Batch) -> list[Batch]:
+    rows = usable(batch)[0]
+    return [rows.detached(np.flatnonzero(uniform(rows.ids // 32, SAMPLING) < share))]
