@@ -128,7 +128,7 @@ class Novelty:
     def shifted(self) -> Counter[int]:
         """The columns with far more values beyond the training range than the 2 / n of chance."""
         chance = 2 / (self.coverage.rows + 1) if self.coverage else 0
-        allowed = 4 + self.total * (0.02 + 4 * chance)
+        allowed = 4 + self.total * (0.02 + 6 * chance)
         return Counter({column: n for column, n in self.outside.items() if n > allowed})
 
     def findings(self) -> list[str]:

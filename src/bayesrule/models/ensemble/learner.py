@@ -25,7 +25,7 @@ from bayesrule.models.ensemble.bag_of_words import BagOfWords
 from bayesrule.models.ensemble.base_learner import BaseLearner
 from bayesrule.models.ensemble.class_mix import alike, training_prior, updated_prior_weight
 from bayesrule.models.ensemble.likelihood import EnsembleLikelihood, GapSettings
-from bayesrule.models.ensemble.stacking import StackingProblem, refine, stack
+from bayesrule.models.ensemble.stacking import Stacked, StackingProblem, refine, stack
 from bayesrule.models.ensemble.stage import Stage, plan_stage
 from bayesrule.models.family import Classifier
 from bayesrule.models.learner import (
@@ -136,11 +136,10 @@ class Ensemble(Value, frozen=True):
                         others = others.over(summary.classes)
                         blocks.append(self._held_out_terms(others, features[fold], part.scaled(0)))
                 problem = _stacking_problem(result, blocks, list(members.values()))
-                solution = self._solve(problem, summary, previous)
+                solution, scores = self._solve(problem, summary, previous)
                 if self._has_words:
                     own = problem.loss(solution)[1][held.truth, np.arange(len(held))]
                     held = replace(held, residual=1 - own)
-            scores = problem.leave_one_out_scores(solution, self._term_groups).T
         labels, intercepts = map(label_text, summary.classes), solution[len(problem.terms) :]
         tuned = structs.replace(
             self,
@@ -148,7 +147,7 @@ class Ensemble(Value, frozen=True):
             intercepts=dict(zip(labels, intercepts.tolist(), strict=True)),
             prior_weight=updated_prior_weight(self.prior_weight, previous, summary, self.unit),
         )
-        return Finalized(tuned, summary, lambda: scores)
+        return Finalized(tuned, summary, lambda: scores.T)
 
     def _nothing(self, like: Labelled) -> Summary:
         return self.summarize(like.take(np.arange(0)))
@@ -166,7 +165,7 @@ class Ensemble(Value, frozen=True):
         list(in_parallel(hold_out, [(s, name) for s in self.stages for name in s.learners]))
         return _Terms(terms, summary.class_weight[rows.truth] > rows.weights * 1.000001)
 
-    def _solve(self, problem: StackingProblem, summary: Summary, previous: Summary | None) -> Array:
+    def _solve(self, problem: StackingProblem, summary: Summary, previous: Summary | None) -> Stacked:
         """In an update, the old solution moves toward the new rows' own, as far as they warrant."""
         if previous is None or len(previous.classes) == 1:
             return stack(problem, self._term_groups)
@@ -176,14 +175,14 @@ class Ensemble(Value, frozen=True):
             summary.rows - previous.rows,
         )
         if not alike(np.exp(problem.log_prior), self._prior(previous.over(summary.classes))):
-            return before
+            return Stacked(before, problem.scores(before))
         if self.stages[-1].class_weight(previous).any():
             after, step = refine(problem, before), new / summary.rows
         else:  # A new stage has no coefficients yet, so all are found afresh.
-            after = stack(problem, self._term_groups)
+            after = stack(problem, self._term_groups).solution
             step = new / (new + min(previous.rows, _MEMORY_ROWS))
-        solution: Array = before + (after - before) * step
-        return solution
+        solution = before + (after - before) * step
+        return Stacked(solution, problem.leave_one_out_scores(solution, self._term_groups))
 
     def _prior(self, summary: Summary) -> Array:
         return training_prior(self.prior_weight, summary)

@@ -250,4 +250,5 @@ class EnsembleLikelihood(Likelihood):
         return {column: words for each in found for column, words in each.items()}
 
 
-PRIOR, POWER = 0.5, 0.5
+import os
+PRIOR, POWER = map(float, os.environ.get("V", ".5 .5").split())

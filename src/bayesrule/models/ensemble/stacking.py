@@ -5,7 +5,8 @@ A solution is a coefficient of 0 or more for each term, followed by an intercept
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,10 @@ from bayesrule.base.types import Array
 _GROUP_RIDGE = 10.0
 _TERM_RIDGE = 50.0
 _INTERCEPT_RIDGE = 1.0
+_LUCK = 1.5
+"""A held-out gain in nats that noise can reach."""
+_LEAST_FACTOR = 0.03
+"""Scores that are not believed still rank the classes, and so break a tie of the prior."""
 _TOLERANCE = 0.3
 """Newton's method stops at a decrement below this, in nats over all the rows."""
 
@@ -91,7 +96,8 @@ class StackingProblem:
             sums = np.zeros((group.max() + 1, count), np.float32)
             np.add.at(sums, group, gradients.T)
             gradients = sums[group].T
-        steps = inverse @ gradients
+        # A row's label enters the gradient twice: by its own loss, and by the others' terms.
+        steps = 2 * inverse @ gradients
         moved: Array = self.scores(solution) + np.einsum("tcr,tr->cr", self.terms, steps)
         return moved
 
@@ -171,15 +177,37 @@ def _bounded_step(gradient: Array, hessian: Array, lowest: Array) -> Array:
     return bounded
 
 
-def stack(problem: StackingProblem, term_groups: Array) -> Array:
+class Stacked(NamedTuple):
+    """A solution, and the rows' log-likelihoods as if they had had no say in it: classes x rows."""
+
+    solution: Array
+    scores: Array
+
+
+def stack(problem: StackingProblem, term_groups: Array) -> Stacked:
     """First one coefficient for each group of terms, then one for each term, near its group's."""
     count, classes, rows = problem.terms.shape
     member = (np.unique(term_groups)[:, None] == term_groups).astype(np.float32)
     sums = (member @ problem.terms.reshape(count, classes * rows)).reshape(-1, classes, rows)
-    pooled = StackingProblem(sums, problem.truth, problem.weights, problem.log_prior)
     ridge = np.repeat([_GROUP_RIDGE, _INTERCEPT_RIDGE], [len(member), classes])
-    shared = newton(pooled, np.zeros(len(ridge)), ridge)
-    return refine(problem, np.append(shared[: len(member)] @ member, shared[len(member) :]))
+    shared = newton(replace(problem, terms=sums), np.zeros(len(ridge)), ridge)
+    solution = refine(problem, np.append(shared[: len(member)] @ member, shared[len(member) :]))
+    scores = problem.leave_one_out_scores(solution, term_groups)
+    factor = _shrinkage(replace(problem, terms=scores[None].astype(np.float32)))
+    return Stacked(solution * factor, scores * factor)
+
+
+def _shrinkage(problem: StackingProblem) -> float:
+    """The factor by which the problem's one term, the stack's own score, can be believed.
+
+    It is found by temperature scaling. Few rows may show a gain over the prior by luck, so a gain
+    of few nats is shrunk further, in the manner of James and Stein.
+    """
+    one = np.append(1.0, np.zeros(len(problem.log_prior)))
+    best = newton(problem, one, np.where(one, _INTERCEPT_RIDGE, 1e9)) 
+    best[0] = min(best[0], 1)
+    gain = problem.loss(0 * one)[0] - problem.loss(best)[0]
+    return max(float(best[0] * (1 - (_LUCK / max(gain, _LUCK)) ** 2)), _LEAST_FACTOR)
 
 
 def refine(problem: StackingProblem, solution: Array) -> Array:

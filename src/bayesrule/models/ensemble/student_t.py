@@ -86,9 +86,8 @@ class StudentT(BaseLearner, frozen=True):
         shared = parameters.shared_distances(features)
         leverage = mean_shift * w / (class_weight.sum() + parameters.ridge)
         own_distance = shared[own]
-        between_means = parameters.shared_distances(
-            np.c_[parameters.means, np.ones(len(class_weight))]
-        )
+        centres = np.c_[parameters.means, np.ones(len(class_weight))]
+        between_means = parameters.shared_distances(centres)
         determinant_ratio = np.maximum(1 - leverage * own_distance, 1e-6)
         shared += (
             leverage
@@ -98,14 +97,23 @@ class StudentT(BaseLearner, frozen=True):
         shared[own] = mean_shift**2 * own_distance / determinant_ratio
         out[0] = self.log_density(shared)
 
-        separate = squared_distances(features, parameters.whiten)
-        rows_in = class_weight[truth] + parameters.pooling
-        determinant_ratio = np.maximum(1 - mean_shift * w / rows_in * separate[own], 1e-6)
-        kept = np.maximum(1 - w / rows_in, 1e-6)
-        separate[own] *= mean_shift**2 * kept / determinant_ratio
-        logs = self.log_density(separate) - parameters.log_dets[:, None] / 2
-        logs[own] -= (np.log(determinant_ratio) - width * np.log(kept)) / 2
-        out[1] = logs
+        # The row leaves its own class's covariance, and through the pooled one every other's.
+        separate, rows_in = (
+            squared_distances(features, parameters.whiten),
+            class_weight + parameters.pooling,
+        )
+        offsets = np.c_[features[:, :-1] - parameters.means[truth], np.zeros(len(truth))]
+        deviation = squared_distances(offsets, parameters.whiten)
+        between_means = squared_distances(centres, parameters.whiten)[:, truth]
+        downdate = parameters.pooling * leverage / rows_in[:, None]
+        downdate[own] += mean_shift * w / rows_in[truth]
+        determinant_ratio = np.maximum(1 - downdate * deviation, 1e-6)
+        separate += downdate / determinant_ratio * ((deviation + separate - between_means) / 2) ** 2
+        kept = np.maximum(1 - w / rows_in[truth], 1e-6)
+        separate[own] = mean_shift**2 * kept * deviation[own] / determinant_ratio[own]
+        log_dets = parameters.log_dets[:, None] + np.log(determinant_ratio)
+        log_dets[own] -= width * np.log(kept)
+        out[1] = self.log_density(separate) - log_dets / 2
 
     def estimate(
         self, statistic: Scatter, class_weight: Array, coefficients: Array, discretizer: Discretizer

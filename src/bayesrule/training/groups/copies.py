@@ -8,16 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesrule.base import sizes
-from bayesrule.base.chance import SAMPLING, splitmix64
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
 from bayesrule.stats.row_hashes import row_hashes
 
-_LEAST_SHARE = 0.05
-"""Fewer repeats than this, in every class, change no figure by much."""
+_LEAST_SHARE = 0.1
+"""Where fewer of each class's rare rows repeat, copies change no figure by much."""
 _COMMON_ROWS = 10
-_SHUFFLED_COLUMNS = 500
+_MOST_COLUMNS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,66 +32,69 @@ class Copies:
 
 
 class Patterns:
-    """The different rows of a table, apart from their class.
+    """The different rows of a table. Each array has an entry for each pattern in each class.
 
-    Each array has an entry for each pair of a pattern and a class that occurs.
+    first: its first row. rows: how many it has. other_rows: how many it has in the other classes.
     """
 
     def __init__(self, hashes: Array, classes: Array) -> None:
         labelled = hashes + classes.astype(np.uint64)
-        _, first, self.rows = np.unique(labelled, return_index=True, return_counts=True)
-        self.hashes, self.classes = hashes[first], classes[first]
+        _, self.first, self.rows = np.unique(labelled, return_index=True, return_counts=True)
+        self.hashes, self.classes = hashes[self.first], classes[self.first]
         pattern = np.unique(self.hashes, return_inverse=True)[1]
         self.other_rows = np.bincount(pattern, self.rows)[pattern] - self.rows
 
-    def count(self, chosen: Array, classes: int) -> Array:
-        return np.bincount(self.classes, chosen, classes)
-
 
 def find_copies(sample: Batch, schema: Schema, share: float) -> Copies | None:
-    """Copies, if some class repeats far more rows than chance would. `share` was sampled.
+    """Copies, if the rarer half of some class's patterns repeat far more than chance would give.
 
-    Chance is measured twice: by shuffling each column within the classes, and by how often equal
-    rows differ in their class, which copies never do.
+    Chance repeats the common patterns, and copying repeats all alike. Chance is measured by the
+    columns' own spread, and by how often equal rows differ in class, which copies never do.
+    `share` of the table was sampled.
     """
+    if len(schema.used) == 1 and "text" not in schema.by_kind:
+        return None
     hashes, classes = row_hashes(sample, schema), sample.target.codes
-    if np.diff(np.sort(hashes)).all():
+    ordered, least = np.sort(hashes), _LEAST_SHARE * share
+    if np.count_nonzero(ordered[1:] == ordered[:-1]) < 3:
         return None
-    found, count = Patterns(hashes, classes), len(sample.target.levels) + 1
-    repeated = found.count(found.rows > 1, count)
-    repeats = found.count(found.rows - 1, count)
-    suspect = (repeats >= _LEAST_SHARE * share * np.bincount(classes, minlength=count)) & (
-        repeated > 2
-    )
-    natural = 2 * found.count((found.rows > 1) & (found.other_rows > 0), count)
-    if not (suspect := suspect & (repeated > natural)).any():
+    found = Patterns(hashes, classes)
+    repeated, mixed = found.rows > 1, found.other_rows > 0
+
+    def by_class(values: Array) -> Array:
+        """Each class's total, and then the whole table's."""
+        return np.append(np.bincount(found.classes, values), values.sum())
+
+    def beyond(counted: Array, chance: Array) -> bool:
+        seen, expected = by_class(repeated & counted), by_class(chance * counted)
+        natural = np.maximum(2 * by_class(repeated & counted & mixed), 1.2 * expected)
+        margin = np.append(np.full(len(seen) - 1, 4), 2) * np.sqrt(natural + 1)
+        return bool(((seen >= least * by_class(counted)) & (seen > natural + margin)).any())
+
+    if not beyond(np.ones(len(repeated), bool), np.zeros(len(repeated))):
         return None
-    chance = np.zeros(count)
-    if len(schema.used) <= _SHUFFLED_COLUMNS:
-        shuffled = Patterns(row_hashes(_shuffled(sample, schema), schema), classes)
-        chance = shuffled.count(shuffled.rows > 1, count)
-    in_one_class = (suspect & (repeated > 3 * chance + 5)).any()
-    if not in_one_class and repeated.sum() <= 1.2 * chance.sum() + 2 * np.sqrt(chance.sum() + 1):
+    rates = _probabilities(sample.take(found.first), schema) * np.bincount(classes)[found.classes]
+    medians = {c: np.median(rates[found.classes == c]) for c in np.unique(found.classes).tolist()}
+    rare = rates <= np.array([medians[c] for c in found.classes.tolist()]) * (1 + 1e-9)
+    rates = rates.clip(1e-9, 50)  # A pattern's count is Poisson, and is known to be 1 or more.
+    if not beyond(rare, 1 - rates / np.expm1(rates)):
         return None
-    common = (found.other_rows > 0) & (found.rows + found.other_rows >= _COMMON_ROWS)
+    common = mixed & (found.rows + found.other_rows >= _COMMON_ROWS)
     return Copies(schema, np.unique(found.hashes[common]))
 
 
-def _shuffled(sample: Batch, schema: Schema) -> Batch:
-    """With each column's cells moved at random among the rows of their class."""
-    classes, rng = sample.target.codes, np.random.default_rng(0)
-    order = np.lexsort((splitmix64(sample.ids, SAMPLING), classes))
-    counts = np.bincount(classes)
-    start, size = (counts.cumsum() - counts)[classes], counts[classes]
-    rank = order.argsort() - start
-    cells = (
-        sample.cells
-        if isinstance(sample.cells, list)
-        else sample.numbers(range(len(schema.used))).T
-    )
-    shifts = rng.integers(2**40, size=len(cells))
-    moved = [own[order[start + (rank + k) % size]] for own, k in zip(cells, shifts, strict=True)]
-    return replace(sample, cells=moved)
+def _probabilities(patterns: Batch, schema: Schema) -> Array:
+    """Each pattern's probability in its class, by the others' shares in independent columns."""
+    classes = patterns.target.codes.astype(np.int64)
+    others = np.maximum(np.bincount(classes)[classes] - 1, 1)
+    probability = np.full(len(patterns), float(len(schema.used) <= _MOST_COLUMNS))
+    for column in range(len(schema.used)):
+        if not probability.any():
+            break
+        cells = patterns.coded(column).codes * (classes.max() + 1) + classes
+        _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
+        probability *= (counts[cell] - 1) / others
+    return probability
 
 
 def are_frequencies(sample: Batch, schema: Schema) -> bool:

@@ -53,11 +53,11 @@ class Runs:
 def find_runs(sample: Batch, schema: Schema, share: float) -> Runs | None:
     """Runs, if a row is nearer to the next row of its class than to one well further on.
 
-    A table that is merely sorted has a smooth trend, and so those two are about equally near.
-    Only fine numeric columns count, since sorting by levels makes runs of its own.
+    A table that is merely sorted has no runs, so columns that trend with the row do not count.
+    Nor do those of few values, since sorting by several of them makes runs of its own.
     """
     classes = sample.target.codes
-    if len(sample) < 30 or not schema.numeric:
+    if len(sample) < 30 or len(schema.numeric) < 2:
         return None
     order, counts = classes.astype(np.int16).argsort(kind="stable"), np.bincount(classes)
     first = np.arange(0, len(order), len(order) // TRIPLES + 1)
@@ -65,12 +65,15 @@ def find_runs(sample: Batch, schema: Schema, share: float) -> Runs | None:
     own = classes[order[first]]
     ends, further = counts.cumsum()[own], np.maximum(counts[own] // 12, 12)
 
+    glance = Cells.of(sample.take(order[first]), schema)
+    if np.count_nonzero(among := glance.fine() & ~_trending(glance.values, own)) < 2:
+        return None
+
     def concordance(lag: int) -> float:
-        inside = first + np.maximum(further, 2 * lag) < ends
-        rows = first[inside]
-        triples = order[np.array([rows, rows + lag, rows + np.maximum(further[inside], 2 * lag)])]
-        cells, places = gathered(sample, schema, triples)
-        return cells.concordance(places, cells.fine()) if len(rows) else 0.0
+        far = np.maximum(further, 2 * lag)
+        triples = np.array([first, first + lag, first + far])[:, first + far < ends]
+        cells, places = gathered(sample, schema, order[triples])
+        return cells.concordance(places, among)
 
     if (nearest := concordance(1)) < _ALIKE:
         return None
@@ -83,3 +86,13 @@ def find_runs(sample: Batch, schema: Schema, share: float) -> Runs | None:
     sizes = (2 ** np.ceil(np.log2(wanted))).astype(int).tolist()
     block_rows = dict(zip(map(label_text, target.levels), sizes, strict=True))
     return Runs(length, redundancy(nearest * length / (length - 1), length), block_rows)
+
+
+def _trending(values: Array, classes: Array) -> Array:
+    """Which columns nearly always rise, or fall, over a third of a class. Rows are by class."""
+    later = np.arange(len(classes)) + np.bincount(classes)[classes] // 3
+    rows = np.flatnonzero(classes[later.clip(max=len(classes) - 1)] == classes)
+    ahead, behind = values[later[rows].clip(max=len(classes) - 1)], values[rows]
+    rises, falls = (ahead > behind).sum(axis=0), (ahead < behind).sum(axis=0)
+    trending: Array = np.abs(rises - falls) > 0.6 * len(rows)
+    return trending

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrule.base.types import Array
-from bayesrule.data.batch import Batch
+from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.recognition import named_like_id
 from bayesrule.data.schema import Schema
 from bayesrule.training.groups.similarity import Cells, gathered, thinned
@@ -48,6 +48,8 @@ def find_subject(sample: Batch, schema: Schema, candidates: set[int]) -> Subject
             continue
         nominal = schema.used_kinds[column] == "categorical"
         every = sample.coded(column)
+        if not (named_like_subject(name) or _tells_the_class(every, sample.target.codes)):
+            continue
         values = np.where(every.codes, every.codes, np.nan)
         if (concordance := subject_concordance(sample, schema, values, name, column)) > needed:
             levels = every.compact().levels
@@ -58,6 +60,15 @@ def find_subject(sample: Batch, schema: Schema, candidates: set[int]) -> Subject
             )
             found.append((nominal or named_like_id(name) or counts_up, concordance, column))
     return Subject(max(found)[2], max(found)[0]) if found else None
+
+
+def _tells_the_class(column: Coded, classes: Array) -> bool:
+    """Whether nearly every row has a value, and two with one value agree by a kappa over a half."""
+    order = column.codes.argsort(kind="stable")
+    pairs = (np.diff(column.codes[order]) == 0) & (column.codes[order][1:] > 0)
+    differing = np.count_nonzero(np.diff(classes[order])[pairs]) / max(pairs.sum(), 1)
+    by_chance = 1 - ((np.bincount(classes) / len(classes)) ** 2).sum()
+    return bool(differing < by_chance / 2 and np.count_nonzero(column.codes) > 0.9 * len(classes))
 
 
 def subject_concordance(

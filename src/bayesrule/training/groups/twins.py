@@ -4,11 +4,12 @@ import numpy as np
 
 from bayesrule.base.kernel import summing_kernel
 from bayesrule.base.types import Array
+from bayesrule.base.value import ratio
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
 from bayesrule.training.groups.similarity import Cells
 
-_QUERIES, _ROWS, _COLUMNS = 24, 2**14, 16
+_QUERIES, _ROWS, _COLUMNS = 32, 2**14, 32
 _NEAR, _FAR = 12, 48
 
 
@@ -22,20 +23,21 @@ def has_near_twins(sample: Batch, schema: Schema) -> bool:
         return False
     rows = sample.take(slice(0, min(len(sample), _ROWS)))
     glance = Cells.of(rows.take(np.arange(0, len(rows), len(rows) // 128 + 1)), schema)
-    ordered = np.sort(glance.values, axis=0)
-    spread = ordered[-len(ordered) // 6] - ordered[len(ordered) // 6]
+    cells = glance.values
+    with np.errstate(invalid="ignore", over="ignore"):
+        present = cells == cells
+        centre = ratio(np.where(present, cells, 0).sum(axis=0), present.sum(axis=0))
+        spread = np.sqrt(np.where(present, (cells - centre) ** 2, 0).sum(axis=0))
     chosen = np.flatnonzero(glance.fine() & (spread > 0) & (spread < 1e30))[:_COLUMNS]
     if len(chosen) < 3:
         return False
     values = rows.numbers(glance.columns[chosen].tolist())
     queries = np.arange(_QUERIES) * len(values) // _QUERIES
-    squares = _squared_distances(
-        values, ordered[len(ordered) // 2, chosen], spread[chosen], queries
-    )
+    squares = _squared_distances(values, centre[chosen], spread[chosen], queries)
     nearest = np.sort(np.partition(squares, _FAR, axis=1)[:, :_FAR], axis=1)[:, [0, _NEAR - 1, -1]]
     first, near, far = np.log(np.sort(nearest.clip(max=1e30), axis=0)[_QUERIES // 2]) / 2
     expected = near - (far - near) * np.log(_NEAR / np.log(2)) / np.log(_FAR / _NEAR)
-    return bool(first < expected - np.log(2.5))
+    return bool(first < expected - np.log(2.1))
 
 
 @summing_kernel
