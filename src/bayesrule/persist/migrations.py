@@ -25,7 +25,13 @@ _BASE_LEARNERS_1: dict[str, Json] = {
         "pair_pseudo_count": 2,
         "least_pseudo_count": 1e-3,
     },
-    "clouds": {"type": "student-t", "degrees_of_freedom": 10, "ridge": 0.1, "pooling": 1},
+    "clouds": {
+        "type": "student-t",
+        "regression": None,
+        "degrees_of_freedom": 10,
+        "ridge": 0.1,
+        "pooling": 1,
+    },
     "forest": {"floor": 0.02, "pseudo_count": 0.01, "linear_scale": 4},
     "words": {
         "gaps": 0,

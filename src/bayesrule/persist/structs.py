@@ -170,6 +170,7 @@ class CountTables(Saved, tag="count-tables"):
 class StudentT(Saved, tag="student-t"):
     variables: Array
     trimmed: Array
+    regression: Array | None
     degrees_of_freedom: float
     ridge: float
     pooling: float

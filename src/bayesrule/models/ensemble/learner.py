@@ -165,7 +165,9 @@ class Ensemble(Value, frozen=True):
         list(in_parallel(hold_out, [(s, name) for s in self.stages for name in s.learners]))
         return _Terms(terms, summary.class_weight[rows.truth] > rows.weights * 1.000001)
 
-    def _solve(self, problem: StackingProblem, summary: Summary, previous: Summary | None) -> Stacked:
+    def _solve(
+        self, problem: StackingProblem, summary: Summary, previous: Summary | None
+    ) -> Stacked:
         """In an update, the old solution moves toward the new rows' own, as far as they warrant."""
         if previous is None or len(previous.classes) == 1:
             return stack(problem, self._term_groups)

@@ -170,10 +170,11 @@ class EnsembleLikelihood(Likelihood):
     def _impute(self, encoded: list[Encoded], unknown: Array, first: Array, words: Array) -> Array:
         """The formula above. Classes are drawn more evenly than Q has them, and then reweighted."""
         count, draws = len(first), self.settings.draws
-        log_prior = log(self.summary.shares) * PRIOR
+        # The formula holds under any prior. A flatter one keeps rare classes from sampling noise.
+        log_prior = log(self.summary.shares) / 2
         estimate = normalise(first + log_prior)
         order = np.argsort(-estimate.round(9), axis=1, kind="stable")
-        running = (np.take_along_axis(estimate, order, axis=1) ** POWER).cumsum(axis=1)
+        running = np.sqrt(np.take_along_axis(estimate, order, axis=1)).cumsum(axis=1)
         points = (np.arange(draws) // 2 + 0.5) / (draws // 2) * running[:, -1:]
         classes = np.take_along_axis(order, (points[:, :, None] > running[:, None]).sum(axis=2), 1)
         row, draw = np.divmod(np.arange(count * draws), draws)
@@ -248,7 +249,3 @@ class EnsembleLikelihood(Likelihood):
     def words(self, row: Batch) -> dict[int, dict[str, Array]]:
         found = (part.words(rows) for part, rows in self._parts(self._encode(row)))
         return {column: words for each in found for column, words in each.items()}
-
-
-import os
-PRIOR, POWER = map(float, os.environ.get("V", ".5 .5").split())

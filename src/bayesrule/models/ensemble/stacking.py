@@ -204,7 +204,7 @@ def _shrinkage(problem: StackingProblem) -> float:
     of few nats is shrunk further, in the manner of James and Stein.
     """
     one = np.append(1.0, np.zeros(len(problem.log_prior)))
-    best = newton(problem, one, np.where(one, _INTERCEPT_RIDGE, 1e9)) 
+    best = newton(problem, one, np.where(one, _INTERCEPT_RIDGE, 1e9))
     best[0] = min(best[0], 1)
     gain = problem.loss(0 * one)[0] - problem.loss(best)[0]
     return max(float(best[0] * (1 - (_LUCK / max(gain, _LUCK)) ** 2)), _LEAST_FACTOR)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from bayesrule.base.kernel import kernel
 from bayesrule.base.types import Array
@@ -16,7 +17,7 @@ from bayesrule.base.value import ratio, require
 from bayesrule.models.ensemble.base_learner import BaseLearner, FittedBaseLearner
 from bayesrule.models.ensemble.discretizer import Discretizer, Encoded
 from bayesrule.models.ensemble.screening import Screening
-from bayesrule.stats.normal import fill_gaps, squared_distances, whitening
+from bayesrule.stats.normal import fill_gaps, shrink_covariance, squared_distances, whitening
 from bayesrule.stats.scatter import Scatter
 from bayesrule.stats.summary import Labelled
 
@@ -24,14 +25,17 @@ _CELLS = 3_000_000
 
 
 class StudentT(BaseLearner, frozen=True):
-    """trimmed: (low, median, high) x variables. Values are clipped, and a gap takes the median.
+    """trimmed: (low, median, high) x variables. Values are clipped to it.
 
+    regression: the mean, then the precision matrix, by which a gap takes its linear prediction from
+        the row's other values. Without it, a gap takes the median.
     ridge, pooling: pseudo-counts for each column. The first shrinks the pooled covariance pooling
     its diagonal, and the second shrinks each class's pooling the pooled one.
     """
 
     variables: Array
     trimmed: Array
+    regression: Array | None = None
     degrees_of_freedom: float = 10.0
     ridge: float = 0.1
     pooling: float = 1.0
@@ -44,6 +48,8 @@ class StudentT(BaseLearner, frozen=True):
         inside = (self.variables >= 0) & (self.variables < len(discretizer.numeric))
         require(inside.all() and self.trimmed.shape == (3, *inside.shape), "The discriminant")
         require(min(self.degrees_of_freedom, self.ridge, self.pooling) > 0, "The discriminant")
+        shape = (len(inside) + 1, len(inside))
+        require(self.regression is None or self.regression.shape == shape, "The discriminant")
 
     def log_density(self, squares: Array, width: Array | None = None) -> Array:
         """Of squared Mahalanobis distances, without the normalising constant."""
@@ -55,12 +61,19 @@ class StudentT(BaseLearner, frozen=True):
         return logs
 
     def features(self, rows: Encoded) -> Array:
-        return _standardize(rows.numbers, self.variables, self.trimmed)
+        """The standardized values, with the gaps filled."""
+        if self.regression is None:
+            return _standardize(rows.numbers, self.variables, self.trimmed, 0.0)
+        values = _standardize(rows.numbers, self.variables, self.trimmed, np.nan)
+        lacking = np.flatnonzero(np.isnan(values.sum(axis=1)))
+        distance = values[lacking, :-1] - self.regression[0]
+        fill_gaps(distance, self.regression[1:])
+        values[lacking, :-1] = distance + self.regression[0]
+        return values
 
     def with_gaps(self, rows: Encoded) -> Array:
         """The standardized values, with NaN where they are missing."""
-        gaps = np.isnan(rows.numbers[:, self.variables])
-        return np.where(gaps, np.nan, self.features(rows)[:, :-1])
+        return _standardize(rows.numbers, self.variables, self.trimmed, np.nan)[:, :-1]
 
     def moments(self, statistic: Scatter, class_weight: Array) -> tuple[Array, Array]:
         """Each class's mean and precision matrix, in standardized units."""
@@ -223,7 +236,7 @@ def _zca_cor(whiten: Array) -> Array:
 
 
 @kernel
-def _standardize(numbers: Array, variables: Array, trimmed: Array) -> Array:
+def _standardize(numbers: Array, variables: Array, trimmed: Array, gap: float) -> Array:
     """Each value from the median, in units of its trimmed range; then a column of ones."""
     scores, scale = np.ones((len(numbers), len(variables) + 1)), np.empty(len(variables))
     for j in range(len(variables)):
@@ -232,7 +245,7 @@ def _standardize(numbers: Array, variables: Array, trimmed: Array) -> Array:
         for j in range(len(variables)):
             x = numbers[i, np.uint64(variables[j])]
             clipped = min(max(x, trimmed[0, j]), trimmed[2, j])
-            scores[i, j] = (clipped - trimmed[1, j]) * scale[j] if x == x else 0.0
+            scores[i, j] = (clipped - trimmed[1, j]) * scale[j] if x == x else gap
     return scores
 
 
@@ -240,4 +253,14 @@ def plan_student_t(screening: Screening) -> StudentT | None:
     trimmed = np.array([variable.trimmed for variable in screening.variables]).reshape(-1, 3)
     spread = screening.selected[(trimmed[:, 2] > trimmed[:, 0])[screening.selected]]
     chosen = np.sort(spread[: int((_CELLS / len(screening.sample.labels)) ** 0.5)])
-    return StudentT(chosen, trimmed[chosen].T.copy()) if len(chosen) else None
+    if not len(chosen):
+        return None
+    learner = StudentT(chosen, trimmed[chosen].T.copy())
+    if screening.rows.codes[:, chosen].all():
+        return learner
+    values, weights = learner.with_gaps(screening.rows), screening.sample.weights
+    scatter = Scatter.of(values, np.zeros(len(values), np.int32), weights, 1)
+    covariance, present = ratio(scatter.products, scatter.weight)[0], np.median(scatter.weight)
+    # Each entry comes from other rows, so the covariance is shrunk as if the rows were few.
+    usable = shrink_covariance(covariance, covariance.diagonal() + 1e-6, present, np.inf, 0.02)
+    return replace(learner, regression=np.vstack([scatter.moments().mean, np.linalg.inv(usable)]))
