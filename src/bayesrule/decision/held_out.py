@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,29 +27,32 @@ class TooFewScores(InputError):
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """log_likelihood: rows x classes. truth: each row's class. groups: a number for each row's."""
+    """log_likelihood: rows x classes. truth: each row's class. groups: a number for each row's.
+
+    allowance: after an update, how much worse each row's score for its class may have become.
+    """
 
     log_likelihood: Array
     truth: Array
     groups: Array | None = None
+    allowance: Array | None = None
 
-    @classmethod
-    def kept(cls, log_likelihood: Array, truth: Array, groups: Array | None) -> HeldOut:
+    def trimmed(self) -> HeldOut:
         """As much as a model file holds: the first rows of each class, rounded."""
-        classes = log_likelihood.shape[1]
+        classes, truth = self.log_likelihood.shape[1], self.truth
         order = truth.argsort(kind="stable")
         rank = np.arange(len(order)) - np.searchsorted(truth[order], truth[order])
         rows = np.sort(order[rank < min(_MOST_ROWS, _MOST_CELLS // classes**2)])
-        scores = np.maximum(log_likelihood[rows], -1e300)
+        scores = np.maximum(self.log_likelihood[rows], -1e300)
         scores = np.maximum(scores - scores.max(axis=1, keepdims=True), _FLOOR)
-        groups = None if groups is None else groups[rows]
-        return cls(scores.round(_DIGITS), truth[rows].astype(np.int64), groups)
+        groups, allowance = (own if own is None else own[rows] for own in (self.groups, self.allowance))
+        return HeldOut(scores.round(_DIGITS), truth[rows].astype(np.int64), groups, allowance)
 
     def over(self, positions: Array, classes: int) -> HeldOut:
         """The same scores among more classes. Class c moves to `positions[c]`."""
         scores = np.full((len(self.truth), classes), _FLOOR)
         scores[:, positions] = self.log_likelihood
-        return HeldOut(scores, positions[self.truth], self.groups)
+        return replace(self, log_likelihood=scores, truth=positions[self.truth])
 
     def rates(self, rule: Rule) -> Array:
         if not len(self.truth):
@@ -72,6 +75,8 @@ class HeldOut:
         from scipy.special import bdtr
 
         odds = log_odds(self.log_likelihood + log(rule.prior), caught)
+        if self.allowance is not None:
+            odds -= self.allowance * np.where(self.truth == caught, 1, -1)
         scores, others = np.sort(odds[self.truth == caught]), odds[self.truth != caught]
         n = self._effective_rows(odds, caught, recall)
         chances = bdtr(np.arange(n), n, 1 - recall)

@@ -9,9 +9,11 @@ import numpy as np
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, label_text, listing, matches
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.priors import amount, estimated_prior, stated_prior
+from bayesrule.decision.held_out import HeldOut
+from bayesrule.decision.label_shift import estimate_prior
+from bayesrule.decision.priors import amount, stated_prior
 from bayesrule.decision.rule import REVIEW, Rule
-from bayesrule.decision.solvers import Population, minimax, neyman_pearson, shares_in_words
+from bayesrule.decision.solvers import Population, minimax, neyman_pearson
 
 ByLabel: TypeAlias = Mapping[Any, Any] | None
 Prior: TypeAlias = ByLabel | Literal["estimate"]
@@ -41,6 +43,11 @@ class Policy:
         """The classes that the prior names."""
         return list(self.prior) if isinstance(self.prior, Mapping) else []
 
+    @property
+    def needs_scores(self) -> bool:
+        """Whether a fitted model's held-out scores go into the rule."""
+        return bool(self.recall or self.minimax or isinstance(self.prior, str))
+
     def states_all(self) -> bool:
         """Whether the stated prior leaves nothing for a class that it does not name."""
         stated = self.prior if isinstance(self.prior, Mapping) else {}
@@ -68,8 +75,15 @@ class Policy:
         if isinstance(self.prior, str) and self.prior == "estimate":
             if unlabelled is None:
                 raise InputError("A prior is found only from rows to decide. State it in `prior=`.")
-            rule = replace(rule, prior=estimated_prior(unlabelled(), shares))
-            rule = replace(rule, remarks=(f"Estimated prior: {shares_in_words(rule)}.",))
+            held_out = population if isinstance(population, HeldOut) else None
+            found = estimate_prior(unlabelled(), shares, held_out)
+            each = (
+                f"{label_text(label)}={share:.3g} ({low:.3g} to {high:.3g})"
+                for label, share, low, high in zip(classes, *found, strict=True)
+            )
+            remark = f"Estimated prior, with 95% intervals: {', '.join(each)}."
+            interval = np.column_stack([found.low, found.high])
+            rule = replace(rule, prior=found.shares, remarks=(remark,), prior_interval=interval)
         elif self.prior is not None:
             rule = replace(rule, prior=stated_prior(self.prior, classes, shares))
         if not (self.minimax or self.recall):

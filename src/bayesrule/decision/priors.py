@@ -1,4 +1,4 @@
-"""Class shares where a decision is made: stated by label, or estimated from unlabelled rows."""
+"""Class shares where a decision is made: as a user states them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,6 @@ import numpy as np
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, label_text
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.bayes import posterior
 
 _ROUNDING = 1e-6
 
@@ -53,18 +52,3 @@ def stated_prior(
         prior[unnamed] = max(1 - total, 0) * rest[unnamed] / rest[unnamed].sum()
     normalised: Array = prior / prior.sum()
     return normalised
-
-
-def estimated_prior(log_likelihood: Array, start: Array) -> Array:
-    """The shares that make the rows most likely, by EM (Saerens, Latinne and Decaestecker)."""
-    likelihood = posterior(log_likelihood, np.ones(len(start)))
-    likelihood = likelihood[likelihood.any(axis=1)]
-    if not len(likelihood):
-        return start
-    prior = start if start.all() else (start + 1 / len(start)) / 2
-    for _ in range(5000):
-        previous = prior
-        prior = prior * ((1 / (likelihood @ prior)) @ likelihood) / len(likelihood)
-        if np.abs(prior - previous).max() < 1e-9:
-            break
-    return prior

@@ -69,6 +69,8 @@ class Rule:
         The Neyman-Pearson threshold, if a recall was asked for.
     remarks : tuple of str
         What was found in making the rule, such as an estimated prior.
+    prior_interval : array of shape (classes, 2) or None
+        The 95% interval of each share, if the prior was estimated.
     """
 
     classes: tuple[Label, ...]
@@ -76,6 +78,7 @@ class Rule:
     loss: Array
     threshold: Threshold | None = None
     remarks: tuple[str, ...] = ()
+    prior_interval: Array | None = None
 
     @property
     def actions(self) -> tuple[Label, ...]:

@@ -95,7 +95,7 @@ class CrossValidation:
         """One fold's rule, found as a user of its model would find it."""
         shares, places = np.zeros(len(self.classes)), positions(model.classes, self.classes)
         shares[places] = model.classifier.prior
-        scores = model.held_out if policy.recall or policy.minimax else None
+        scores = model.held_out if policy.needs_scores else None
         held_out = scores and scores.over(places, len(self.classes))
         try:
             unlabelled = partial(self.log_likelihood, sample)

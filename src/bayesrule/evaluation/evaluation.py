@@ -237,7 +237,7 @@ class Evaluation:
 def cross_validate(
     settings: Settings, data: TrainingData, folds: Folds, policy: Policy
 ) -> Evaluation:
-    validation = CrossValidation.of(settings, data, folds, bool(policy.recall or policy.minimax))
+    validation = CrossValidation.of(settings, data, folds, policy.needs_scores)
     outcomes = validation.outcomes(data, [Policy()] + [policy] * (policy != Policy()))
     return Evaluation(data, validation, outcomes[0], outcomes[-1])
 

@@ -19,6 +19,7 @@ from bayesrule.models.ensemble import (
     learner,
     stage,
 )
+from bayesrule.models.ensemble.class_mix import Waiting
 from bayesrule.models.ensemble.likelihood import GapSettings
 from bayesrule.models.ensemble.student_t import StudentT
 from bayesrule.models.families import counts, discrete, discriminant, gaussian, neighbors, pairs
@@ -72,6 +73,7 @@ LIVE: dict[type[saved.Saved], type] = {
     saved.Coverage: novelty.Coverage,
     saved.Checksum: digest.Checksum,
     saved.RowDigest: digest.RowDigest,
+    saved.Waiting: Waiting,
     saved.Schema: Schema,
     saved.HeldOut: HeldOut,
     saved.Model: fitted.FittedModel,

@@ -103,7 +103,8 @@ def _check(model: FittedModel) -> None:
     if held := model.held_out:
         require(held.log_likelihood.shape == (*held.truth.shape, count), "The held-out scores")
         require(held.truth.dtype.kind == "i" and np.isin(held.truth, range(count)).all(), "Scores")
-        require(held.groups is None or held.groups.shape == held.truth.shape, "Scores and groups")
+        extras = (own.shape for own in (held.groups, held.allowance) if own is not None)
+        require(set(extras) <= {held.truth.shape}, "The held-out scores")
     if model.coverage:
         model.coverage.check(schema)
     with np.errstate(invalid="raise"):  # Estimating checks each statistic against its learner.

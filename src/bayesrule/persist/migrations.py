@@ -64,7 +64,7 @@ def _from_1(model: Json) -> Json:
     parts = [_rename(part, groups="scopes", classes="class_count") for part in summary.pop("parts")]
     summary["statistics"] = dict(zip(names, parts, strict=True))
     if model["held_out"]:
-        model["held_out"]["groups"] = None
+        model["held_out"] |= {"groups": None, "allowance": None}
     added = {"schema": model["schema"] | {"group": None}, "coverage": None, "learned": None}
     return model | added | {"learner": learner, "summary": summary}
 
@@ -89,7 +89,7 @@ def _ensemble_from_1(blend: Json) -> tuple[Json, list[str]]:
     ensemble: Json = {"type": "ensemble", "stages": stages, "coefficients": coefficients}
     # Format 1 did not record how many gaps a row usually had, so a third of its cells may be.
     usual = -(-(len(discretizer["numeric"]) + len(discretizer["nominal"])) // 3)
-    ensemble["prior_weight"] = {}
+    ensemble["waiting"] = None
     ensemble["gaps"] = _GAPS_1 | {"usual": usual}
     return ensemble | {"unit": blend["unit"], "intercepts": blend["offsets"]}, names
 

@@ -210,13 +210,18 @@ class GapSettings(Saved):
     evidence_pseudo_count: float
 
 
+class Waiting(Saved):
+    prior_weight: dict[str, float]
+    derivatives: dict[str, tuple[float, float]]
+
+
 class Ensemble(Saved, tag="ensemble"):
     stages: tuple[Stage, ...]
     unit: float
     coefficients: dict[str, Array]
     intercepts: dict[str, float]
     gaps: GapSettings
-    prior_weight: dict[str, float]
+    waiting: Waiting | None
 
 
 class Schema(Saved):
@@ -235,6 +240,7 @@ class HeldOut(Saved):
     log_likelihood: Array
     truth: Array
     groups: Array | None
+    allowance: Array | None
 
 
 class Checksum(Saved):

@@ -33,19 +33,21 @@ def conservative_scores(
     truth, scores, own = held.truth, held_out(), final.log_likelihood(held.batch)
     margins = _margins(own, truth)
     scores = np.where((margins < _margins(scores, truth))[:, None], own, scores)
-    groups = held.batch.groups
-    if old and old.classes == held.labels and (earlier := old.held_out):
-        # Where new rows are few the old scores stay, lowered by what the update has changed.
-        drops = _margins(old.log_likelihood(held.batch), truth) - margins
-        change = np.abs(drops[margins <= np.quantile(margins, 0.3)])  # Near a likely threshold.
-        scarce = (np.bincount(truth, minlength=own.shape[1]) < _ENOUGH)[earlier.truth]
-        lowered = earlier.log_likelihood[scarce]
-        lowered[np.arange(len(lowered)), earlier.truth[scarce]] -= np.quantile(change, 0.9)
-        if groups is not None or earlier.groups is not None:
-            kept = _numbered(earlier.groups, len(scarce))[scarce] + len(truth)
-            groups = np.append(_numbered(groups, len(truth)), kept)
-        scores, truth = np.vstack([scores, lowered]), np.append(truth, earlier.truth[scarce])
-    return HeldOut.kept(scores, truth, groups if groups is None else _numbered(groups, len(truth)))
+    groups = None if held.batch.groups is None else _numbered(held.batch.groups, len(truth))
+    if not (old and old.classes == held.labels and (earlier := old.held_out)):
+        return HeldOut(scores, truth, groups).trimmed()
+    # Where new rows are few the old scores stay, with an allowance for what the update changed.
+    drops = _margins(old.log_likelihood(held.batch), truth) - margins
+    change = np.abs(drops[margins <= np.quantile(margins, 0.3)])  # Near a likely threshold.
+    scarce = (np.bincount(truth, minlength=own.shape[1]) < _ENOUGH)[earlier.truth]
+    before = np.zeros(len(scarce)) if earlier.allowance is None else earlier.allowance
+    allowance = (before[scarce] + min(np.quantile(change, 0.9), 1e6)).round(4)
+    if groups is not None or earlier.groups is not None:
+        kept = _numbered(earlier.groups, len(scarce))[scarce] + len(truth)
+        groups = np.append(_numbered(groups, len(truth)), kept)
+    scores = np.vstack([scores, earlier.log_likelihood[scarce]])
+    allowance = np.append(np.zeros(len(truth)), allowance)
+    return HeldOut(scores, np.append(truth, earlier.truth[scarce]), groups, allowance).trimmed()
 
 
 def _numbered(groups: Array | None, rows: int) -> Array:

@@ -12,6 +12,7 @@ from bayesrule.data.batch import Batch
 from bayesrule.data.memory import MemorySource
 from bayesrule.data.source import Result, Source
 from bayesrule.decision.bayes import by_class
+from bayesrule.decision.label_shift import not_a_mix
 from bayesrule.decision.policy import Policy, require_choice
 from bayesrule.decision.rule import Decisions, Rule, warn_undecided
 from bayesrule.models.fitted import FittedModel
@@ -68,19 +69,26 @@ def posteriors(model: FittedModel, source: Source) -> Array:
 
 def find_rule(model: FittedModel, policy: Policy, source: Source | None) -> Rule:
     """The rule that the policy asks for. An estimated prior comes from the rows of `source`."""
-    held_out = None
-    if (policy.recall or policy.minimax) and not (held_out := model.held_out):
+    held_out = model.held_out if policy.needs_scores else None
+    if (policy.recall or policy.minimax) and not held_out:
         raise InputError(
             "A recall or minimax rests on held-out scores, which a merged model or an "
             "estimator's does not have. Update it with labelled rows, or use br.fit."
         )
-
-    def unlabelled(source: Source) -> Array:
-        rows = _ESTIMATE_CELLS // len(model.classes)
-        return model.log_likelihood(source.sample(model.schema.selection(source), rows)[0])
-
-    rows = None if source is None else partial(unlabelled, source)
+    rows = None if source is None else partial(_unlabelled_scores, model, source)
     return policy.rule(model.classes, model.classifier.prior, unlabelled=rows, population=held_out)
+
+
+def _unlabelled_scores(model: FittedModel, source: Source) -> Array:
+    """The log-likelihoods of a sample, from which to estimate the prior."""
+    rows = source.sample(model.schema.selection(source), _ESTIMATE_CELLS // len(model.classes))[0]
+    novelty = Novelty(model.schema, model.coverage)
+    novelty.add(model.flags(rows))
+    for column, count in novelty.shifted().most_common(1):
+        if count > len(rows) / 2:
+            name, share = model.schema.used_names[column], count / len(rows)
+            raise not_a_mix(f"in {share:.0%} of them, {name!r} is outside its training range")
+    return model.log_likelihood(rows)
 
 
 def decisions(

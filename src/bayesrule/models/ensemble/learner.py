@@ -23,7 +23,7 @@ from bayesrule.data.schema import Schema
 from bayesrule.decision.bayes import log
 from bayesrule.models.ensemble.bag_of_words import BagOfWords
 from bayesrule.models.ensemble.base_learner import BaseLearner
-from bayesrule.models.ensemble.class_mix import alike, training_prior, updated_prior_weight
+from bayesrule.models.ensemble.class_mix import Waiting, alike
 from bayesrule.models.ensemble.likelihood import EnsembleLikelihood, GapSettings
 from bayesrule.models.ensemble.stacking import Stacked, StackingProblem, refine, stack
 from bayesrule.models.ensemble.stage import Stage, plan_stage
@@ -58,7 +58,7 @@ class Ensemble(Value, frozen=True):
 
     unit: the weight of one independent row, which the base learners count as 1.
     coefficients: by the name of the base learner. intercepts: by label.
-    prior_weight: by label, the rows that set the prior, if updates brought another class mix.
+    waiting: set while updates have brought another mix of classes.
     """
 
     stages: tuple[Stage, ...]
@@ -66,7 +66,7 @@ class Ensemble(Value, frozen=True):
     coefficients: dict[str, Array]
     intercepts: dict[str, float]
     gaps: GapSettings
-    prior_weight: dict[str, float]
+    waiting: Waiting | None = None
 
     def __post_init__(self) -> None:
         shapes = {name: (len(own.term_groups),) for name, own in self.learners.items()}
@@ -140,12 +140,21 @@ class Ensemble(Value, frozen=True):
                 if self._has_words:
                     own = problem.loss(solution)[1][held.truth, np.arange(len(held))]
                     held = replace(held, residual=1 - own)
+        waiting = None
+        if previous and len(previous.classes) > 1:
+            waiting = self.waiting or Waiting.since(previous)
+            if not self._can_restack(problem, summary, previous):
+                waiting = waiting.tested(summary, scores, held.truth, problem.weights)
+            if waiting.is_over(summary, self.unit):
+                solution, scores, waiting = (
+                    solution * waiting.factor(),
+                    scores * waiting.factor(),
+                    None,
+                )
         labels, intercepts = map(label_text, summary.classes), solution[len(problem.terms) :]
-        tuned = structs.replace(
-            self,
-            coefficients=self._by_learner(solution),
-            intercepts=dict(zip(labels, intercepts.tolist(), strict=True)),
-            prior_weight=updated_prior_weight(self.prior_weight, previous, summary, self.unit),
+        named = dict(zip(labels, intercepts.tolist(), strict=True))
+        tuned = Ensemble(
+            self.stages, self.unit, self._by_learner(solution), named, self.gaps, waiting
         )
         return Finalized(tuned, summary, lambda: scores.T)
 
@@ -176,7 +185,7 @@ class Ensemble(Value, frozen=True):
             np.concatenate([*old, self._intercepts(summary)]),
             summary.rows - previous.rows,
         )
-        if not alike(np.exp(problem.log_prior), self._prior(previous.over(summary.classes))):
+        if not self._can_restack(problem, summary, previous):
             return Stacked(before, problem.scores(before))
         if self.stages[-1].class_weight(previous).any():
             after, step = refine(problem, before), new / summary.rows
@@ -186,8 +195,11 @@ class Ensemble(Value, frozen=True):
         solution = before + (after - before) * step
         return Stacked(solution, problem.leave_one_out_scores(solution, self._term_groups))
 
+    def _can_restack(self, problem: StackingProblem, summary: Summary, previous: Summary) -> bool:
+        return alike(np.exp(problem.log_prior), self._prior(previous.over(summary.classes)))
+
     def _prior(self, summary: Summary) -> Array:
-        return training_prior(self.prior_weight, summary)
+        return self.waiting.prior(summary) if self.waiting else summary.shares
 
     def extend(self, summary: Summary, schema: Schema, sample: Sample) -> tuple[Learner, Summary]:
         rows, stages = Labelled.of(sample.batch).scaled(1 / self.unit), list(self.stages)
@@ -276,4 +288,4 @@ def plan_ensemble(settings: Settings, schema: Schema, sample: Sample | None) -> 
     unit = float(rows.weights.mean()) * sample.redundancy
     stage = plan_stage(0, schema, rows.scaled(1 / unit), sample.total_rows, settings.m)
     usual_gaps = _usual_gaps(rows.batch, schema)
-    return Ensemble((stage,), unit, _zeros([stage]), {}, GapSettings(usual_gaps), {})
+    return Ensemble((stage,), unit, _zeros([stage]), {}, GapSettings(usual_gaps))

@@ -15,25 +15,19 @@ from bayesrule.training.groups.similarity import TRIPLES, Cells, gathered, redun
 _ALIKE = 0.12
 """The concordance that shows runs: a lag-1 correlation of about 0.3."""
 _BLOCKS = 24
-"""About how many blocks a class should have."""
+"""About how many blocks each class should stretch over."""
 
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """Blocks of neighbouring rows are the groups. Each class has its own `block_rows`, by label."""
+    """Runs of about `length` rows. Blocks of `block_rows` neighbours are the groups."""
 
     length: int
     redundancy: float
-    block_rows: dict[str, int]
+    block_rows: int
 
     def __call__(self, batch: Batch) -> Array:
-        rows = self._block_rows(batch)
-        return np.asarray(batch.ids // rows * rows, np.uint64)
-
-    def _block_rows(self, batch: Batch) -> Array:
-        least = min(self.block_rows.values())
-        rows = [least, *(self.block_rows.get(label_text(c), least) for c in batch.target.levels)]
-        return np.take(rows, batch.target.codes)
+        return np.asarray(batch.ids // self.block_rows, np.uint64)
 
     def cut_at_jumps(self, table: Batch, schema: Schema) -> Array:
         """The blocks of a whole table, each ending where two neighbours differ most."""
@@ -41,13 +35,9 @@ class Runs:
         steps = np.nan_to_num(np.abs(np.diff(cells.values[:, cells.fine()], axis=0)), posinf=0)
         typical = np.quantile(steps, 0.75, axis=0)
         jumps = np.log1p(steps / np.where(typical > 0, typical, np.inf)).sum(axis=1).round(6)
-        sizes, keys = self._block_rows(table), np.empty(len(table), np.uint64)
-        for size in np.unique(sizes).tolist():
-            windows = np.pad(jumps, (0, -len(jumps) % size)).reshape(-1, size)
-            starts = np.append(0, 1 + windows.argmax(axis=1) + size * np.arange(len(windows)))
-            own = np.flatnonzero(sizes == size)
-            keys[own] = starts[starts.searchsorted(own, "right") - 1]
-        return keys
+        windows = np.pad(jumps, (0, -len(jumps) % self.block_rows)).reshape(-1, self.block_rows)
+        starts = 1 + windows.argmax(axis=1) + self.block_rows * np.arange(len(windows))
+        return starts.searchsorted(np.arange(len(table)), "right")
 
 
 def find_runs(sample: Batch, schema: Schema, share: float) -> Runs | None:
@@ -81,10 +71,11 @@ def find_runs(sample: Batch, schema: Schema, share: float) -> Runs | None:
     while lag < len(sample) / 50 and concordance(lag) > nearest / 2:
         lag += max(lag // 3, 1)
     length = 2 * lag  # In runs of equal length, the concordance has halved at half of it.
-    target = sample.target.compact()
-    wanted = np.clip(target.counts() / share / _BLOCKS, 1.5 * length, 40 * length)
-    sizes = (2 ** np.ceil(np.log2(wanted))).astype(int).tolist()
-    block_rows = dict(zip(map(label_text, target.levels), sizes, strict=True))
+    ids = np.split(sample.ids[order], counts.cumsum())
+    span = min((np.ptp(own) for own in ids if len(own) > 2 * length), default=len(sample))
+    # Blocks that cannot be cut at the jumps must be long, so that few runs are split.
+    least = (1.5 if share == 1 else 15) * length
+    block_rows = round(min(max(span / _BLOCKS, least), 40 * length))
     return Runs(length, redundancy(nearest * length / (length - 1), length), block_rows)
 
 
