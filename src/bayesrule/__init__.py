@@ -8,6 +8,8 @@ import ast
 from importlib import import_module
 from pathlib import Path
 
+import_module("bayesrule.base.forking")  # It must see every fork, even one before the first use.
+
 _STUB = ast.parse(Path(__file__).with_suffix(".pyi").read_bytes())
 _MODULES = {alias.name: line.module for line in _STUB.body for alias in line.names}
 __all__ = sorted(_MODULES)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.forking import require_polars
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch, Coded, factorize
@@ -75,6 +76,7 @@ def profile_columns(
         return found
     from bayesrule.data.parsing import count_cell_types
 
+    require_polars()
     counts = count_cell_types(strings, options.missing or ())
     for j in strings:
         found[j] = _counted_profile(*counts[j], spreadsheet) if j in counts else _STRINGS

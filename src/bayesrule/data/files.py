@@ -17,6 +17,7 @@ import polars as pl
 
 from bayesrule.base import sizes
 from bayesrule.base.errors import InputError, plural
+from bayesrule.base.forking import require_polars
 from bayesrule.base.names import find, listing, normalise_name
 from bayesrule.base.threads import blocks, in_parallel
 from bayesrule.base.types import Array, FilePath
@@ -124,6 +125,7 @@ class FileSource(Source):
         options: ReadOptions | None = None,
         expected: Sequence[str] = (),
     ) -> None:
+        require_polars()
         if not paths:
             raise InputError("Name a file to read.")
         self.paths, options = [os.fspath(path) for path in paths], options or ReadOptions()

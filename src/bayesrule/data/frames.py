@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.forking import require_polars
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Coded, RowIndex, as_label, factorize
 
@@ -50,6 +51,7 @@ def _polars_column(series: pl.Series) -> Array | Coded:
 
     from bayesrule.data.dates import to_days
 
+    require_polars()
     series = to_days(series).cast(pl.Float64) if series.dtype.is_temporal() else series
     if series.dtype.is_numeric():
         return (series.cast(pl.Float64) if series.dtype.is_decimal() else series).to_numpy()

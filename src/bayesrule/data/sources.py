@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.forking import require_polars
 from bayesrule.data.frames import as_vector, library_of
 from bayesrule.data.memory import FrameSource, MatrixSource, MemorySource, SparseSource
 from bayesrule.data.source import Source
@@ -66,6 +67,8 @@ def in_memory(
 
 def _table(data: Any) -> MemorySource:
     library = "" if type(data) is np.ndarray else library_of(data)
+    if library == "polars":
+        require_polars()
     if library in ("pandas", "polars"):
         data = data.collect() if hasattr(type(data), "collect") else data
         return FrameSource(data if len(data.shape) == 2 else data.to_frame())
@@ -101,6 +104,7 @@ def _frame_of_dicts(data: Any) -> Any:
     """Make a frame of one row as a dict, a list of such rows, or a dict of columns."""
     import polars as pl
 
+    require_polars()
     if isinstance(data, Mapping) and all(np.ndim(value) == 0 for value in data.values()):
         data = [data]
     if isinstance(data, list):

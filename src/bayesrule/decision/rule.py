@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesrule.base.errors import plural, warn
+from bayesrule.base.forking import require_polars
 from bayesrule.base.names import label_text
 from bayesrule.base.public import public
 from bayesrule.base.threads import each_block
@@ -202,6 +203,7 @@ class Decisions:
         """
         import polars as pl
 
+        require_polars()
         columns = {f"p_{label_text(c)}": self.posterior[:, i] for i, c in enumerate(self.classes)}
         names = pl.Series([*map(label_text, self.rule.actions), None], dtype=pl.String)
         frame = pl.DataFrame(columns).with_columns(decision=names.gather(self.choice))

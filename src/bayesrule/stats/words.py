@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from bayesrule.base.forking import require_polars
 from bayesrule.base.threads import blocks, in_parallel, thread_count
 from bayesrule.base.types import Array
 from bayesrule.base.value import Value
@@ -32,6 +33,7 @@ class Tokenizer(Value, frozen=True):
         """Every word and then every pair, and the row of each."""
         import polars as pl
 
+        require_polars()
         texts = with_text_levels(texts.compact())
         cells = pl.Series("word", ["", *texts.levels], pl.String).gather(texts.codes)
 
@@ -67,6 +69,7 @@ class Vocabulary:
     def __init__(self, tokenizer: Tokenizer, words: tuple[str, ...]) -> None:
         import polars as pl
 
+        require_polars()
         self.tokenizer, self.words = tokenizer, words
         self._type = pl.Enum(pl.Series(words, dtype=pl.String))
 
