@@ -161,3 +161,56 @@ def test_a_damaged_file_gives_a_sound_network_or_an_input_error(edits):
     with contextlib.suppress(InputError):
         net = parsed(text)
         assert net.query(net.variables[-1]).sum() == pytest.approx(1)
+
+
+def with_row(numbers):
+    states = ", ".join(f"s{k}" for k in range(len(numbers)))
+    return (
+        f"variable A {{ type discrete [ {len(numbers)} ] {{ {states} }}; }}"
+        f"probability ( A ) {{ table {', '.join(map(str, numbers))}; }}"
+    )
+
+
+@pytest.mark.parametrize("row", [[0.33] * 3, [0.17] * 6, [0.167] * 6, [0.13, 0.88], [0.0333] * 30])
+def test_a_rounded_row_is_scaled_to_1(row):
+    assert parsed(with_row(row)).query("A") == pytest.approx(np.divide(row, sum(row)))
+
+
+@pytest.mark.parametrize(
+    "row", [[0.3] * 3, [0.33, 0.33, 0.32], [0.331] * 3, [0.97] + [0] * 9, [0.03] * 30]
+)
+def test_a_row_that_rounding_cannot_explain_is_refused(row):
+    with pytest.raises(InputError, match="must sum to 1"):
+        parsed(with_row(row))
+
+
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [("(0,30]", "(30,99]"), ("[-inf, 0.5)", "[0.5, inf)"), ("none", "age (1, 2)"), (":(", ":)")],
+)
+def test_intervals_are_states(low, high):
+    net = parsed(
+        "".join(f"variable {v} {{ type discrete [ 2 ] {{ {low}, {high} }}; }}" for v in "ABC")
+        + "probability ( A ) { table 0.4, 0.6; }"
+        f"probability ( B | A ) {{ ({low}) 0.9, 0.1; ( {high} ) 0.3, 0.7; }}"
+        f"probability ( C | A, B ) {{ default 0.5, 0.5; ( {high}, {low} ) 0.2, 0.8; }}"
+    )
+    assert net.states("A") == [low, high]
+    assert net.query("A", {"B": high}) == pytest.approx([4 / 46, 42 / 46])
+    assert net.table("C")[1, 0].tolist() == [0.2, 0.8]
+
+
+def test_a_variable_of_one_state_is_read_by_pyagrum_and_by_us(tmp_path):
+    gum = pytest.importorskip("pyagrum")
+    net = Network(
+        {"A": ["x", "y"], "One": ["only"], "B": ["x", "y"]},
+        {"One": ["A"], "B": ["One", "A"]},
+        {"A": [0.4, 0.6], "One": [[1], [1]], "B": [[[0.9, 0.1], [0.3, 0.7]]]},
+    )
+    path = tmp_path / "net.bif"
+    net.write(path)
+    theirs = gum.getPosterior(gum.loadBN(str(path)), target="A", evs={"B": "y", "One": "only"})
+    assert theirs.toarray() == pytest.approx([4 / 46, 42 / 46])
+    assert_same(Network.read(path), net)
+    with pytest.raises(InputError, match="a second has a probability above 0"):
+        parsed(path.read_text().replace("1.0, 0.0", "0.5, 0.5"))

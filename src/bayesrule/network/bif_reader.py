@@ -47,6 +47,8 @@ _ROW = re.compile(rf"(table\b|default\b|\({_up_to('{};')}){_up_to('{};')};", re.
 _CLOSE = re.compile(r"\}")
 _ITEM = re.compile(rf'{_QUOTED}|[^\s",]+')
 _ITEM_WITH_SPACES = re.compile(rf'{_QUOTED}|[^\s",][^",\n]*')
+_INTERVAL = r'[(\[][^][()"\n]*+[])]'
+_ITEM_WITH_INTERVALS = re.compile(rf'{_QUOTED}|(?=\S)(?:{_INTERVAL}|[^",\n])++')
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,9 @@ class _Parser:
             if (name := true_names[child]) in tables:
                 raise InputError(f"{name!r} has a second probability block. Keep one.")
             parents[name] = [true_names[parent] for parent in above]
-            tables[name] = self._table(name, block, [variables[v].states for v in (*above, child)])
+            family = [variables[v] for v in (*above, child)]
+            table = self._table(name, block, [member.states for member in family])
+            tables[name] = _without_padding(table, family)
         for variable in variables:
             if variable.true_name not in tables:
                 self.place = variable.place
@@ -172,7 +176,7 @@ class _Parser:
             raise InputError(f"{name!r} has no states. Add 'type discrete [ 2 ] {{ yes, no }};'.")
         true_name = ",".join(properties.get(TRUE_NAME, [name]))
         true_states = state_names(name, properties.get(TRUE_STATES, states))
-        if len(true_states) != len(states):
+        if len(states) not in (len(true_states), max(len(true_states), 2)):
             raise InputError(f"The property {TRUE_STATES} of {name!r} must name each state once.")
         self.declared[name] = _Variable(states, true_name, true_states, self.place)
 
@@ -206,6 +210,17 @@ class _Parser:
             self.place = int(places[tuple(faults[0])])
             raise InputError(row_fault(name, table[tuple(faults[0])]))
         return table
+
+
+def _without_padding(table: Array, family: list[_Variable]) -> Array:
+    """Drop the second state, of probability 0, that the writer gives to a variable of one."""
+    own = family[-1]
+    if table[..., len(own.true_states) :].any():
+        raise InputError(
+            f"{own.true_name!r} has one state in its property {TRUE_STATES}, but a second has a "
+            "probability above 0. Remove the property."
+        )
+    return table[tuple(slice(len(member.true_states)) for member in family)]
 
 
 def _family(heading: re.Match[str], variables: Names) -> tuple[int, ...]:
@@ -247,9 +262,14 @@ def _numbers(text: str, count: int, name: str) -> Array:
 
 
 def _items(text: str, count: int | None = None) -> list[str]:
-    """Names between commas, or between spaces if there is no comma and more than one is wanted."""
-    pattern = _ITEM_WITH_SPACES if "," in text or count == 1 else _ITEM
-    return [_unquoted(item) for item in pattern.findall(text)]
+    """Names between commas, or between spaces if there is no comma and more than one is wanted.
+
+    If that gives too many, the commas inside brackets belong to intervals such as (0, 5].
+    """
+    items = (_ITEM_WITH_SPACES if "," in text or count == 1 else _ITEM).findall(text)
+    if count and len(items) > count and "," in text:
+        items = _ITEM_WITH_INTERVALS.findall(text)
+    return [_unquoted(item) for item in items]
 
 
 def _unquoted(text: str) -> str:

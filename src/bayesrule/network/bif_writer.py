@@ -1,7 +1,8 @@
 """Writing a network in the Bayesian Interchange Format, in a form that other tools read.
 
 Other readers take only plain identifiers. Any other name is written as one, and is kept,
-percent-encoded, in a property of its variable.
+percent-encoded, in a property of its variable. pyAgrum takes no variable of one state, so such a
+variable is padded with a second state of probability 0, which that property leaves out.
 """
 
 import itertools
@@ -9,7 +10,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import quote
 
-from bayesrule.network.graph import Node
+import numpy as np
+
+from bayesrule.network.graph import Node, counted_cells
 
 TRUE_NAME, TRUE_STATES = "true_name", "true_states"
 
@@ -25,7 +28,8 @@ _SIGNS = str.maketrans({"<": "lt_", ">": "gt_", "=": "eq_", "+": "_plus"})
 
 def bif_lines(nodes: Sequence[Node]) -> Iterator[str]:
     names = _identifiers([node.name for node in nodes], _VARIABLE, "v", str.lower)
-    states = [_identifiers(node.states, _STATE, "s", str) for node in nodes]
+    states = [_identifiers(_padded(node.states), _STATE, "s", str) for node in nodes]
+    cells = 0
     yield "network unknown {\n}\n"
     for node, name, own in zip(nodes, names, states, strict=True):
         yield f"variable {name} {{\n  type discrete [ {len(own)} ] {{ {', '.join(own)} }};\n"
@@ -38,10 +42,18 @@ def bif_lines(nodes: Sequence[Node]) -> Iterator[str]:
         given = ", ".join(names[parent] for parent in node.parents)
         yield f"probability ( {name}{' | ' if given else ''}{given} ) {{\n"
         cases = itertools.product(*(states[parent] for parent in node.parents))
-        for case, row in zip(cases, node.table.reshape(-1, len(node.states)), strict=True):
+        axes = [states[member] for member in node.family]
+        cells = counted_cells(cells, axes)
+        table = np.zeros([len(axis) for axis in axes])
+        table[..., : len(node.states)] = node.table  # A padded parent's rows are repeated.
+        for case, row in zip(cases, table.reshape(-1, len(axes[-1])), strict=True):
             label = f"({', '.join(case)})" if case else "table"
             yield f"  {label} {', '.join(map(repr, row.tolist()))};\n"
         yield "}\n"
+
+
+def _padded(states: Sequence[str]) -> Sequence[str]:
+    return states if len(states) > 1 else [*states, f"not_{states[0]}"]
 
 
 def _property(key: str, names: Sequence[str]) -> str:

@@ -15,7 +15,9 @@ from bayesrule.base.names import find, label_text, listing
 from bayesrule.base.types import Array
 
 ROUNDING = 1.001e-3
-"""How far a row may be from adding up to 1. Three times 0.333 is just near enough."""
+"""How far any row may be from adding up to 1."""
+
+_MOST_ROUNDING = 0.05
 
 PARENTS = 50
 STORED_CELLS = TABLE_CELLS // 10
@@ -149,9 +151,15 @@ def _checked_table(name: str, values: Any, axes: Sequence[Sequence[str]]) -> Arr
 
 
 def is_faulty(table: Array) -> Array:
-    """Which rows are no distribution."""
-    sums = np.clip(table, 0, 2).sum(axis=-1)
-    faulty: Array = ~((table >= 0).all(axis=-1) & (np.abs(sums - 1) <= ROUNDING))
+    """Which rows are no distribution, even allowing for rounding, as in 0.33, 0.33, 0.33."""
+    clipped = np.clip(table, 0, 2)
+    miss = np.abs(clipped.sum(axis=-1) - 1)
+    near = miss <= ROUNDING
+    for decimals in () if near.all() else (2, 3, 4):
+        rounded = (np.abs(clipped - clipped.round(decimals)) < 1e-7).all(axis=-1)
+        slack = np.count_nonzero(table, axis=-1) * 0.5 / 10**decimals  # Half a last digit each.
+        near |= rounded & (miss <= np.minimum(slack, _MOST_ROUNDING) + 1e-7)
+    faulty: Array = ~((table >= 0).all(axis=-1) & near)
     return faulty
 
 
