@@ -49,10 +49,7 @@ def test_a_dask_frame(client, table, model, tolerance):
         < tolerance
     )
     decided = remote.decide(frame, review=0.3).compute()
-    assert (
-        decided.decision.tolist()
-        == remote.decide(table, review=0.3).to_frame()["decision"].to_list()
-    )
+    assert decided.decision.tolist() == remote.decide(table, review=0.3).decision.tolist()
     errors = [br.evaluate(data, "y", model=model).error for data in (frame, table)]
     assert errors[0] == pytest.approx(errors[1], abs=0.005)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,10 +11,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import column_or_1d
 
-from bayesrule.base.errors import InputError
+from bayesrule.base.errors import InputError, plural
 from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array
-from bayesrule.data.frames import library_of
+from bayesrule.data.batch import as_label
+from bayesrule.data.frames import as_codes, column_of, library_of
 from bayesrule.data.memory import MemorySource
 from bayesrule.data.sources import in_memory
 from bayesrule.decision.bayes import least, log_total
@@ -44,6 +47,22 @@ def checked_labels(y: Any) -> Any:
     if numbers is not None and (numbers != np.rint(numbers)).any():
         raise InputError("Unknown label type: continuous. If these are classes, pass them as text.")
     return y
+
+
+def _by_name(by_column: Mapping[Any, Any], names: Sequence[str], option: str) -> dict[Any, Any]:
+    """A dict by column, with each position from 0 replaced by the name of its column."""
+
+    def name(key: Any) -> Any:
+        if not (isinstance(key, Integral) or (str(key).isdecimal() and key not in names)):
+            return key
+        if not 0 <= int(key) < len(names):
+            raise InputError(
+                f"`{option}=` has the position {key}, but X has {plural(len(names), 'column')}. "
+                "Give a position from 0, or a column's name as a string."
+            )
+        return names[int(key)]
+
+    return {name(key): value for key, value in by_column.items()}
 
 
 class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -83,11 +102,17 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ['a', 'b']
         """
         self._fit_first(X, self._labelled(X, y, sample_weight))
-        require_choice(self.model_.classes)
+        require_choice(self.classes_.tolist())
         return self
 
     def _fit_first(self, X: Any, source: MemorySource, declared: Any = ()) -> None:
-        settings = gather(Settings, vars(self) | {"model": self._model})
+        options = vars(self) | {"model": self._model, "exact_labels": True}
+        if isinstance(kinds := options.get("kinds"), Mapping):
+            options["kinds"] = _by_name(kinds, source.names, "kinds")
+        p = options.get("p")
+        if isinstance(p, Mapping) and all(isinstance(own, Mapping) for own in p.values()):
+            options["p"] = _by_name(p, source.names, "p")
+        settings = gather(Settings, options)
         data = prepare(source, settings, inspect=MODELS[self._model].tuned)
         self._keep(fitting.train(settings, data, scored=False), source, declared)
         self.n_features_in_ = len(source.names)
@@ -105,7 +130,10 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, fitted: FittedModel, source: MemorySource, declared: Any) -> None:
         self.model_ = announce(fitted)
-        labels = in_order([*self.model_.classes, *np.asarray(declared, dtype=object).tolist()])
+        known = [*self.model_.classes, *map(as_label, declared)]
+        if source.weights is not None and not np.asarray(source.weights).all():
+            known += as_codes(column_of(source.labels)).compact().levels
+        labels = in_order(label for label in dict.fromkeys(known) if label is not None)
         dtype = np.asarray(source.labels[:0]).dtype
         inferred = dtype.kind in "US" or (dtype.kind == "O" and not isinstance(labels[-1], str))
         self.classes_ = np.array(labels, dtype=None if inferred else dtype)
@@ -123,10 +151,10 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return source
 
     def _over_classes(self, values: Array, absent: float) -> Array:
-        """With a column for each class that was declared to `partial_fit` but has no rows yet."""
+        """With a column for each class that has no weight, or was declared and has no rows yet."""
         if values.shape[1] == len(self.classes_):
             return values
-        every = np.full((len(values), len(self.classes_)), absent)
+        every = np.full((len(values), len(self.classes_)), absent, float)
         every[:, positions(self.model_.classes, self.classes_.tolist())] = values
         return every
 
@@ -151,6 +179,9 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         array([[0.881, 0.119]])
         """
         source = self._rows(X)
+        if len(self.model_.fitted.classes) == 1 < len(self.classes_):
+            certain: Array = np.exp(self.predict_log_proba(X))
+            return certain
         return self._over_classes(prediction.posteriors(self.model_.fitted, source), 0)
 
     @public()

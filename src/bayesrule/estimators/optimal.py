@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
@@ -33,7 +35,8 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     Parameters
     ----------
     estimators : sequence
-        The hypotheses: classifiers, or (name, classifier) pairs.
+        The hypotheses: classifiers, or (name, classifier) pairs. A search reaches their parameters
+        as name__parameter. The default name is that which `make_pipeline` would give.
     priors : sequence of float, default None
         The prior of each. By default they are equal.
     cv : int or splitter, default 5
@@ -59,6 +62,37 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
     def _hypotheses(self) -> list[Any]:
         return [item[1] if isinstance(item, tuple) else item for item in self.estimators]
+
+    def _named(self) -> dict[str, Any]:
+        """The hypotheses by name. A name that several have is numbered, as in 'naivebayes-2'."""
+        if not isinstance(self.estimators, list | tuple):
+            return {}  # Only `fit` may refuse a parameter.
+        names = [
+            item[0] if isinstance(item, tuple) else type(item).__name__.lower()
+            for item in self.estimators
+        ]
+        uses = Counter([*names, *super().get_params(deep=False)])
+        return {
+            f"{name}-{names[: h + 1].count(name)}" if uses[name] > 1 else name: hypothesis
+            for h, (name, hypothesis) in enumerate(zip(names, self._hypotheses(), strict=True))
+        }
+
+    @wraps(BaseEstimator.get_params)
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params: dict[str, Any] = super().get_params(deep)
+        for name, hypothesis in self._named().items() if deep else ():
+            own = hypothesis.get_params() if hasattr(hypothesis, "get_params") else {}
+            params |= {name: hypothesis} | {f"{name}__{key}": value for key, value in own.items()}
+        return params
+
+    @wraps(BaseEstimator.set_params)
+    def set_params(self, **params: Any) -> Self:
+        self.estimators = params.pop("estimators", self.estimators)
+        named = self._named()
+        if replaced := {name: params.pop(name) for name in named if name in params}:
+            self.estimators = list((named | replaced).items())
+        super().set_params(**params)
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), [get_tags(h) for h in self._hypotheses()]

@@ -85,8 +85,8 @@ class Evaluation:
 
     @property
     def columns(self) -> dict[str, str]:
-        """The kind of each column."""
-        return dict(zip(self.data.schema.names, self.data.schema.kinds, strict=True))
+        """The kind that each column is read as."""
+        return MODELS[self.model].columns(self.data.schema)
 
     @property
     def confusion(self) -> Array:

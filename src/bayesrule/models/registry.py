@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import find
+from bayesrule.base.names import find, listing
 from bayesrule.data.schema import Kind, Schema
 from bayesrule.models import product
 from bayesrule.models.ensemble.learner import plan_ensemble
@@ -19,6 +19,7 @@ class ModelType:
 
     plan: makes the learner.
     numeric_kind: the default kind of a numeric column.
+    read_as_numeric: the kinds that it does not tell apart from `numeric_kind`.
     options: the settings that it takes, beyond those that every model takes.
     needs_sample: whether `plan` looks at rows.
     tuned: whether it has parameters that are tuned on held-out rows.
@@ -33,10 +34,23 @@ class ModelType:
     tuned: bool = False
     sparse_counts: bool = False
     explain_cost: int = 1
+    read_as_numeric: tuple[Kind, ...] = ()
+
+    def columns(self, schema: Schema) -> dict[str, str]:
+        """The kind that each column is in truth read as."""
+        stated = zip(schema.names, schema.kinds, strict=True)
+        return {n: self.numeric_kind if k in self.read_as_numeric else k for n, k in stated}
 
 
 MODELS = {
-    "auto": ModelType(plan_ensemble, "binned", options=(), needs_sample=True, tuned=True),
+    "auto": ModelType(
+        plan_ensemble,
+        "binned",
+        options=(),
+        needs_sample=True,
+        tuned=True,
+        read_as_numeric=("gaussian", "kernel", "poisson", "binary"),
+    ),
     "naive": ModelType(product.plan_naive, sparse_counts=True),
     "tan": ModelType(partial(product.plan_one_dependence, tree=True), "binned", needs_sample=True),
     "aode": ModelType(
@@ -46,6 +60,18 @@ MODELS = {
     "qda": ModelType(partial(product.plan_discriminant, shared=False)),
     "neighbors": ModelType(product.plan_neighbors, options=("p", "k", "radius"), explain_cost=6),
 }
+
+
+def kind_notes(name: str, schema: Schema) -> list[str]:
+    """A note for each kind that the user chose and that this model reads as another."""
+    model = MODELS[name]
+    return [
+        f"The {name} model reads columns of the kind {kind} as {model.numeric_kind}: "
+        f"{listing(schema.used_names[j] for j in schema.by_kind[kind])}. "
+        "To keep that kind, use `model='naive'`."
+        for kind in model.read_as_numeric
+        if kind in schema.by_kind
+    ]
 
 
 def resolve(settings: Settings) -> Settings:

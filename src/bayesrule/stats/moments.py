@@ -8,7 +8,7 @@ from bayesrule.base.kernel import kernel
 from bayesrule.base.types import Array
 from bayesrule.base.value import Value, pick, ratio, require
 
-HUGE = 1e140
+HUGE = np.float64(1e140)  # Beside float32 cells, a Python float would be cast and overflow.
 """Sums of squares of values past this size could overflow. Such values count as missing."""
 
 _STRIP = 1024

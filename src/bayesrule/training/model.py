@@ -20,6 +20,7 @@ from bayesrule.decision.given import decide
 from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.decision.rule import Decisions, Rule, join_decisions
 from bayesrule.models.fitted import FittedModel
+from bayesrule.models.registry import MODELS
 from bayesrule.persist import file
 from bayesrule.stats.summary import class_counts
 from bayesrule.training import fitting, prediction
@@ -63,8 +64,8 @@ class Model:
 
     @property
     def columns(self) -> dict[str, str]:
-        """The kind of each column."""
-        return dict(zip(self.fitted.schema.names, self.fitted.schema.kinds, strict=True))
+        """The kind that each column is read as."""
+        return MODELS[self.name].columns(self.fitted.schema)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -279,7 +280,8 @@ class Model:
         Parameters
         ----------
         path : path
-            The file to write, which `bayesrule.load` reads.
+            The file to write, which `bayesrule.load` reads. The extension of another format,
+            such as .onnx or .pkl, is refused.
 
         Examples
         --------
@@ -344,9 +346,13 @@ class Model:
         return join_decisions([decided for _, decided in parts])
 
     def _partition(self, rows: Any, rule: Rule) -> Any:
-        columns = self._apply(rule, in_memory(rows)).to_frame().to_dict(as_series=False)
-        frame = type(rows)(columns, index=rows.index)
-        return frame.astype({"decision": "string", "note": "string"})
+        """The decisions have the labels' type, in its nullable form, alike in every partition."""
+        import pandas as pd
+
+        decided = self._apply(rule, in_memory(rows))
+        columns = decided.to_frame().to_dict(as_series=False)
+        columns["decision"] = pd.array([*rule.actions, None])[decided.choice]
+        return pd.DataFrame(columns, index=rows.index).astype({"note": "string"})
 
     def __repr__(self) -> str:
         rows, used = self.fitted.summary.rows, len(self.fitted.schema.used)

@@ -18,7 +18,7 @@ from bayesrule.data.schema import CellError, Schema
 from bayesrule.data.source import Result, Selection, Source
 from bayesrule.data.sources import in_memory, open_source
 from bayesrule.models.learner import Sample
-from bayesrule.models.registry import MODELS
+from bayesrule.models.registry import MODELS, kind_notes
 from bayesrule.models.settings import Settings
 from bayesrule.stats.summary import require_few_classes
 from bayesrule.training.deduplication import as_observations
@@ -135,6 +135,7 @@ def prepare(
     if isinstance(settings.p, Mapping):
         check_guesses(settings.p, data.schema, data.sampled)
     notes = level_notes(data.sampled, data.schema) if inspect else []
+    notes += kind_notes(settings.model, data.schema)
     return replace(data, notes=(*data.notes, *notes)) if notes else data
 
 
