@@ -77,10 +77,11 @@ def test_update_and_merge_give_one_fit(run, cars):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("fit cars.csv -o cars.csv", "also an input"),
+        ("fit cars.csv -o cars.csv", "End the name in .json or .bif"),
+        ("fit cars -o cars", "also an input"),
         ("predict cars.json cars.csv -o ./cars.csv", "also an input"),
-        ("evaluate cars.csv --report cars.csv", "also an input"),
-        ("demo --report cars.csv", "no report of ours"),
+        ("evaluate cars --report cars", "also an input"),
+        ("demo --report cars", "no report of ours"),
         ("fit cars.csv --target Stollen", "nearest is 'Stolen'"),
         ("fit cars.csv --model forest", "no model 'forest'"),
         ("fit cars.csv --p 0.5", "takes no --p"),
@@ -95,6 +96,7 @@ def test_update_and_merge_give_one_fit(run, cars):
     ],
 )
 def test_bad_input_gets_one_message_and_loses_nothing(run, cars, line, cause):
+    Path("cars").write_bytes(Path("cars.csv").read_bytes())
     before = {path: path.read_bytes() for path in Path().iterdir()}
     outcome = run(*line.split())
     assert (outcome.code, outcome.err.count("Error:")) == (2, 1)

@@ -1,14 +1,54 @@
-"""Writing a file whole or not at all, and never over an input."""
+"""Writing a file whole or not at all, under a name that fits it, and never over an input."""
 
 import os
 import shutil
+import sys
+import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import FilePath
+
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+PAGE_ENDINGS = (".html", ".htm")
+FIGURE_ENDINGS = (".svg", ".png", ".pdf")
+_KNOWN_ENDINGS = {
+    *(*TABLE_ENDINGS, *PAGE_ENDINGS, *FIGURE_ENDINGS),
+    *(".json", ".xml", ".yaml", ".yml", ".toml", ".md", ".docx", ".xls", ".arrow", ".feather"),
+    *(".onnx", ".pmml", ".pkl", ".pickle", ".joblib", ".skops", ".npy", ".npz", ".mat", ".rds"),
+    *(".h5", ".hdf5", ".keras", ".pb", ".pt", ".pth", ".safetensors", ".tflite", ".mlmodel"),
+    *(".bif", ".xmlbif", ".bifxml", ".xdsl", ".net", ".dsc", ".dne", ".uai", ".dot"),
+    *(".sql", ".db", ".sqlite", ".py", ".js", ".c", ".cpp", ".java", ".r"),
+    *(".gz", ".bz2", ".xz", ".zst", ".zip", ".tar"),
+} - {".txt"}
+
+
+def require_ending(path: FilePath, endings: Sequence[str], strict: bool = False) -> None:
+    """Refuse a name that promises another format. If `strict`, any other extension does that."""
+    ending = Path(path).suffix.lower()
+    if ending not in ("", *endings) and (strict or ending in _KNOWN_ENDINGS):
+        choices = " or ".join(", ".join(endings).rsplit(", ", 1))
+        raise InputError(
+            f"Cannot write {path}: {ending} is not a format of this output. "
+            f"End the name in {choices}."
+        )
+
+
+def descriptor_of(path: FilePath) -> int | None:
+    """The open descriptor behind `path`: standard output or error under any name, or /dev/fd/N."""
+    folder, name = os.path.split(path)
+    if name.isdecimal() and Path(folder).resolve() == Path("/dev/fd").resolve():
+        return int(name)
+    return next((descriptor for descriptor in (1, 2) if _is_behind(path, descriptor)), None)
+
+
+def _is_behind(path: FilePath, descriptor: int) -> bool:
+    with suppress(OSError):  # There is no such file, or the descriptor is closed.
+        return os.path.samestat(Path(path).stat(), os.fstat(descriptor))
+    return False
 
 
 @contextmanager
@@ -18,6 +58,14 @@ def atomic_write(path: FilePath) -> Iterator[Path]:
         raise InputError(f"{path} is a folder. Name a file to write.")
     if Path(path).exists() and not Path(path).is_file():
         yield Path(path)  # A device or a pipe must be written to, not replaced.
+        return
+    if (descriptor := descriptor_of(path)) is not None:
+        # The shell has opened this file, perhaps to append. To replace it would lose its content.
+        with tempfile.TemporaryDirectory() as folder:
+            yield (draft := Path(folder, Path(path).name))
+            sys.stdout.flush()
+            with draft.open("rb") as whole, open(descriptor, "wb", closefd=False) as stream:
+                shutil.copyfileobj(whole, stream)
         return
     target = Path(path).resolve()
     if not target.parent.is_dir():
@@ -39,9 +87,9 @@ def atomic_write(path: FilePath) -> Iterator[Path]:
 
 
 def protect_inputs(output: FilePath | None, inputs: Iterable[FilePath | None]) -> None:
-    """Refuse an output that is one of the inputs, under any name."""
+    """Refuse an output that is one of the inputs under any name, or is standard input."""
     if output is None or not Path(output).is_file():
         return
-    for source in inputs:
-        if source is not None and Path(source).exists() and Path(source).samefile(output):
-            raise InputError(f"{output} is also an input, and would be lost. Choose another name.")
+    files = (Path(source) for source in inputs if source is not None)
+    if _is_behind(output, 0) or any(file.exists() and file.samefile(output) for file in files):
+        raise InputError(f"{output} is also an input, and would be lost. Choose another name.")

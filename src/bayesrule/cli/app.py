@@ -8,7 +8,7 @@ import warnings
 import typer
 
 from bayesrule.base.errors import InputError
-from bayesrule.cli.console import note, show
+from bayesrule.cli.console import note, show, tolerate_any_text
 from bayesrule.cli.demo import demo
 from bayesrule.cli.flags import command
 from bayesrule.cli.given import decide, error, vote
@@ -46,6 +46,7 @@ for panel, commands in {
 
 def main() -> None:
     """Run a command. Bad input ends with one message and the exit code 2."""
+    tolerate_any_text()
     warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}", "yellow")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are removed.
     try:

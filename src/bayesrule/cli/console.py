@@ -1,8 +1,11 @@
 """Results go to standard output. Notes and progress go to standard error."""
 
+import codecs
+import io
 import json
 import sys
 from collections.abc import Iterable
+from typing import Any
 
 from rich.console import Console, RenderableType
 
@@ -10,6 +13,19 @@ from bayesrule.cli.flags import with_flags
 from bayesrule.display.terminal import plain
 
 _PIPE_WIDTH = 200
+
+
+def tolerate_any_text() -> None:
+    """Let both streams write what their encoding lacks: bars as '#', and all else as escapes."""
+
+    def in_ascii(error: Any) -> tuple[str, int]:
+        lacking = error.object[error.start : error.end].replace("█", "#")
+        return lacking.encode("ascii", "backslashreplace").decode(), error.end
+
+    codecs.register_error("bayesrule", in_ascii)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="bayesrule")
 
 
 def show(*parts: RenderableType) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 import bayesrule as br
 from bayesrule.base.errors import InputError
+from bayesrule.base.saving import PAGE_ENDINGS
 from bayesrule.cli.console import show
 from bayesrule.cli.flags import flag
 from bayesrule.display.terminal import plain
@@ -15,7 +16,9 @@ _PREVALENCE, _MISS = 0.02, 20
 
 
 def demo(
-    report: Path = flag("The page; report.html by default.", "FILE", default="report.html"),
+    report: Path = flag(
+        "The page; report.html by default.", "FILE", default="report.html", endings=PAGE_ENDINGS
+    ),
 ) -> None:
     """Learn from the Wisconsin cell data, decide at 2% prevalence, and explain one sample."""
     import polars as pl

@@ -13,6 +13,7 @@ import typer
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import matches
+from bayesrule.base.saving import require_ending
 
 _NAMES: dict[str, str] = {}
 """The flag of each keyword, over all commands. A flag with an opposite is written --yes/--no."""
@@ -23,6 +24,7 @@ class Flag:
     """A flag, declared as its parameter's default. Without `names`, it is named as the parameter.
 
     With `parse` it may be repeated, and its value is `parse(texts, name)`.
+    With `endings` it names a file to write, and any other extension is refused before the work.
     """
 
     help: str
@@ -31,6 +33,7 @@ class Flag:
     panel: str = "Output"
     parse: Callable[[list[str], str], Any] | None = None
     default: Any = None
+    endings: Sequence[str] = ()
 
 
 flag: Callable[..., Any] = Flag  # Typed as Any, to be the default of a parameter of any type.
@@ -78,6 +81,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         for name, own in flags.items():
             if own.parse and values[name] is not None:
                 values[name] = own.parse(values[name], _NAMES[name])
+            if own.endings and values[name] is not None:
+                require_ending(values[name], own.endings, strict=True)
         for name, group in groups.items():
             values[name] = group(**{key: values.pop(key) for key in group.__dataclass_fields__})
         function(**values)

@@ -8,7 +8,7 @@ import numpy as np
 
 import bayesrule as br
 from bayesrule.base.errors import InputError
-from bayesrule.base.saving import protect_inputs
+from bayesrule.base.saving import FIGURE_ENDINGS, protect_inputs
 from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.flags import argument, assignments, column_names, comma_list, flag
 from bayesrule.cli.inputs import opened
@@ -91,7 +91,7 @@ def error(
     decisions: list[str] | None = flag(
         "The decisions between them, left to right.", "CLASSES", "--regions", panel="Your own rule"
     ),
-    plot: Path | None = flag("Draw to an .svg, .png or .pdf file.", "FILE"),
+    plot: Path | None = flag("Draw to an .svg, .png or .pdf file.", "FILE", endings=FIGURE_ENDINGS),
     as_json: bool = JSON,
 ) -> None:
     """Find the regions and the exact error rate for stated densities."""

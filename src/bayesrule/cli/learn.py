@@ -1,10 +1,13 @@
 """The commands that learn from a table of cases, or use the model that was learned."""
 
+import sys
+from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import bayesrule as br
 from bayesrule.base.errors import InputError, plural
-from bayesrule.base.saving import protect_inputs
+from bayesrule.base.saving import PAGE_ENDINGS, descriptor_of, protect_inputs
 from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.flags import argument, column_names, flag, parse_cells, with_flags
 from bayesrule.cli.inputs import opened
@@ -21,7 +24,13 @@ from bayesrule.cli.options import (
 from bayesrule.decision.policy import Policy
 
 _OVERALL_CELLS = 2_000_000
-_SAVE = "The model file to write; .bif writes a network."
+_SAVE = partial(
+    flag,
+    "The .json model file to write; .bif writes a network.",
+    "FILE",
+    "-o --output",
+    endings=(".json", ".bif"),
+)
 
 
 def fit(
@@ -29,7 +38,7 @@ def fit(
     reading: ReadingFlags,
     files: list[Path] = FILES,
     scheduler: str | None = SCHEDULER,
-    output: Path | None = flag(_SAVE, "FILE", "-o --output"),
+    output: Path | None = _SAVE(),
     as_json: bool = JSON,
 ) -> None:
     """Learn a model from a table, and say how each column was read."""
@@ -46,7 +55,7 @@ def evaluate(
     files: list[Path] = FILES,
     folds: int = flag("Folds of cross-validation; 5 by default.", "N", panel="Learning", default=5),
     scheduler: str | None = SCHEDULER,
-    report: Path | None = flag("Also write one HTML page.", "FILE"),
+    report: Path | None = flag("Also write one HTML page.", "FILE", endings=PAGE_ENDINGS),
     as_json: bool = JSON,
 ) -> None:
     """Cross-validate a model: its error, its confusions, and the cost of its decisions."""
@@ -137,7 +146,7 @@ def update(
     reading: ReadingFlags,
     model: Path = MODEL,
     files: list[Path] = FILES,
-    output: Path = flag(_SAVE, "FILE", "-o --output", default=...),
+    output: Path = _SAVE(default=...),
     scheduler: str | None = SCHEDULER,
     as_json: bool = JSON,
 ) -> None:
@@ -151,7 +160,7 @@ def update(
 
 def merge(
     models: list[Path] = argument("Files that `fit` wrote."),
-    output: Path = flag(_SAVE, "FILE", "-o --output", default=...),
+    output: Path = _SAVE(default=...),
     as_json: bool = JSON,
 ) -> None:
     """Join models of different rows into the model that one fit on all of them would give."""
@@ -166,8 +175,11 @@ def _finish(model: "br.Model", output: Path | None, as_json: bool) -> None:
         model.to_network().write(output)
     elif output:
         model.save(output)
-    if as_json:
-        show_json(model.to_dict())
-    else:
-        show(*model_text(model))
+    # A model on standard output can be loaded only if nothing follows it there.
+    shared = output and descriptor_of(output) == 1 and not output.is_char_device()
+    with redirect_stdout(sys.stderr if shared else sys.stdout):
+        if as_json:
+            show_json(model.to_dict())
+        else:
+            show(*model_text(model))
     note(f"Saved {output}." if output else "Nothing was saved. To keep it, add -o model.json.")

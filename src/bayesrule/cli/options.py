@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bayesrule.base.saving import TABLE_ENDINGS
 from bayesrule.cli.flags import FlagGroup, argument, assignments, column_names, comma_list, flag
 from bayesrule.data.options import ReadOptions
 from bayesrule.decision.policy import ByLabel, Prior
@@ -99,7 +100,9 @@ class ReadingFlags(FlagGroup):
 @dataclass(frozen=True)
 class OutputFlags(FlagGroup):
     panel = "Output"
-    output: Path | None = flag("A .csv, .tsv, .txt, .parquet or .xlsx file.", "FILE", "-o --output")
+    output: Path | None = flag(
+        "A .csv, .tsv, .txt, .parquet or .xlsx file.", "FILE", "-o --output", endings=TABLE_ENDINGS
+    )
     keep: list[str] | None = flag("Input columns to copy to the output.", "COLUMN")
     details: bool = flag("Add each row's risk and note.")
     header: list[str] | None = flag("New names for the output's columns.", "NAMES")

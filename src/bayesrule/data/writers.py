@@ -13,7 +13,7 @@ import polars as pl
 from bayesrule.base.errors import InputError
 from bayesrule.base.limits import require_within
 from bayesrule.base.names import listing
-from bayesrule.base.saving import atomic_write
+from bayesrule.base.saving import atomic_write, descriptor_of
 from bayesrule.base.types import FilePath
 from bayesrule.data.parsing import is_text
 
@@ -31,7 +31,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: FilePath) -> None:
         ".parquet": _write_parquet,
         ".xlsx": _write_workbook,
     }
-    device = Path(path).exists() and not Path(path).is_file()
+    device = Path(path).exists() and not (Path(path).is_file() and descriptor_of(path) is None)
     suffix = Path(path).suffix.lower() or ".csv" * device
     if suffix not in writers:
         raise InputError(f"Cannot tell the format of {path}. End it in one of {listing(writers)}.")

@@ -15,7 +15,7 @@ from bayesrule.base.errors import BayesruleWarning, InputError
 from bayesrule.base.names import label_text
 from bayesrule.base.numerals import count_text, percent
 from bayesrule.base.public import public
-from bayesrule.base.saving import atomic_write, protect_inputs
+from bayesrule.base.saving import PAGE_ENDINGS, atomic_write, protect_inputs, require_ending
 from bayesrule.base.types import FilePath
 from bayesrule.display import charts
 from bayesrule.display.canvas import inline_svg, new_figure, style
@@ -58,6 +58,7 @@ def write_page(
 ) -> None:
     """`reword` is applied to each note, so that the command line can name its flags."""
     source, target = evaluation.data.source, evaluation.data.schema.target or "the class"
+    require_ending(path, PAGE_ENDINGS)
     protect_inputs(path, getattr(source, "paths", ()))
     names, columns = evaluation.data.schema.used_names, list(evaluation.importance)[:_COLUMNS]
     positions = [names.index(name) for name in columns] if evaluation.explained else []

@@ -11,7 +11,7 @@ from bayesrule.base.errors import plural, warn
 from bayesrule.base.html import html_table
 from bayesrule.base.names import listing
 from bayesrule.base.public import gather, public
-from bayesrule.base.saving import atomic_write
+from bayesrule.base.saving import atomic_write, require_ending
 from bayesrule.base.types import Array, FilePath
 from bayesrule.decision import given
 from bayesrule.decision.bayes import log_total, normalise
@@ -95,6 +95,7 @@ class Network:
         >>> import bayesrule as br
         >>> br.Network.read("pump.bif").write("copy.bif")
         """
+        require_ending(path, [".bif"])
         with atomic_write(path) as draft, draft.open("w", encoding="ascii", newline="\n") as file:
             file.writelines(bif_lines(self._graph.nodes))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError
-from bayesrule.base.saving import atomic_write
+from bayesrule.base.saving import atomic_write, require_ending
 from bayesrule.base.types import FilePath
 from bayesrule.base.value import require
 from bayesrule.data.schema import KINDS
@@ -36,6 +36,7 @@ class _Envelope(msgspec.Struct):
 
 
 def save(model: FittedModel, path: FilePath) -> None:
+    require_ending(path, [".json"])
     record = msgspec.json.encode(
         convert(replace(model, scores=model.held_out), SAVED), enc_hook=encode_array
     )
