@@ -45,7 +45,9 @@ class HeldOut:
         rows = np.sort(order[rank < min(_MOST_ROWS, _MOST_CELLS // classes**2)])
         scores = np.maximum(self.log_likelihood[rows], -1e300)
         scores = np.maximum(scores - scores.max(axis=1, keepdims=True), _FLOOR)
-        groups, allowance = (own if own is None else own[rows] for own in (self.groups, self.allowance))
+        groups, allowance = (
+            own if own is None else own[rows] for own in (self.groups, self.allowance)
+        )
         return HeldOut(scores.round(_DIGITS), truth[rows].astype(np.int64), groups, allowance)
 
     def over(self, positions: Array, classes: int) -> HeldOut:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, get_tags, indexable
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.public import public
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
-from bayesrule.data.frames import as_vector, library_of
+from bayesrule.data.frames import as_vector, column_of, library_of
+from bayesrule.data.hashing import group_keys
 from bayesrule.data.source import checked_weights
 from bayesrule.decision.priors import amount
 from bayesrule.decision.vote import hypothesis_posterior, pooled
@@ -33,7 +36,8 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     Parameters
     ----------
     estimators : sequence
-        The hypotheses: classifiers, or (name, classifier) pairs.
+        The hypotheses: classifiers, or (name, classifier) pairs. A search reaches their parameters
+        as name__parameter. The default name is that which `make_pipeline` would give.
     priors : sequence of float, default None
         The prior of each. By default they are equal.
     cv : int or splitter, default 5
@@ -60,6 +64,37 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def _hypotheses(self) -> list[Any]:
         return [item[1] if isinstance(item, tuple) else item for item in self.estimators]
 
+    def _named(self) -> dict[str, Any]:
+        """The hypotheses by name. A name that several have is numbered, as in 'naivebayes-2'."""
+        if not isinstance(self.estimators, list | tuple):
+            return {}  # Only `fit` may refuse a parameter.
+        names = [
+            item[0] if isinstance(item, tuple) else type(item).__name__.lower()
+            for item in self.estimators
+        ]
+        uses = Counter([*names, *super().get_params(deep=False)])
+        return {
+            f"{name}-{names[: h + 1].count(name)}" if uses[name] > 1 else name: hypothesis
+            for h, (name, hypothesis) in enumerate(zip(names, self._hypotheses(), strict=True))
+        }
+
+    @wraps(BaseEstimator.get_params)
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params: dict[str, Any] = super().get_params(deep)
+        for name, hypothesis in self._named().items() if deep else ():
+            own = hypothesis.get_params() if hasattr(hypothesis, "get_params") else {}
+            params |= {name: hypothesis} | {f"{name}__{key}": value for key, value in own.items()}
+        return params
+
+    @wraps(BaseEstimator.set_params)
+    def set_params(self, **params: Any) -> Self:
+        self.estimators = params.pop("estimators", self.estimators)
+        named = self._named()
+        if replaced := {name: params.pop(name) for name in named if name in params}:
+            self.estimators = list((named | replaced).items())
+        super().set_params(**params)
+        return self
+
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), [get_tags(h) for h in self._hypotheses()]
         for name in ("allow_nan", "sparse", "string"):
@@ -68,7 +103,7 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return tags
 
     @public()
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit each hypothesis, and find its posterior by cross-validation.
 
         Parameters
@@ -79,6 +114,8 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             The class of each row.
         sample_weight : vector, default None
             The weight of each row.
+        groups : vector, default None
+            Equal values mark the rows of one subject, which held-out scores keep together.
 
         Returns
         -------
@@ -101,9 +138,14 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             if not len(checked_weights(Batch([], np.arange(len(y)), weights=weights))):
                 raise InputError("Every weight is zero.")
 
+        if groups is not None:
+            groups = group_keys(column_of(as_vector(groups, len(y), "groups")), np.arange(len(y)))
+
         def learn(hypothesis: Any, table: Any, rows: slice | Array) -> Any:
-            weighted = {} if sample_weight is None else {"sample_weight": weights[rows]}
-            return clone(hypothesis).fit(table, y[rows], **weighted)
+            extras = {} if sample_weight is None else {"sample_weight": weights[rows]}
+            if groups is not None and has_fit_parameter(hypothesis, "groups"):
+                extras["groups"] = groups[rows]
+            return clone(hypothesis).fit(table, y[rows], **extras)
 
         self.estimators_ = [learn(hypothesis, X, slice(None)) for hypothesis in hypotheses]
         self.classes_ = np.unique(np.concatenate([fit.classes_ for fit in self.estimators_]))
@@ -112,7 +154,7 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
                 setattr(self, name, getattr(self.estimators_[0], name))
         (X,) = indexable(X if library_of(X) or isinstance(X, list) else np.asarray(X))
         probabilities = np.ones((len(hypotheses), len(y)))
-        for train, test in self._splits(X, y):
+        for train, test in self._splits(X, y, groups):
             for h, hypothesis in enumerate(hypotheses):
                 fit = learn(hypothesis, _safe_indexing(X, train), train)
                 own = y[test, None] == self.classes_
@@ -128,15 +170,14 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         self.posterior_ = hypothesis_posterior(priors, self.log_likelihood_)
         return self
 
-    def _splits(self, X: Any, y: Array) -> Any:
+    def _splits(self, X: Any, y: Array, groups: Array | None) -> Any:
         """Stratified folds that allow classes with fewer rows than folds."""
         if not isinstance(self.cv, int):
-            return check_cv(self.cv, y, classifier=True).split(X, y)
+            return check_cv(self.cv, y, classifier=True).split(X, y, groups)
         if min(self.cv, len(self.classes_)) < 2:
             raise InputError("This needs two folds or more, and more than one class.")
-        fold = Folds.stratified(
-            np.unique(y, return_inverse=True)[1], np.arange(len(y)), self.cv
-        ).folds
+        keys = np.arange(len(y)) if groups is None else groups
+        fold = Folds.stratified(np.unique(y, return_inverse=True)[1], keys, self.cv).assign(keys)
         return [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in np.unique(fold)]
 
     def _with_error_rate(self, predicted: Array, error: float) -> Array:

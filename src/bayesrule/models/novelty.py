@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayesrule.base.errors import plural
+from bayesrule.base.errors import InputError, plural
 from bayesrule.base.kernel import kernel
 from bayesrule.base.names import listing
-from bayesrule.base.types import Array
+from bayesrule.base.types import Array, Label
 from bayesrule.base.value import Value, require
 from bayesrule.data.batch import Batch, Positions
 from bayesrule.data.schema import Schema
@@ -18,16 +18,20 @@ from bayesrule.decision.rule import Note
 
 _WORDS = {Note.UNSEEN: "unseen levels", Note.GAP: "new gaps", Note.FAR: "far values"}
 _NAMED_COLUMNS = 3
+_OPEN_ENDED = 0.05
+_LEAST_ROWS = 20
 
 
 class Flags:
     """For one batch: the `Note` bits of each row, and how many cells of each column have a note.
 
     `outside` counts the cells beyond the training range, of which a few are expected.
+    `examples` has one unseen level of each column that has any.
     """
 
     def __init__(self, batch: Batch) -> None:
         self.rows = np.zeros(len(batch), np.uint8)
+        self.examples: dict[int, Label | None] = {}
         self.cells = {note: Counter[int]() for note in _WORDS}
         self.outside = Counter[int]()
 
@@ -36,6 +40,11 @@ class Flags:
         if marked.any():
             self.rows[marked.any(axis=1)] |= np.uint8(note)
             self.cells[note] |= _by_column(columns, marked.sum(axis=0))
+
+    def mark_unseen(self, batch: Batch, columns: Positions, marked: Array) -> None:
+        self.mark(Note.UNSEEN, columns, marked)
+        for k in np.flatnonzero(marked.any(axis=0)).tolist() if self.cells[Note.UNSEEN] else ():
+            self.examples[int(columns[k])] = batch.value(int(marked[:, k].argmax()), columns[k])
 
     def mark_far(self, columns: Positions, values: Array, low: Array, high: Array) -> None:
         if _count_outside(values, low, high)[0].any():
@@ -61,19 +70,24 @@ class Coverage(Value, frozen=True):
     """What a sample of `rows` training rows covered, whichever model learned from them.
 
     low, high: the range of each numeric column. complete: whether each column had no gaps.
+    open_ended: the columns in which so many levels occurred once that new ones are to be expected.
     """
 
     rows: int
     low: Array
     high: Array
     complete: tuple[bool, ...]
+    open_ended: tuple[int, ...]
 
     @classmethod
     def of(cls, sample: Batch, schema: Schema) -> Coverage:
         values, complete = sample.numbers(schema.numeric), np.ones(len(schema.used), bool)
         low, high, complete[list(schema.numeric)] = _ranges(values)
         complete[list(schema.strings)] = [sample.coded(j).codes.all() for j in schema.strings]
-        return cls(len(sample), low, high, tuple(complete.tolist()))
+        nominal = schema.by_kind.get("categorical", ())
+        once = {j: np.count_nonzero(sample.coded(j).counts() == 1) for j in nominal}
+        open_ended = tuple(j for j in nominal if once[j] > _OPEN_ENDED * len(sample))
+        return cls(len(sample), low, high, tuple(complete.tolist()), open_ended)
 
     def check(self, schema: Schema) -> None:
         shaped = self.low.shape == self.high.shape == (len(schema.numeric),)
@@ -82,7 +96,8 @@ class Coverage(Value, frozen=True):
     def __add__(self, other: Coverage) -> Coverage:
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
         complete = tuple(map(all, zip(self.complete, other.complete, strict=True)))
-        return Coverage(self.rows + other.rows, low, high, complete)
+        larger = self if self.rows > other.rows else other
+        return Coverage(self.rows + other.rows, low, high, complete, larger.open_ended)
 
     def flag(self, batch: Batch, schema: Schema, flags: Flags) -> None:
         outside, gaps = _count_outside(batch.numbers(schema.numeric), self.low, self.high)
@@ -116,14 +131,28 @@ class Novelty:
     rows: Counter[Note] = field(default_factory=Counter)
     cells: dict[Note, Counter[int]] = field(default_factory=lambda: {n: Counter() for n in _WORDS})
     outside: Counter[int] = field(default_factory=Counter)
+    examples: dict[int, Label | None] = field(default_factory=dict)
 
     def add(self, flags: Flags) -> None:
         self.total += len(flags.rows)
         self.outside += flags.outside
+        self.examples = flags.examples | self.examples
         for note, cells in flags.cells.items():
             if cells:
                 self.rows[note] += int(np.count_nonzero(flags.rows & note))
                 self.cells[note] += cells
+
+    def require_known_levels(self, rows: int) -> None:
+        """Refuse a column whose level is unseen in most of the table's `rows`."""
+        open_ended = self.coverage.open_ended if self.coverage else ()
+        for column, count in self.cells[Note.UNSEEN].items():
+            if 2 * count > rows >= _LEAST_ROWS and column not in open_ended:
+                raise InputError(
+                    f"In {count:,} of {plural(self.total, 'row')}, the column "
+                    f"{self.schema.used_names[column]!r} has a value that training never showed, "
+                    f"such as {listing([self.examples[column]])}. Code the column as it was in "
+                    "training, or empty it to decide without it."
+                )
 
     def shifted(self) -> Counter[int]:
         """The columns with far more values beyond the training range than the 2 / n of chance."""

@@ -259,6 +259,7 @@ class Coverage(Saved):
     low: Array
     high: Array
     complete: tuple[bool, ...]
+    open_ended: Columns
 
 
 class Model(Saved, rename={"name": "model", "scores": "held_out"}):

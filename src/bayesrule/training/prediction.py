@@ -16,7 +16,7 @@ from bayesrule.decision.label_shift import not_a_mix
 from bayesrule.decision.policy import Policy, require_choice
 from bayesrule.decision.rule import Decisions, Rule, warn_undecided
 from bayesrule.models.fitted import FittedModel
-from bayesrule.models.novelty import Novelty
+from bayesrule.models.novelty import Flags, Novelty
 from bayesrule.training.fit_pass import MOST_NOTES
 
 _ESTIMATE_CELLS = 2_000_000
@@ -62,9 +62,30 @@ def posteriors(model: FittedModel, source: Source) -> Array:
         out = by_class(source.rows, len(model.classes))
         for _ in each_batch(model, source, lambda rows: model.posterior(rows, out[rows.ids[0] :])):
             pass
-    if not out[:, 0].all():
-        warn_undecided(len(out) - int(np.count_nonzero(out.any(axis=1))))
-    return out
+    return _warned(out)
+
+
+def checked_posteriors(model: FittedModel, source: Source) -> Array:
+    """`posteriors`, but a column whose levels are mostly unseen is refused."""
+    if "categorical" not in model.schema.by_kind:
+        return posteriors(model, source)
+    require_choice(model.classes)
+    novelty, parts = Novelty(model.schema, model.coverage), []
+
+    def score(batch: Batch) -> tuple[Array, Flags]:
+        return model.posterior(batch), model.flags(batch) if len(batch) > 1 else Flags(batch)
+
+    for _, (part, flags) in each_batch(model, source, score):
+        parts.append(part)
+        novelty.add(flags)
+    novelty.require_known_levels(novelty.total)
+    return _warned(np.concatenate(parts))
+
+
+def _warned(posterior: Array) -> Array:
+    if not posterior[:, 0].all():
+        warn_undecided(len(posterior) - int(np.count_nonzero(posterior.any(axis=1))))
+    return posterior
 
 
 def find_rule(model: FittedModel, policy: Policy, source: Source | None) -> Rule:
@@ -99,5 +120,7 @@ def decisions(
     for batch, (decided, flags) in each_batch(model, source, decide, keep):
         undecided += decided.undecided
         novelty.add(flags)
+        novelty.require_known_levels(max(getattr(source, "rows", 0), novelty.total))
         yield batch, decided
+    novelty.require_known_levels(novelty.total)
     warn_undecided(undecided)

@@ -11,7 +11,7 @@ from bayesrule.data.roles import Roles, check_guesses
 from bayesrule.data.source import Source
 from bayesrule.data.sources import in_memory, open_source
 from bayesrule.models.fitted import FittedModel
-from bayesrule.models.registry import MODELS
+from bayesrule.models.registry import MODELS, kind_notes
 from bayesrule.models.settings import Settings
 from bayesrule.training.groups.detection import with_groups
 from bayesrule.training.labels import level_notes
@@ -61,6 +61,7 @@ def prepare(
         data = data.narrowed(roles)
     if isinstance(settings.p, Mapping):
         check_guesses(settings.p, data.schema, data.sampled)
+    data = data.noting(*kind_notes(settings.model, data.schema))
     if not inspect:
         return data
     if not guessing:  # The user has stated every kind, so no column is left out.

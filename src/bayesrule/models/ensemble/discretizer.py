@@ -12,7 +12,6 @@ from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.base.value import Value, require
 from bayesrule.data.batch import Batch, Coded
-from bayesrule.decision.rule import Note
 from bayesrule.models.novelty import Flags
 from bayesrule.stats.cuts import Binner
 from bayesrule.stats.levels import LevelEncoder
@@ -107,7 +106,7 @@ class Discretizer(Value, frozen=True):
         flags.mark_far(self.numeric, batch.numbers(self.numeric), *self.limits)
         columns, unseen = self.encoder.unseen(batch, self.nominal)
         listed = ~np.isin(columns, [column for column, _ in self.hashed])
-        flags.mark(Note.UNSEEN, np.compress(listed, columns), unseen[:, listed])
+        flags.mark_unseen(batch, np.compress(listed, columns), unseen[:, listed])
 
 
 def _buckets(column: Coded, count: int) -> Array:

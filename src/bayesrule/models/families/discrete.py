@@ -9,7 +9,6 @@ from bayesrule.base.types import Array
 from bayesrule.base.value import require
 from bayesrule.data.batch import Batch, Positions
 from bayesrule.decision.bayes import log
-from bayesrule.decision.rule import Note
 from bayesrule.models.families.smoothing import Smoothing
 from bayesrule.models.family import Constants, Family, Likelihood, Step
 from bayesrule.models.novelty import Flags
@@ -86,7 +85,7 @@ class TableLikelihood(Likelihood):
         evidence[:, list(self.columns)] += self.lookup.each(self.codes(batch))
 
     def flag(self, batch: Batch, flags: Flags) -> None:
-        flags.mark(Note.UNSEEN, *self.encoder.unseen(batch, self.columns))
+        flags.mark_unseen(batch, *self.encoder.unseen(batch, self.columns))
 
     def steps(self, row: Batch) -> list[Step]:
         steps = []

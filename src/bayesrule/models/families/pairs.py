@@ -10,7 +10,6 @@ from bayesrule.base.types import Array
 from bayesrule.base.value import require
 from bayesrule.data.batch import Batch
 from bayesrule.decision.bayes import log
-from bayesrule.decision.rule import Note
 from bayesrule.models.families.discrete import Categorical, TableLikelihood
 from bayesrule.models.families.smoothing import Smoothing
 from bayesrule.models.family import Constants, Family, Likelihood, distribute_remainder
@@ -134,7 +133,7 @@ class PairLikelihood(Likelihood):
         evidence[:, self.columns] += distribute_remainder(self, batch, parts, codes > 0)
 
     def flag(self, batch: Batch, flags: Flags) -> None:
-        flags.mark(Note.UNSEEN, *self.encoder.unseen(batch, self.family.columns))
+        flags.mark_unseen(batch, *self.encoder.unseen(batch, self.family.columns))
 
 
 class TreeLikelihood(PairLikelihood):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
