@@ -83,10 +83,10 @@ def test_standard_input(monkeypatch, rows_in):
     [
         (b"", "is empty"),
         (b" \n,,\n", "is empty"),
-        (b"% about\n\n@RELATION r\n@attribute x numeric\n", "ARFF"),
-        (b"+1 1:0.5 3:1\n-1 2:1\n", "libsvm"),
-        (b'[{"x": 1}]', "JSON"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", r"\.xls"),
+        (b"% about\n\n@RELATION r\n@attribute x numeric\n", "before its @data"),
+        (b"%PDF-1.7", "PDF"),
+        (b"<html><table>", "HTML"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "damaged workbook"),
         (bytes(range(256)) * 4, "binary"),
         (gzip.compress(b"x,y\n" * 99)[:-12], "damaged gzip"),
         (b"PK\x03\x04 cut short", "damaged workbook"),
@@ -100,7 +100,7 @@ def test_refusals_name_the_cause(save, content, cause):
 
 
 def test_folders_and_absent_files(tmp_path):
-    with pytest.raises(InputError, match="folder"):
+    with pytest.raises(InputError, match="no file of data"):
         open_file(tmp_path)
     with pytest.raises(InputError, match="no file"):
         open_file(tmp_path / "absent.csv")
@@ -198,14 +198,13 @@ def test_parquet_types(tmp_path, whole, rows_in):
 
 def test_public_files_as_they_were_published(public_data, whole, rows_in):
     for name, facts in json.loads((public_data / "raw/index.json").read_bytes()).items():
-        if facts["format"] in ("arff", "libsvm"):
-            with pytest.raises(InputError, match=f"(?i){facts['format']} file"):
-                open_file(public_data / "raw" / name)
-            continue
         source = open_file(public_data / "raw" / name)
-        labels = rows_in(whole(source, verbatim=[source.names[facts["label_index"]]]))
+        at, counts = facts["label_index"], facts["class_counts"]
+        if facts["format"] == "libsvm":  # Its labels are numbers, and come last.
+            at, counts = -1, {str(int(label)): count for label, count in counts.items()}
+        labels = rows_in(whole(source, verbatim=[source.names[at]]))
         assert len(source.names) == facts["columns"], name
-        assert Counter(label for (label,) in labels) == facts["class_counts"], name
+        assert Counter(label for (label,) in labels) == counts, name
 
 
 def test_public_tables_read_as_pandas_reads_them(public_data, whole):

@@ -1,10 +1,12 @@
 """Workbooks as spreadsheets save them."""
 
 import pickle
-from datetime import date
+from datetime import date, time, timedelta
 
 import openpyxl
 import pytest
+from odf import opendocument, table
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from bayesrule.base.errors import InputError
 from bayesrule.data.cluster import ClusterFiles
@@ -74,3 +76,36 @@ def test_the_choice_of_sheet(save):
 def test_a_far_cell_is_refused_before_the_sheet_is_loaded(save):
     with pytest.raises(InputError, match="far from the table"):
         open_file(save(data=[["x"], [1]], far="XFD1048576"))
+
+
+@pytest.mark.parametrize("epoch", [WINDOWS_EPOCH, MAC_EPOCH])
+def test_times_and_durations_are_in_days(tmp_path, whole, rows_in, epoch):
+    book = openpyxl.Workbook()
+    book.epoch = epoch
+    book.active.append(["spent", "at", "day", "clock"])
+    book.active.append([timedelta(hours=30), time(6), date(1970, 1, 3), 1.25])
+    book.active.append([timedelta(days=200), time(0), date(1969, 12, 31), 0.5])
+    book.active["D2"].number_format = book.active["D3"].number_format = "h:mm"
+    book.save(tmp_path / "t.xlsx")
+    source = open_file(tmp_path / "t.xlsx")
+    assert rows_in(whole(source, source.names)) == [(1.25, 0.25, 2, 1.25), (200, 0, -1, 0.5)]
+
+
+def test_ods_repeats_and_merges(tmp_path, whole, rows_in):
+    def save(*rows):
+        book, sheet = opendocument.OpenDocumentSpreadsheet(), table.Table(name="data")
+        book.spreadsheet.addElement(sheet)
+        for repeats, *cells in rows:
+            sheet.addElement(row := table.TableRow(numberrowsrepeated=repeats))
+            for cell in cells:
+                row.addElement(table.TableCell(**cell))
+        book.save(tmp_path / "t.ods")
+        return tmp_path / "t.ods"
+
+    one, seven = ({"valuetype": "float", "value": value} for value in (1, 7))
+    unused = {"numbercolumnsrepeated": 1000}
+    rows = (2, seven, one, unused), (1, one, seven | {"numberrowsspanned": 2}), (1, one)
+    source = open_file(save(*rows, (1_000_000, unused)))
+    assert rows_in(whole(source, source.names)) == [(7, 1), (7, 1), (1, 7), (1, 7)]
+    with pytest.raises(InputError, match="far from the table"):
+        open_file(save(*rows, (1_000_000, unused), (1, unused, one)))

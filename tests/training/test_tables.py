@@ -191,9 +191,9 @@ def test_too_many_classes_or_an_unknown_option_is_refused():
 def test_files_as_their_publishers_saved_them(public_data):
     for name, facts in json.loads((public_data / "raw/index.json").read_text()).items():
         path, target = public_data / "raw" / name, facts["label_column"] or facts["label_index"] + 1
-        if facts["format"] in ("arff", "libsvm"):
-            with pytest.raises(br.InputError, match=f"(?i){facts['format']}"):
-                br.fit(path, target)
+        if facts["format"] == "libsvm":
+            counts = {int(label): count for label, count in br.fit(path).counts.items()}
+            assert counts == {int(label): n for label, n in facts["class_counts"].items()}
         else:
             assert br.fit(path, target).counts == facts["class_counts"]
 

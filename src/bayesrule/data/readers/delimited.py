@@ -40,7 +40,12 @@ class DelimitedReader(Reader):
                     "table's columns. Name its column in the header, or remove it."
                 )
         frame = pl.DataFrame(dict(zip(self.names, columns[span.start : span.stop], strict=True)))
-        return self._data_rows(frame, rows, empty_rows)
+        frame, rows, notes = self._data_rows(frame, rows, empty_rows)
+        if levels := [frame.to_series(j) for j in self.layout.nominal]:
+            frame = frame.with_columns(
+                c.cast(pl.Categorical) for c in levels if c.dtype == pl.String
+            )
+        return frame, rows, notes
 
     def place(self, row: int) -> str:
         if self.spreadsheet:
@@ -90,19 +95,22 @@ class DelimitedReader(Reader):
     def _data_rows(
         self, frame: pl.DataFrame, rows: Array, empty_rows: bool
     ) -> tuple[pl.DataFrame, Array, list[str]]:
-        """Leave out the repeats of the header, and the empty rows unless they are cases."""
+        """Leave out subtotals, repeats of the header, and the empty rows unless they are cases."""
         repeats = _rows_equal_to(frame, self.layout.header) if self.has_header else rows[:0]
         empty = _rows_equal_to(frame, [""] * frame.width) if frame.width > 1 else rows[:0]
         cases = len(empty) - self._trailing(rows[empty]) if empty_rows else 0
+        labelled = [row for rule in self.layout.subtotals for row in rule.rows_in(frame)]
+        sums = np.setdiff1d(np.array(labelled, int), repeats)
         notes = []
         for action, found in {
             "Left out a repeat of the header": repeats,
+            "Left out a row of subtotals": sums,
             "Kept a row of empty cells as a case": empty[:cases],
             "Left out a row of empty cells": empty[cases:],
         }.items():
             more = f", and {len(found) - 1:,} more" if len(found) > 1 else ""
             notes += [f"{action} at {self.place(row)}{more}." for row in rows[found[:1]].tolist()]
-        if len(dropped := np.append(repeats, empty[cases:])):
+        if len(dropped := np.concatenate([repeats, sums, empty[cases:]])):
             kept = np.delete(np.arange(len(rows)), dropped)
             frame, rows = frame[kept], rows[kept]
         return frame, rows, notes

@@ -12,7 +12,8 @@ import polars as pl
 from bayesrule.base.types import Array
 
 SPACES = " "
-_QUOTE, _RETURN, _NEWLINE = b'"\r\n'
+_RETURN, _NEWLINE = b"\r\n"
+_ESCAPE = r"""\\([\\"'%])"""
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,13 @@ class Dialect:
 
     separator: one character. A space stands for any run of white space.
     multiline: whether a quoted cell may hold line breaks.
+    escaped: whether a backslash in a quoted cell escapes a quote. A doubled quote always does.
     """
 
     separator: str
     multiline: bool = True
+    quote: str = '"'
+    escaped: bool = False
 
     def records(self, text: str) -> Iterator[list[str]]:
         """Yield the cells of each record. As in the csv module, an empty line has none."""
@@ -33,7 +37,7 @@ class Dialect:
             stop = text.find("\n", start)
             stop = len(text) if stop < 0 else stop
             line = text[start:stop]
-            if '"' in line:
+            if self.quote in line:
                 cells, stop = self._quoted_record(text, start)
             elif len(cells := line.split(separator)) == 1 and not line.strip():
                 cells = []
@@ -46,7 +50,7 @@ class Dialect:
         `last` says that nothing follows `data`, so that its final record is complete too.
         """
         breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE)
-        if self.multiline and b'"' in data:
+        if self.multiline and self.quote.encode() in data:
             spans = self._quoted_spans(data if last else data[: data.rfind(b"\n") + 1], last)
             breaks = breaks[np.searchsorted(spans, breaks) % 2 == 0]
         unended = last and (breaks[-1] + 1 if len(breaks) else 0) < len(data)
@@ -55,7 +59,7 @@ class Dialect:
     def complete_records(self, data: bytes, last: bool) -> tuple[int, int, int]:
         """Count the bytes, records and lines of the complete records with which `data` begins."""
         feeds = np.frombuffer(data, np.uint8) == _NEWLINE
-        if not last and not (self.multiline and b'"' in data):
+        if not last and not (self.multiline and self.quote.encode() in data):
             lines = int(np.count_nonzero(feeds))
             return data.rfind(b"\n") + 1, lines, lines
         ends = self.record_ends(data, last)
@@ -66,7 +70,8 @@ class Dialect:
         self, data: bytes, schema: Mapping[str, pl.DataType], records: int
     ) -> pl.DataFrame | None:
         """Parse `data` with Polars, or return None unless each record is a regular row."""
-        quoted = b'"' in data
+        if quoted := self.quote.encode() in data:
+            data = self._doubled(data)
         if not self.separator.isascii() or (quoted and self._paired_quotes(data) is None):
             return None
         if self.separator == SPACES:
@@ -74,7 +79,13 @@ class Dialect:
                 return None
             data = b"\n".join([b" ".join(line.split()) for line in data.split(b"\n")])
         try:
-            frame = pl.read_csv(data, has_header=False, schema=schema, separator=self.separator)
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                schema=schema,
+                separator=self.separator,
+                quote_char=self.quote,
+            )
         except (pl.exceptions.PolarsError, OSError):  # OSError: it took the text for a zlib stream.
             return None
         # Polars refuses a long row but pads a short one, which then ends in a null.
@@ -83,18 +94,32 @@ class Dialect:
         )
         return None if padded or frame.height != records else frame
 
+    def has_regular_quotes(self, data: bytes) -> bool:
+        """Whether every quote in whole records opens or closes a cell, or is doubled in one."""
+        quotes = self._paired_quotes(data)
+        return quotes is not None and len(quotes) % 2 == 0
+
+    def _doubled(self, data: bytes) -> bytes:
+        """Write escaped quotes as doubled ones, which are as long, unless other escapes occur."""
+        escape = f"\\{self.quote}".encode()
+        if self.escaped and set(re.findall(_ESCAPE.encode(), data)) == {escape[1:]}:
+            return data.replace(escape, 2 * escape[1:])
+        return data
+
     def _separators(self, data: bytes) -> int:
         found = np.frombuffer(data, np.uint8) == ord(self.separator)
-        if b'"' in data:
-            found &= ~np.logical_xor.accumulate(np.frombuffer(data, np.uint8) == _QUOTE)
+        if self.quote.encode() in data:
+            found &= ~np.logical_xor.accumulate(np.frombuffer(data, np.uint8) == ord(self.quote))
         return int(np.count_nonzero(found))
 
     def _paired_quotes(self, data: bytes) -> Array | None:
         """Locate the quotes, if they open and close cells in turn as RFC 4180 says."""
+        if self.escaped and re.search(_ESCAPE.encode(), data):
+            return None
         padded = np.frombuffer(b"\n" + data + b"\n", np.uint8)
-        quotes = np.flatnonzero(padded == _QUOTE)
+        quotes = np.flatnonzero(padded == ord(self.quote))
         edge = np.zeros(256, bool)
-        edge[list(b'"\n' + self.separator.encode("ascii", "ignore"))] = True
+        edge[list(f"{self.quote}\n{self.separator}".encode("ascii", "ignore"))] = True
         after = quotes[1::2] + 1
         returns = after[~edge[padded[after]]]
         paired = (
@@ -106,11 +131,11 @@ class Dialect:
 
     def _quoted_spans(self, data: bytes, last: bool) -> Array:
         """Find where quoted cells open and close. One may stay open if more data follows."""
-        quotes = self._paired_quotes(data)
+        quotes = self._paired_quotes(self._doubled(data))
         if quotes is not None and not (last and len(quotes) % 2):
             return quotes
         separator, padding, quoted = self._patterns
-        unfinished = "" if last else r'|"(?:[^"]|"")*+\Z'
+        unfinished = "" if last else rf"|{self.quote}{self._inside}\Z"
         pattern = rf"(?:^|(?<={separator})){padding}(?:{quoted}{unfinished})"
         text = data.decode(errors="surrogateescape")
         edges = [i for cell in re.finditer(pattern, text, re.M) for i in cell.span()]
@@ -126,12 +151,25 @@ class Dialect:
             assert cell is not None  # Every part of the pattern may be empty.
             quoted, bare, separator = cell.groups()
             if quoted is not None:
-                cells.append(quoted.replace('""', '"'))
+                cells.append(self._unescaped(quoted))
             elif bare or self.separator != SPACES:
                 cells.append(bare)
             start = cell.end()
             if not separator:
                 return cells, start
+
+    def _unescaped(self, text: str) -> str:
+        if self.escaped and "\\" in text:
+            return re.sub(f"{_ESCAPE}|{self.quote}({self.quote})", r"\1\2", text)
+        return text.replace(2 * self.quote, self.quote)
+
+    @cached_property
+    def _inside(self) -> str:
+        """A regular expression for what stands between a cell's quotes."""
+        stops = self.quote + ("" if self.multiline else r"\n")
+        if self.escaped:
+            return rf"(?:[^{stops}\\]++|\\.?|{2 * self.quote})*+"
+        return rf"(?:[^{stops}]++|{2 * self.quote})*+"
 
     @cached_property
     def _cell(self) -> re.Pattern[str]:
@@ -145,5 +183,5 @@ class Dialect:
         """Regular expressions for a separator, the spaces around quotes, and a quoted cell."""
         spaces = self.separator == SPACES
         separator, padding = (r"[^\S\n]", "") if spaces else (re.escape(self.separator), " *+")
-        inside = r'[^"]++' if self.multiline else r'[^"\n]++'
-        return separator, padding, rf'"((?:{inside}|"")*+)"{padding}(?:\r?$|(?={separator}))'
+        cell = f"{self.quote}({self._inside}){self.quote}"
+        return separator, padding, rf"{cell}{padding}(?:\r?$|(?={separator}))"

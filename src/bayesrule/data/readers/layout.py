@@ -9,8 +9,10 @@ from bayesrule.base.errors import plural
 from bayesrule.base.names import listing, normalise_name
 from bayesrule.data.options import WHITESPACE
 from bayesrule.data.parsing import numbers_among
+from bayesrule.data.readers.conventions import has_row_names, orange_header
 from bayesrule.data.readers.row_types import TOTAL, RowClassifier, TextRow
 from bayesrule.data.readers.separator import usual_width
+from bayesrule.data.readers.subtotals import SubtotalRule, subtotal_rules
 
 _TITLES = 40  # The most rows above a header.
 _CELLS = 20_000  # About how many cells are examined.
@@ -23,6 +25,7 @@ class Layout:
     start: the first record of data.
     width: the cells in a regular record. Those outside `span` are empty.
     header: the names as written, or nothing if there is no header.
+    nominal: the positions of the columns that the header declares to hold levels.
     """
 
     start: int
@@ -31,6 +34,8 @@ class Layout:
     names: tuple[str, ...]
     header: tuple[str, ...]
     notes: tuple[str, ...]
+    nominal: tuple[int, ...]
+    subtotals: tuple[SubtotalRule, ...]
 
 
 def find_layout(
@@ -39,8 +44,12 @@ def find_layout(
     titles: bool,
     expected: Sequence[str],
     name: str,
+    quoted: bool,
 ) -> Layout:
-    """Find the table in trimmed records, not all empty. `titles` allows rows above the header."""
+    """Find the table in trimmed records, not all empty.
+
+    `titles` allows rows above the header. `quoted` says that the first two begin with a quote.
+    """
     filled = [i for i, row in enumerate(records) if any(row)]
     width = usual_width([records[i] for i in filled])
     limits.require_within(width, limits.COLUMNS, f"columns in {name}", "Leave some out.")
@@ -49,7 +58,13 @@ def find_layout(
     numbers = numbers_among({cell for row in rows for cell in row})
     after_gap = [i > 0 and not any(records[i - 1]) for i in examined]
 
+    row_names = has_header is not False and has_row_names(rows, numbers, quoted)
+    orange = orange_header(records[examined[0] :], numbers) if has_header is not False else None
+    if row_names:
+        rows[0] = ["", *rows[0]]
+
     top = _named_row(rows, after_gap, numbers, expected) if has_header is not False else None
+    top = 0 if (row_names and not top) or orange else top
     if top is not None and (titles or top == 0):
         has_header = True
     else:
@@ -63,7 +78,12 @@ def find_layout(
     notes.append("A header names the columns." if has_header else "There is no header.")
     header = rows[top] if has_header else []
     start = examined[top] + has_header
-    if (
+    if row_names and not top:
+        notes.append("The header has no name for the first column, which names the rows.")
+    if orange:
+        start += 2
+        notes += orange.notes
+    elif (
         has_header
         and len(rows) > top + 2
         and RowClassifier(rows[top + 2 :], numbers).is_units(rows[top + 1])
@@ -73,7 +93,12 @@ def find_layout(
     span = _column_span(header, records[start:], width)
     names = unique_names([header[j] if header else "" for j in span])
     written = tuple(header[j] for j in span) if header else ()
-    return Layout(start, max(width, span.stop), span, names, written, tuple(notes))
+    nominal = tuple(j - span.start for j in orange.nominal if j in span) if orange else ()
+    data = [
+        row[span.start : span.stop] for i, row in zip(examined, rows, strict=True) if i >= start
+    ]
+    rules = subtotal_rules(data, numbers)
+    return Layout(start, max(width, span.stop), span, names, written, tuple(notes), nominal, rules)
 
 
 def find_footer(last: Sequence[TextRow], first: Sequence[TextRow]) -> tuple[int, list[str]]:
@@ -144,7 +169,7 @@ def _named_row(
         numbered = rising and not hits and not numbers.intersection(found)
         hits.append(len(set(found.values())) if wordy or numbered or (exact and alone) else 0)
         if not wordy and len(row) > 2 and all(row):
-            break  # The data has has_data.
+            break  # The data has begun.
     top = hits.index(max(hits))
     body = RowClassifier([row for row in rows[top + 1 :] if row != rows[top]], numbers)
     full = 2 * sum(map(bool, rows[top])) > len(body.columns)

@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
+from bayesrule.base import limits, sizes
 from bayesrule.base.errors import InputError
+from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
+from bayesrule.data.batch import Sparse
 from bayesrule.data.readers.text import ByteStore
 
 
@@ -51,7 +54,14 @@ class Reader(ABC):
         """Return those of the rising `rows` that are data, their numbers, and notes on the rest.
 
         The columns in `floats` may be parsed at once. `empty_rows` is as in a `Selection`.
+        A column that the file declares to hold levels has the dtype Categorical.
         """
+
+    def split_sparse(
+        self, rows: Array, features: Sequence[str], others: Collection[str]
+    ) -> "tuple[Sparse, Reader] | None":
+        """Return numeric `features` as sparse rows and a reader of the `others`, if that pays."""
+        return None
 
     def place(self, row: int) -> str:
         """Say where a row is, for a message."""
@@ -77,6 +87,22 @@ class Reader(ABC):
             slices.append(slice(first, each.next().first))
             filled += each.size
         return slices or [slice(0, 0)]
+
+
+def even_ranges(counts: Iterable[int], row_bytes: int) -> tuple[RowRange, ...]:
+    """Cut consecutive blocks of so many rows into ranges that each fit in a batch."""
+    ranges = [RowRange()]
+    for count in counts:
+        for part in blocks(count, sizes.BATCH_BYTES // row_bytes):
+            rows = part.stop - part.start
+            ranges.append(ranges[-1].next()._replace(size=rows * row_bytes, rows=rows))
+    return tuple(ranges[1:])
+
+
+def require_width(columns: int, name: str) -> None:
+    if not columns:
+        raise InputError(f"{name} has no columns. Give a file that holds a table.")
+    limits.require_within(columns, limits.COLUMNS, f"columns in {name}", "Leave some out.")
 
 
 def unsupported_format(name: str, kind: str) -> InputError:

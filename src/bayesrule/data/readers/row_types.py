@@ -9,11 +9,11 @@ from bayesrule.data.options import MISSING_NUMBER
 TextRow = list[str]
 _MISSING = frozenset(MISSING_NUMBER)
 
-TOTAL = re.compile(
-    r"(grand |sub)?(totals?|totale|sum|summe|gesamt|average|mean|итого"
-    r"|合计|总计|合計|總計|总和|平均值?)\s*[:：]?",
-    re.IGNORECASE,
+SUM = (
+    r"(?:(?:grand |sub-?)?(?:totals?|totale|sum)|(?:zwischen)?summe|gesamt|итого"
+    r"|[合总總小][计計]|总和)"
 )
+TOTAL = re.compile(rf"(?:{SUM}|average|mean|平均值?)\s*[:：]?", re.IGNORECASE)
 
 
 class RowClassifier:

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 
 from bayesrule.base import limits, sizes
 from bayesrule.base.errors import InputError
@@ -11,19 +11,14 @@ from bayesrule.data.options import ReadOptions
 from bayesrule.data.readers.delimited import DelimitedReader, shortened
 from bayesrule.data.readers.dialect import Dialect
 from bayesrule.data.readers.layout import find_footer, find_layout, trimmed
-from bayesrule.data.readers.reader import Reader, RowRange, unsupported_format
+from bayesrule.data.readers.quoting import find_quoting
+from bayesrule.data.readers.reader import Reader, RowRange
 from bayesrule.data.readers.separator import NAMES, NO_SEPARATOR, find_dialect
 from bayesrule.data.readers.text import ByteStore
 
 _HEAD_BYTES = 1 << 17
 _HEAD_RECORDS = 1000
 _HEAD_LINES = 8  # However wide they are.
-_UNSUPPORTED = {
-    "an ARFF": r"(?is)\s*(%[^\n]*+\s*+)*+@relation\s",
-    "a libsvm": r"(#.*\n)*([-+]?[\d.,]+( +(qid|\d+):[-+\d.eE]+)+ *(#.*)?\r?(\n|\Z))",
-    "a JSON": r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*[\[{])',
-    "an HTML or XML": r"(?i)\s*<(\?xml|!doctype|html|table)",
-}
 
 
 def open_delimited(
@@ -37,19 +32,40 @@ def open_delimited(
     at = _skip(at, skipped, store, Dialect(",", multiline=spreadsheet))
 
     head = _head(store, at.start)
-    for kind, pattern in _UNSUPPORTED.items():
-        if not spreadsheet and re.match(pattern, head):
-            raise unsupported_format(store.name, kind)
     dialect = Dialect(",") if spreadsheet else find_dialect(head, separator, expected)
+    reader = _indexed(store, at, head, dialect, options, expected, spreadsheet)
+    if spreadsheet:
+        return reader
+    cuts = pairwise([at.start, *(each.start for each in reader.ranges[1:]), store.size])
+    quoting = find_quoting((store.read(start, stop - start) for start, stop in cuts), dialect)
+    if quoting == dialect:
+        return reader
+    return _indexed(store, at, head, quoting, options, expected, spreadsheet)
+
+
+def _indexed(
+    store: ByteStore,
+    at: RowRange,
+    head: str,
+    dialect: Dialect,
+    options: ReadOptions,
+    expected: Sequence[str],
+    spreadsheet: bool,
+) -> Reader:
+    """Find the table in the text from `at` on, which begins with `head`."""
     first = list(map(trimmed, islice(dialect.records(head), _HEAD_RECORDS)))
     if not any(map(any, first)):
-        below = f" below line {skipped}" if skipped else ""
+        below = f" below line {at.line - 1}" if at.line > 1 else ""
         raise InputError(f"{store.name} is empty{below}. Give a file that holds a table.")
-    layout = find_layout(first, options.has_header, options.skip is None, expected, store.name)
+    quoted = re.match(r'".*\n"', head) is not None and not spreadsheet
+    titles = options.skip is None
+    layout = find_layout(first, options.has_header, titles, expected, store.name, quoted)
     notes = list(layout.notes)
     if not spreadsheet and dialect.separator != NO_SEPARATOR:
         marks = NAMES.get(dialect.separator, repr(dialect.separator))
         notes.insert(0, f"Cells are separated by {marks}.")
+    if dialect.escaped:
+        notes.append(f"Cells are quoted with {dialect.quote}, and a backslash escapes a quote.")
 
     if ranges := list(_row_ranges(_skip(at, layout.start, store, dialect), store, dialect)):
         tail = ranges[-2:][0]._replace(size=sum(each.size for each in ranges[-2:]))

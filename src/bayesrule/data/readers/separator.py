@@ -47,6 +47,8 @@ def _named_separator(given: str) -> str:
 def _sniff(head: str, expected: Sequence[str]) -> str:
     if normalise_name(head.lstrip().partition("\n")[0]) in map(normalise_name, expected):
         return NO_SEPARATOR
+    if re.match(r'"[^"\n]*"( "[^"\n]*")+\r?\n', head):
+        return SPACES
     splits = {mark: _rows(head, mark) for mark in NAMES if mark in head or mark == SPACES}
     scores = {mark: score for mark, rows in splits.items() if (score := _consistency(rows, mark))}
     if SPACES in scores and len(scores) > 1:

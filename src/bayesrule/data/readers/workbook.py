@@ -1,132 +1,134 @@
-"""A sheet of an xlsx workbook as CSV text, so that one reader finds the table in both."""
+"""A sheet of an xlsx, xls or ods workbook as CSV text, so that one reader finds the table."""
 
 import io
-import re
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime, time, timedelta
 from functools import partial
-from string import ascii_uppercase, digits
-from xml.etree import ElementTree
+from typing import Any
 
-import fastexcel
 import polars as pl
-from xlsxwriter.utility import xl_cell_to_rowcol
+import python_calamine as calamine
 
-from bayesrule.base import limits
+from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, listing, normalise_name
-from bayesrule.data.readers.reader import unsupported_format
+from bayesrule.data.readers.sheet_ranges import SheetRanges, require_filled
 from bayesrule.data.readers.text import ByteStore, Spool
 
-_FILLED = r'<(?:\w+:)?c(?: [^>]*?)? r="[A-Z]+[0-9]+"(?:[^>]*[^/>])?>'
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
-_ERROR = re.compile(rb'<c r="([A-Z]+\d+)"[^>]* t="e"[^>/]*>.*?<v>(#[^<]*)')
 _TOP_ROWS = 40
-_DAMAGE = (fastexcel.FastExcelError, pl.exceptions.PolarsError, zipfile.BadZipFile, zlib.error)
-_DAMAGE_IN_XML = (ElementTree.ParseError, LookupError, RuntimeError, ValueError)
+_DAY = timedelta(days=1)
 
 
-def open_sheet(
-    store: ByteStore, chosen: str | None, expected: Sequence[str]
-) -> tuple[Spool, list[str]]:
+def open_sheet(store: ByteStore, chosen: str | None, expected: Sequence[str]) -> tuple[Spool, str]:
     """Return the text of the chosen sheet, or else of the best one, and a note on the choice."""
-    with store.damaged_if("workbook", *_DAMAGE, *_DAMAGE_IN_XML):
-        book = _Workbook(store)
-        sheets = list(book.xml_paths)
+    with _opened(store) as book:
+        sheets = book.sheets
         if chosen is None:
-            sheet = book.best_sheet(expected)
-        elif chosen not in sheets and chosen.isdecimal() and 1 <= int(chosen) <= len(sheets):
-            sheet = sheets[int(chosen) - 1]
+            sheet, cells = book.best_sheet(expected)
         else:
-            sheet = sheets[find(chosen, sheets, "sheet", f" in {store.name}")]
+            numbered = (
+                chosen not in sheets and chosen.isdecimal() and 0 < int(chosen) <= len(sheets)
+            )
+            where = f" in {store.name}"
+            sheet = sheets[int(chosen) - 1 if numbered else find(chosen, sheets, "sheet", where)]
+            cells = book.cells(sheet)
     others = [other for other in sheets if other != sheet]
     rest = f", and not {listing(others)}; `sheet=` chooses" if others else ""
-    return Spool(store.name, partial(_as_csv, store, sheet)), [f"Read the sheet {sheet!r}{rest}."]
+    text = Spool(store.name, partial(_sheet_as_csv, store, sheet), ready=_as_csv(cells))
+    return text, f"Read the sheet {sheet!r}{rest}."
 
 
 class _Workbook:
     def __init__(self, store: ByteStore) -> None:
         data = store.read(0, store.size)
-        self.name, self.archive = store.name, zipfile.ZipFile(io.BytesIO(data))
-        store.require_modest_expansion(sum(part.file_size for part in self.archive.infolist()))
-        if "xl/workbook.xml" not in self.archive.namelist():
-            raise unsupported_format(store.name, "a zip, ods or xlsb")
-        links = ElementTree.fromstring(self.archive.read("xl/_rels/workbook.xml.rels"))
-        targets = {link.get("Id"): link.get("Target", "") for link in links}
-        self.xml_paths: dict[str, str] = {}
-        self.visible: list[str] = []
-        book = ElementTree.fromstring(self.archive.read("xl/workbook.xml"))
-        for sheet in book.iterfind(".//{*}sheet"):
-            target = next(targets[value] for key, value in sheet.items() if key.endswith("}id"))
-            if "chartsheets" not in target:
-                title = sheet.attrib["name"]
-                self.xml_paths[title] = target[1:] if target.startswith("/") else f"xl/{target}"
-                self.visible += [title] * (sheet.get("state", "visible") == "visible")
-        self.reader = fastexcel.read_excel(data)
+        self.store, self.ranges = store, SheetRanges(data, store.name)
+        self.book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        found = [s for s in self.book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        if not found:
+            raise InputError(f"{store.name} has no sheet of cells. Give a file that holds a table.")
+        self.sheets = [sheet.name for sheet in found]
+        self.visible = [s.name for s in found if s.visible == calamine.SheetVisibleEnum.Visible]
 
-    def best_sheet(self, expected: Sequence[str]) -> str:
+    def best_sheet(self, expected: Sequence[str]) -> tuple[str, pl.DataFrame]:
         """Choose the first sheet that is a table, has the most expected names, and is large."""
-        sheets = self.visible or list(self.xml_paths)
-        if len(sheets) == 1:
-            return sheets[0]
+        sheets = {sheet: self.cells(sheet) for sheet in self.visible or self.sheets}
         wanted = set(map(normalise_name, expected))
-        is_table, matched, filled = {}, {}, {}
-        for sheet in sheets:
-            cells = self.cells(sheet)
-            top = {normalise_name(c) for row in cells.head(_TOP_ROWS).rows() for c in row if c}
-            filled[sheet] = sum(column.count() for column in cells)
-            is_table[sheet] = cells.width > 1 and filled[sheet] > 3
-            matched[sheet] = len(wanted & top)
-        most = max(filled.values())
-        return max(sheets, key=lambda s: (is_table[s], matched[s], 4 * filled[s] >= most))
+        filled = {sheet: sum(column.count() for column in sheets[sheet]) for sheet in sheets}
 
-    def cells(self, sheet: str) -> pl.DataFrame:
+        def merit(sheet: str) -> tuple[bool, int, bool]:
+            rows = sheets[sheet].head(_TOP_ROWS if wanted else 0).rows()
+            top = {normalise_name(cell) for row in rows for cell in row if cell}
+            is_table = sheets[sheet].width > 1 and filled[sheet] > 3
+            return is_table, len(wanted & top), 4 * filled[sheet] >= max(filled.values())
+
+        best = max(sheets, key=merit)
+        return best, sheets[best]
+
+    def cells(self, name: str) -> pl.DataFrame:
         """Read every cell as text, from the sheet's first row down."""
-        xml = self.archive.read(self.xml_paths[sheet])
-        load = partial(self.reader.load_sheet, sheet, header_row=None)
-        if not (self._checked_height(xml, sheet) or load().width):
+        self.ranges.check(name)
+        merged = self.ranges.merged(self.book.sheet_names.index(name))
+        sheet = self.book.get_sheet_by_name(name, load_merged_cells=merged is None)
+        if sheet.start is None or sheet.end is None:
             return pl.DataFrame()
-        texts, floats = load(skip_rows=0, dtypes="string"), load(skip_rows=0, dtypes="float")
-        columns = list(map(_unrounded, texts.to_polars(), floats.to_polars()))
-        left = texts.selected_columns[0].absolute_index
-        for place, error in _ERROR.findall(xml):  # The library leaves these cells empty.
-            i, j = xl_cell_to_rowcol(place.decode())
-            if i < texts.height and 0 <= j - left < len(columns):
-                columns[j - left].scatter(i, error.decode())
-        for corners in _MERGED.findall(xml):
-            (top, j), (bottom, _) = (xl_cell_to_rowcol(corner.decode()) for corner in corners)
-            if top < bottom and 0 <= j - left < len(columns) and top < texts.height:
-                column = columns[j - left]
-                column.scatter(range(top, min(bottom + 1, len(column))), column[top])
-        return pl.DataFrame(columns)
-
-    def _checked_height(self, xml: bytes, sheet: str) -> int:
-        """Refuse a huge range, since fastexcel allocates every cell up to the farthest."""
-        tags = pl.Series([xml.decode(errors="replace")]).str.extract_all(_FILLED).explode()
-        places = tags.drop_nulls().str.split(' r="').list.last().str.split('"').list.first()
-        letters = places.str.strip_chars_end(digits).unique()
-        bottom = int(
-            places.str.strip_chars_start(ascii_uppercase).cast(int).to_numpy().max(initial=0)
-        )
-        width = max((xl_cell_to_rowcol(f"{letter}1")[1] for letter in letters), default=0) + 1
-        # A filled cell takes some 20 bytes of XML, so only a nearly empty range passes len(xml).
-        limit = max(limits.TABLE_CELLS // 50, len(xml))
-        what = f"cells in the range of sheet {sheet!r} in {self.name}"
-        limits.require_within(width * bottom, limit, what, "Clear the cells far from the table.")
-        return bottom
+        area = (sheet.end[0] + 1) * (sheet.end[1] + 1)
+        require_filled(area, 20 * self.store.size, f"sheet {name!r} in {self.store.name}")
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+        for (top, j), (bottom, _) in sheet.merged_cell_ranges if merged is None else merged:
+            for row in rows[top + 1 : bottom + 1] if j < len(rows[0]) else ():
+                row[j] = rows[top][j]
+        columns = list(zip(*rows, strict=True))[sheet.start[1] :]
+        # One shared string may fill many cells, and so expand far beyond the archive's own sizes.
+        strings = (cell for column in columns for cell in column if type(cell) is str)
+        self.store.require_modest_expansion(sum(map(len, strings)))
+        return pl.DataFrame({str(j): _as_text(column) for j, column in enumerate(columns)})
 
 
-def _unrounded(texts: pl.Series, floats: pl.Series) -> pl.Series:
-    """Undo the library's rounding of numbers to nine places, and its padding of dates and times."""
-    rounded = (texts.cast(pl.Float64, strict=False) != floats).fill_null(False)
-    exact = floats.cast(pl.String).zip_with(rounded, texts).alias(texts.name)
-    return exact.str.replace(r"^1899-12-3[01] (\d\d:.*)$|^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}${2}")
+@contextmanager
+def _opened(store: ByteStore) -> Iterator[_Workbook]:
+    # A damaged archive, its XML and the library raise errors of many unrelated classes.
+    with store.damaged_if("workbook", Exception):
+        try:
+            yield _Workbook(store)
+        except calamine.PasswordError:
+            raise InputError(f"{store.name} has a password. Save a copy without one.") from None
+        except BaseException as error:
+            if type(error).__name__ == "PanicException":  # Rust's panic cannot be imported.
+                raise ValueError(error) from None
+            raise
 
 
-def _as_csv(store: ByteStore, sheet: str) -> Iterator[bytes]:
-    with store.damaged_if("workbook", *_DAMAGE, *_DAMAGE_IN_XML):
-        cells = _Workbook(store).cells(sheet)
-    # One shared string may fill many cells, and so expand far beyond the archive's own sizes.
-    store.require_modest_expansion(sum(int(c.str.len_bytes().sum()) for c in cells))
+def _as_text(cells: Sequence[Any]) -> pl.Series:
+    """Write a column's cells. Numbers keep every digit, and whole ones have no '.0'."""
+    numbers = pl.Series([cell if type(cell) is float else None for cell in cells], dtype=pl.Float64)
+    whole = numbers.cast(pl.Int64, strict=False)
+    texts = whole.cast(pl.String).zip_with((whole == numbers).fill_null(False), numbers.cast(str))
+    places = numbers.is_null().arg_true()
+    others = [cells[i] for i in places.to_list()]
+    if not (types := set(map(type, others))) <= {str, type(None)}:
+        others = [_cell_text(cell, among_times=time in types) for cell in others]
+    return texts.scatter(places, pl.Series(others, dtype=pl.String)).replace("", None)
+
+
+def _cell_text(cell: Any, among_times: bool) -> str | None:
+    """Write a date or time in ISO 8601, and a duration as its number of days."""
+    if among_times and isinstance(cell, date) and cell.year <= 1904:
+        # A time of 24 hours or more, in a format that hides the days, is a date near the epoch.
+        epoch = datetime(1904, 1, 1) if cell.year == 1904 else datetime(1899, 12, 31)
+        elapsed = datetime.fromisoformat(str(cell)) - epoch
+        return f"{elapsed // timedelta(hours=1)}:{epoch + elapsed:%M:%S}"
+    if isinstance(cell, timedelta):
+        return repr(cell / _DAY)
+    if isinstance(cell, calamine.CellError):
+        return cell.value
+    return None if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def _sheet_as_csv(store: ByteStore, sheet: str) -> Iterator[bytes]:
+    with _opened(store) as book:
+        return _as_csv(book.cells(sheet))
+
+
+def _as_csv(cells: pl.DataFrame) -> Iterator[bytes]:
     for part in cells.iter_slices():
         yield part.write_csv(include_header=False).encode()
