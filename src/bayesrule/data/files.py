@@ -34,6 +34,7 @@ from bayesrule.data.frames import column_of
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.options import WHITESPACE, NumberFormat, ReadOptions
 from bayesrule.data.parsing import is_text
+from bayesrule.data.readers.folder import files_in
 from bayesrule.data.readers.formats import open_reader
 from bayesrule.data.readers.reader import Reader
 from bayesrule.data.sampling import sample_ranges, sample_rows
@@ -65,6 +66,8 @@ class TableFile:
     def batch(self, selection: Selection, rows: RowIndex) -> Batch:
         names = list(self.formats)
         features = list(zip(selection.columns, selection.forms, strict=True))
+        if (sparse := self._sparse_batch(selection, rows)) is not None:
+            return sparse
         numeric = [j for j, form in (*features, (selection.weight, "number")) if form == "number"]
         text: set[int | None] = {j for j, form in features if form != "number"}
         text |= {selection.target, selection.group, *selection.keep}
@@ -94,6 +97,18 @@ class TableFile:
             kept = pl.DataFrame([as_text(columns[j]) for j in selection.keep])
             batch.kept = kept.select(pl.all().str.strip_chars(WHITESPACE).replace("", None))
         return batch
+
+    def _sparse_batch(self, selection: Selection, rows: RowIndex) -> Batch | None:
+        """Keep the rows of a wide sparse file sparse."""
+        if set(selection.forms) != {"number"} or self.options.missing:
+            return None
+        names, roles = list(self.formats), (selection.target, selection.weight, selection.group)
+        others = [names[j] for j in (*roles, *selection.keep) if j is not None]
+        features = [names[j] for j in selection.columns]
+        if not (split := self.reader.split_sparse(row_numbers(rows), features, others)):
+            return None
+        rest = replace(self, reader=split[1]).batch(replace(selection, columns=(), forms=()), rows)
+        return replace(rest, cells=split[0])
 
     def _numbers(
         self, columns: dict[int, pl.Series], batch: Batch
@@ -177,7 +192,7 @@ class FileSource(Source):
         return self._read(selection, parts), False
 
     def fingerprints(self) -> list[str]:
-        return [_fingerprint(Path(path)) for path in self.paths if Path(path).is_file()]
+        return [_fingerprint(f) for path in self.paths for f in files_in(path) if f.is_file()]
 
     def _slices(self) -> list[tuple[TableFile, slice]]:
         return [(f, rows) for f in self.files for rows in f.reader.slices(sizes.BATCH_BYTES)]
@@ -227,6 +242,8 @@ def _profile(
     sample = reader.read(sample_ranges([(r.first, r.rows) for r in spread], wanted), (), True)[0]
     found = profile_columns(sample.get_columns(), options, spreadsheet=reader.spreadsheet)
     profiles = dict(zip(reader.names, found, strict=True))
+    declared = (c.name for c in sample if c.dtype in (pl.Categorical, pl.Enum))
+    profiles |= dict.fromkeys(declared, ColumnProfile(NumberFormat()))
 
     findings: dict[str, Callable[[ColumnProfile], object]] = {
         "The decimal mark is a comma": lambda p: p.format.decimal == "," and not p.format.is_date,
