@@ -60,9 +60,9 @@ def test_a_column_of_truth_can_be_kept_and_ignored(ask):
 
 
 def test_an_estimated_prior(ask):
-    cases = b"Heat\n" + b"high\n" * 4 + b"normal\n" * 6
+    cases = b"Heat\n" + b"high\n" * 4000 + b"normal\n" * 6000
     outcome = ask("--evidence", "-", "--prior", "estimate", stdin=cases)
-    assert rows(outcome)[0]["p_worn"] == pytest.approx(7 / 8)
+    assert rows(outcome)[0]["p_worn"] == pytest.approx(7 / 8, abs=1e-3)
     assert "worn=0.5" in outcome.err
 
 

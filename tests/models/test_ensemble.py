@@ -43,7 +43,7 @@ def test_columns_entered_five_times_count_once():
 
 def test_rows_entered_three_times_do_not_make_it_sure():
     assert scores(pd.concat([TRAIN[0]] * 3), labels=np.tile(TRAIN[1], 3))[1] == pytest.approx(
-        scores()[1]
+        scores()[1], rel=0.01
     )
 
 

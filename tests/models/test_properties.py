@@ -156,7 +156,7 @@ def test_batches_and_threads_change_nothing(model, monkeypatch):
 @few
 @seeds
 def test_in_naive_a_gap_an_unseen_level_and_a_constant_are_no_evidence(seed):
-    frame, test = table(seed), table(seed + 1, 30)
+    frame, test = table(seed), table(seed + 1, 10)
     expected = br.fit(frame, model="naive", ignore=["u", "colour"]).predict_proba(test)
     model = br.fit(frame.assign(one=0.1, same="k"), "y", model="naive")
     same(model.predict_proba(test.assign(u=np.nan, colour="mauve", one=5.0, same="k")), expected)

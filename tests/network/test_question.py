@@ -18,8 +18,10 @@ def test_costs_review_and_prior_apply_to_the_queried_variable(pump):
 
 
 def test_an_estimated_prior_explains_the_rows(pump):
-    cases = pl.DataFrame({"Heat": ["high"] * 4 + ["normal"] * 6})  # 0.1 + 0.6 share = 0.4
-    assert pump.decide("Bearing", cases, prior="estimate").rule.prior == pytest.approx([0.5, 0.5])
+    cases = pl.DataFrame({"Heat": ["high"] * 4000 + ["normal"] * 6000})  # 0.1 + 0.6 share = 0.4
+    assert pump.decide("Bearing", cases, prior="estimate").rule.prior == pytest.approx(
+        [0.5, 0.5], abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("options", [{"minimax": True}, {"recall": {"worn": 0.9}}])

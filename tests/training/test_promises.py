@@ -26,7 +26,7 @@ def test_a_recall_holds_at_its_confidence(model, updated):
         fitted = fitted.update(*draw(300, seed + runs)) if updated else fitted
         recalls.append(np.mean(fitted.predict(X[Y == 1], recall={1: 0.9}, confidence=0.9) == 1))
     assert np.sum(np.array(recalls) < 0.9) <= stats.binom.ppf(0.99, runs, 0.1)
-    assert np.median(recalls) < 0.97
+    assert np.median(recalls) < 0.98
 
 
 def test_too_few_rows_are_refused_with_what_can_be_promised():

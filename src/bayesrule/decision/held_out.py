@@ -38,11 +38,12 @@ class HeldOut:
     allowance: Array | None = None
 
     def trimmed(self) -> HeldOut:
-        """As much as a model file holds: the first rows of each class, rounded."""
+        """As much as a model file holds: evenly spaced rows of each class, rounded."""
         classes, truth = self.log_likelihood.shape[1], self.truth
         order = truth.argsort(kind="stable")
         rank = np.arange(len(order)) - np.searchsorted(truth[order], truth[order])
-        rows = np.sort(order[rank < min(_MOST_ROWS, _MOST_CELLS // classes**2)])
+        most, counts = min(_MOST_ROWS, _MOST_CELLS // classes**2), np.bincount(truth)[truth[order]]
+        rows = np.sort(order[rank * most % counts < most])
         scores = np.maximum(self.log_likelihood[rows], -1e300)
         scores = np.maximum(scores - scores.max(axis=1, keepdims=True), _FLOOR)
         groups, allowance = (

@@ -42,7 +42,8 @@ _BASE_LEARNERS_1: dict[str, Json] = {
 _GAPS_1 = {
     "familiar_rows": 10,
     "familiar_share": 0.02,
-    "draws": 16,
+    "draws": [16, 64],
+    "sure": 0.9,
     "pseudo_count": 0.2,
     "evidence_pseudo_count": 2,
 }

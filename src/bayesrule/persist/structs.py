@@ -205,7 +205,8 @@ class GapSettings(Saved):
     usual: int
     familiar_rows: float
     familiar_share: float
-    draws: int
+    draws: tuple[int, int]
+    sure: float
     pseudo_count: float
     evidence_pseudo_count: float
 

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from bayesrule.base.chance import SAMPLING, uniform
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, joined
+from bayesrule.data.sampling import sample_rows
 from bayesrule.data.schema import Schema
 from bayesrule.stats.digest import RowDigest, labelled_hashes, shortened
 from bayesrule.training.labels import usable
@@ -56,10 +56,11 @@ def without_learned(data: TrainingData, learned: RowDigest | None) -> TrainingDa
     new_rows = _NewRows(np.column_stack([ids[starts], ids[stops - 1] + 1]).ravel())
     note = f"Left out {plural(known.sum(), 'row')} that the model had already learned."
     data = replace(data, new_rows=new_rows, checksum=RowDigest.of(hashes).tables[0]).noting(note)
-    share = min(data.sample_size / np.count_nonzero(~known), 1)
     if data.whole:
         return data.as_whole(data.sampled.take(np.flatnonzero(~known)))
-    sample = joined(data.total(partial(_sample, share)))
+    new = ids[~known]
+    sample = joined(data.total(partial(_take, new[sample_rows(len(new), data.sample_size)])))
+    share = len(sample) / len(new)
     return data.as_whole(sample) if share == 1 else replace(data, sample=sample, share=share)
 
 
@@ -68,6 +69,6 @@ def _identify(schema: Schema, batch: Batch) -> list[tuple[Array, Array]]:
     return [(rows.ids, labelled_hashes(rows, schema))]
 
 
-def _sample(share: float, batch: Batch) -> list[Batch]:
+def _take(ids: Array, batch: Batch) -> list[Batch]:
     rows = usable(batch)[0]
-    return [rows.detached(np.flatnonzero(uniform(rows.ids // 32, SAMPLING) < share))]
+    return [rows.detached(np.flatnonzero(np.isin(rows.ids, ids)))]

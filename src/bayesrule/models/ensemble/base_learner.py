@@ -7,6 +7,8 @@ log-likelihood, and the stack gives each term a coefficient.
 from abc import ABC, abstractmethod
 from typing import Any
 
+import numpy as np
+
 from bayesrule.base.types import Array
 from bayesrule.base.value import Value
 from bayesrule.models.ensemble.discretizer import Discretizer, Encoded
@@ -35,6 +37,13 @@ class BaseLearner(Value, frozen=True):
     def term_groups(self) -> list[int]:
         """For each term, a number from 0. The ridge pulls a group's coefficients together."""
         raise NotImplementedError
+
+    def balance(self, statistic: Any, factors: Array) -> tuple[Any, Array]:
+        """The statistic with each class scaled by its factor, if the terms depend on the class mix.
+
+        Also returns the factors that were applied.
+        """
+        return statistic, np.ones(len(factors))
 
     def check(self, discretizer: Discretizer) -> None:
         """Refuse indices that do not fit the discretizer."""

@@ -24,7 +24,7 @@ _RIDGE, _MOST_CHANGE = 5.0, 0.25
 
 def alike(shares: Array, others: Array) -> bool:
     """Whether two mixes of classes overlap by three quarters, and have the same common classes."""
-    lacking = ((shares == 0) & (others > 0.5 / len(others))).any() or np.count_nonzero(shares) < 2
+    lacking = ((shares < 1e-7) & (others > 0.5 / len(others))).any() or (shares > 1e-7).sum() < 2
     return bool(np.minimum(shares, others).sum() >= 0.75 and not lacking)
 
 

@@ -115,6 +115,9 @@ class Forest(BaseLearner, frozen=True):
         each_block(work, len(rows), 2048)
         return leaves
 
+    def balance(self, statistic: Sums, factors: Array) -> tuple[Sums, Array]:
+        return Sums(statistic.total * factors) if np.ptp(factors) else statistic, factors
+
     def features(self, rows: Encoded) -> Array:
         return self.leaves(rows, self.out_of_bag_only)
 

@@ -17,10 +17,9 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.names import label_text
 from bayesrule.base.threads import in_parallel
 from bayesrule.base.types import Array
-from bayesrule.base.value import Value, require
+from bayesrule.base.value import Value, ratio, require
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
-from bayesrule.decision.bayes import log
 from bayesrule.models.ensemble.bag_of_words import BagOfWords
 from bayesrule.models.ensemble.base_learner import BaseLearner
 from bayesrule.models.ensemble.class_mix import Waiting, alike
@@ -107,11 +106,15 @@ class Ensemble(Value, frozen=True):
             return self._summarize(self._features(rows.batch), rows)
 
     def estimate(self, summary: Summary) -> Classifier:
+        prior = self._prior(summary)
+        balance = ratio(prior, summary.shares)
         with serial_blas():
-            every = [(stage, stage.estimate(summary, self.coefficients)) for stage in self.stages]
+            every = [
+                (s, list(s.estimate(summary, self.coefficients, balance))) for s in self.stages
+            ]
         stages = every[:1] + [(stage, parts) for stage, parts in every[1:] if parts]
         likelihood = EnsembleLikelihood(stages, self._intercepts(summary), summary, self.gaps)
-        return Classifier([likelihood], self._prior(summary))
+        return Classifier([likelihood], prior)
 
     def rows_to_hold(self, classes: int) -> int:
         cells = classes * (len(self._term_groups) + 1)
@@ -125,51 +128,58 @@ class Ensemble(Value, frozen=True):
             features = {k: self._features(held.take(rows).batch) for k, rows in members.items()}
             for _ in range(1 + self._has_words):  # Words are counted again, by their residuals.
                 parts = {k: held.take(rows) for k, rows in members.items()}
-                summaries = {k: self._summarize(features[k], part) for k, part in parts.items()}
-                summary = reduce(add, [*result.rest.values(), *summaries.values()])
-                blocks = []
-                for fold, part in parts.items():
-                    if result.folds is None:  # Leave-one-out.
-                        blocks.append(self._held_out_terms(summary, features[fold], part))
-                    else:  # The fold is not in the summary, so its rows have no weight to take out.
-                        others = result.without(fold, summaries) or self._nothing(held)
-                        others = others.over(summary.classes)
-                        blocks.append(self._held_out_terms(others, features[fold], part.scaled(0)))
+                summary, blocks = self._score_folds(result, features, parts)
                 problem = _stacking_problem(result, blocks, list(members.values()))
                 solution, scores = self._solve(problem, summary, previous)
                 if self._has_words:
                     own = problem.loss(solution)[1][held.truth, np.arange(len(held))]
                     held = replace(held, residual=1 - own)
-        waiting = None
-        if previous and len(previous.classes) > 1:
-            waiting = self.waiting or Waiting.since(previous)
-            if not self._can_restack(problem, summary, previous):
-                waiting = waiting.tested(summary, scores, held.truth, problem.weights)
-            if waiting.is_over(summary, self.unit):
-                solution, scores, waiting = (
-                    solution * waiting.factor(),
-                    scores * waiting.factor(),
-                    None,
-                )
-        labels, intercepts = map(label_text, summary.classes), solution[len(problem.terms) :]
-        named = dict(zip(labels, intercepts.tolist(), strict=True))
-        tuned = Ensemble(
-            self.stages, self.unit, self._by_learner(solution), named, self.gaps, waiting
+        factor, waiting = 1.0, self._waiting_since(previous)
+        if waiting and previous and not self._can_restack(problem, summary, previous):
+            waiting = waiting.tested(summary, scores, held.truth, problem.weights)
+        if waiting and waiting.is_over(summary, self.unit):
+            factor, waiting = waiting.factor(), None
+        coefficients, intercepts = np.split(solution * factor, [len(problem.terms)])
+        named = dict(zip(map(label_text, summary.classes), intercepts.tolist(), strict=True))
+        tuned = structs.replace(
+            self, coefficients=self._by_learner(coefficients), intercepts=named, waiting=waiting
         )
-        return Finalized(tuned, summary, lambda: scores.T)
+        return Finalized(tuned, summary, lambda: scores.T * factor)
 
-    def _nothing(self, like: Labelled) -> Summary:
-        return self.summarize(like.take(np.arange(0)))
+    def _waiting_since(self, previous: Summary | None) -> Waiting | None:
+        """Every update is taken to be picked by class, until its rows show otherwise."""
+        if previous is None or len(previous.classes) == 1:
+            return None
+        return self.waiting or Waiting.since(previous)
 
-    def _held_out_terms(self, summary: Summary, features: dict[str, Any], rows: Labelled) -> _Terms:
+    def _score_folds(
+        self, result: PassResult, features: dict[int, dict[str, Any]], parts: dict[int, Labelled]
+    ) -> tuple[Summary, list[_Terms]]:
+        """The summary of all the rows, and the terms of each fold's held rows without that fold."""
+        summaries = {fold: self._summarize(features[fold], part) for fold, part in parts.items()}
+        summary = reduce(add, [*result.rest.values(), *summaries.values()])
+        balance, waiting = np.ones(len(summary.classes)), self._waiting_since(result.previous)
+        if waiting and not waiting.is_over(summary, self.unit):
+            balance = ratio(waiting.prior(summary), summary.shares)
+        if result.folds is None:  # Leave-one-out.
+            return summary, [self._held_out_terms(summary, balance, features[0], parts[0])]
+        blocks = []
+        for fold, part in parts.items():
+            others = result.without(fold, summaries) or self.summarize(part.take(np.arange(0)))
+            # The fold is not in this summary, so its rows have no weight to take out.
+            own = others.over(summary.classes), balance, features[fold], part.scaled(0)
+            blocks.append(self._held_out_terms(*own))
+        return summary, blocks
+
+    def _held_out_terms(
+        self, summary: Summary, balance: Array, features: dict[str, Any], rows: Labelled
+    ) -> _Terms:
         terms = np.zeros((len(self._term_groups), len(summary.classes), len(rows)), np.float32)
         views, scaled = self._by_learner(terms), rows.scaled(1 / self.unit)
 
         def hold_out(job: tuple[Stage, str]) -> None:
             stage, name = job
-            if (seen := stage.class_weight(summary)).any():
-                learner, statistic = stage.learners[name], summary.statistics[name]
-                learner.held_out_terms(statistic, seen, features[name], scaled, views[name])
+            stage.held_out_terms(name, summary, balance, features[name], scaled, views[name])
 
         list(in_parallel(hold_out, [(s, name) for s in self.stages for name in s.learners]))
         return _Terms(terms, summary.class_weight[rows.truth] > rows.weights * 1.000001)
@@ -249,11 +259,11 @@ def _stacking_problem(
             np.concatenate(own, -1).take(order, -1) for own in zip(*blocks, strict=True)
         )
     weights = held.weights * result.expansion
-    shares = np.bincount(held.truth, weights, len(held.labels))
     weights = weights / weights.mean() / result.redundancy * testable
-    return StackingProblem(
-        terms, held.truth, weights, log(shares / shares.sum()), held.batch.groups
-    )
+    # A class that cannot be tested takes no part, or else denying it would pass for a gain.
+    shares = np.bincount(held.truth, weights, len(held.labels)) + 1e-9
+    log_prior = np.log(shares / shares.sum())
+    return StackingProblem(terms, held.truth, weights, log_prior, held.batch.groups)
 
 
 def _deserves_stage(old: Summary, prior: Array, new: Summary, rows: int) -> bool:

@@ -37,7 +37,7 @@ class GapSettings(Value, frozen=True):
     """usual: the most familiar gaps in one row. A row with more has them all summed out.
 
     familiar_rows, familiar_share: how many gaps training must have had in a column, at least.
-    draws: the imputations of each row.
+    draws: the imputations of a row whose first estimate is `sure` at least, and of any other.
     pseudo_count: smooths the tables that are drawn from.
     evidence_pseudo_count: smooths the evidence of a gap that training showed only rarely.
     """
@@ -45,15 +45,15 @@ class GapSettings(Value, frozen=True):
     usual: int
     familiar_rows: float = 10.0
     familiar_share: float = 0.02
-    draws: int = 16
+    draws: tuple[int, int] = (16, 64)
+    sure: float = 0.9
     pseudo_count: float = 0.2
     evidence_pseudo_count: float = 2.0
 
     def __post_init__(self) -> None:
         smoothed = self.pseudo_count > 0 < self.evidence_pseudo_count
-        require(
-            smoothed and 0 < self.draws <= 1024 and self.draws % 2 == 0, "The settings for gaps"
-        )
+        paired = all(0 < draws <= 1024 and draws % 2 == 0 for draws in self.draws)
+        require(smoothed and paired, "The settings for gaps")
 
 
 class _Gaps(NamedTuple):
@@ -80,25 +80,30 @@ class EnsembleLikelihood(Likelihood):
     ) -> None:
         self.stages, self.intercepts, self.settings = stages, intercepts, settings
         self.first, self.summary = stages[0][0], summary
-        self.imputer = Imputer(self.first, summary, settings.draws, settings.pseudo_count)
+        self.imputers = [
+            Imputer(self.first, summary, n, settings.pseudo_count) for n in settings.draws
+        ]
+        self.counts = self.imputers[0].counts
+        # The formula holds under any prior. A flatter one keeps rare classes from sampling noise.
+        self.log_prior = log(summary.shares) / 2
         bags = self.first.find(BagOfWords).values()
         self.texts = [bag.columns[0] for bag in bags if bag.tokenizer]
         self.watched_texts = [
             bag.columns[0] for bag in bags if bag.tokenizer and bag.gaps < settings.familiar_rows
         ]
-        self.has_counts = len(self.texts) < len(bags)
+        self.counted = [column for bag in bags if not bag.tokenizer for column in bag.columns]
 
     @cached_property
     def _training_gaps(self) -> Array:
         """Variables x classes."""
         gaps = np.zeros((len(self.first.discretizer.sizes), len(self.intercepts)))
-        for variable, counts in self.imputer.counts.items():
+        for variable, counts in self.counts.items():
             gaps[variable] = counts[0]
         return gaps
 
     @cached_property
     def _varies(self) -> Array:
-        return np.isin(range(len(self._training_gaps)), list(self.imputer.counts))
+        return np.isin(range(len(self._training_gaps)), list(self.counts))
 
     @cached_property
     def _familiar(self) -> Array:
@@ -115,7 +120,9 @@ class EnsembleLikelihood(Likelihood):
             (rows.codes == 0) & self._varies,
             ~np.reshape(present, (-1, len(rows))).T.astype(bool),
         )
-        blank = (missing == self._varies).all(axis=1) & no_text.all(axis=1) & (not self.has_counts)
+        blank = (missing == self._varies).all(axis=1) & no_text.all(axis=1)
+        if self.counted and blank.any():
+            blank &= np.isnan(rows.batch.numbers(self.counted)).all(axis=1)
         usual = ((missing & self._familiar).sum(axis=1) <= self.settings.usual) & ~blank
         unknown = missing & ~(self._familiar & usual[:, None])
         no_text &= np.isin(self.texts, self.watched_texts) | blank[:, None]
@@ -153,11 +160,15 @@ class EnsembleLikelihood(Likelihood):
             part.add_marginal(rows, self._unknown_in(rows, gaps), total)
         scores: Array = words + others
         # A text cannot be drawn, so the first estimate stands for a row that lacks one.
-        drawable = np.flatnonzero(~gaps.blank & ~gaps.no_text.any(axis=1))
-        cells = self.settings.draws * (gaps.unknown.shape[1] + 4 * len(self.intercepts))
-        for block in (drawable[part] for part in blocks(len(drawable), 2**20 // cells)):
-            some = [own.take(block) for own in encoded]
-            scores[block] = self._impute(some, gaps.unknown[block], scores[block], words[block])
+        drawable = ~gaps.blank & ~gaps.no_text.any(axis=1)
+        estimate = normalise(scores + self.log_prior)
+        sure = estimate.max(axis=1).round(6) >= self.settings.sure
+        for imputer, chosen in zip(self.imputers, (drawable & sure, drawable & ~sure), strict=True):
+            cells = imputer.draws * (gaps.unknown.shape[1] + 4 * len(self.intercepts))
+            places = np.flatnonzero(chosen)
+            for at in (places[block] for block in blocks(len(places), 2**20 // cells)):
+                some = [own.take(at) for own in encoded]
+                scores[at] = self._impute(imputer, some, gaps.unknown[at], estimate[at], words[at])
         scores += self._gap_evidence(gaps).sum(axis=1) if self._training_gaps.any() else 0
         scores[gaps.blank] = 0
         return scores
@@ -167,18 +178,23 @@ class EnsembleLikelihood(Likelihood):
         shared = len(self.first.discretizer.sizes) - len(self.first.discretizer.hashed)
         return np.hstack([gaps.unknown[:, :shared], rows.codes[:, shared:] == 0])
 
-    def _impute(self, encoded: list[Encoded], unknown: Array, first: Array, words: Array) -> Array:
+    def _impute(
+        self,
+        imputer: Imputer,
+        encoded: list[Encoded],
+        unknown: Array,
+        estimate: Array,
+        words: Array,
+    ) -> Array:
         """The formula above. Classes are drawn more evenly than Q has them, and then reweighted."""
-        count, draws = len(first), self.settings.draws
-        # The formula holds under any prior. A flatter one keeps rare classes from sampling noise.
-        log_prior = log(self.summary.shares) / 2
-        estimate = normalise(first + log_prior)
+        count, draws, log_prior = len(estimate), imputer.draws, self.log_prior
         order = np.argsort(-estimate.round(9), axis=1, kind="stable")
         running = np.sqrt(np.take_along_axis(estimate, order, axis=1)).cumsum(axis=1)
         points = (np.arange(draws) // 2 + 0.5) / (draws // 2) * running[:, -1:]
         classes = np.take_along_axis(order, (points[:, :, None] > running[:, None]).sum(axis=2), 1)
         row, draw = np.divmod(np.arange(count * draws), draws)
-        filled = self._fill([own.take(row) for own in encoded], unknown[row], classes.ravel(), draw)
+        repeated = [own.take(row) for own in encoded]
+        filled = self._fill(imputer, repeated, unknown[row], classes.ravel(), draw)
         scores = by_class(len(row), len(log_prior))
         scores += words[row] + self.intercepts + log_prior
         for part, rows in self._parts(filled):
@@ -193,12 +209,9 @@ class EnsembleLikelihood(Likelihood):
         return logs
 
     def _fill(
-        self, encoded: list[Encoded], unknown: Array, classes: Array, draw: Array
+        self, imputer: Imputer, encoded: list[Encoded], unknown: Array, classes: Array, draw: Array
     ) -> list[Encoded]:
-        filled, filler = (
-            self.imputer.fill(encoded[0], unknown, classes, draw),
-            self.first.discretizer,
-        )
+        filled, filler = imputer.fill(encoded[0], unknown, classes, draw), self.first.discretizer
         pairs = zip(self.stages, encoded, strict=True)
         return [stage.discretizer.adopt(own, unknown, filled, filler) for (stage, _), own in pairs]
 
@@ -209,7 +222,10 @@ class EnsembleLikelihood(Likelihood):
         expected = counts.sum(axis=1, keepdims=True) * class_weight / class_weight.sum()
         telling = gaps.unknown & gaps.usual[:, None] & counts.any(axis=1)
         shares = ratio(telling, telling.sum(axis=1, keepdims=True))
-        evidence: Array = shares[:, :, None] * np.log((counts + a) / (expected + a))
+        # James-Stein shrinkage, so that gaps which fell on the classes by chance say nothing.
+        chi_square = ratio((counts - expected) ** 2, expected).sum(axis=1)
+        believed = (1 - ratio(2.0 * (len(class_weight) - 1), chi_square)).clip(0) * (chi_square > 0)
+        evidence: Array = (shares * believed)[:, :, None] * np.log((counts + a) / (expected + a))
         return evidence
 
     def attribute(self, batch: Batch, evidence: Array) -> None:
@@ -223,14 +239,15 @@ class EnsembleLikelihood(Likelihood):
             unknown = np.zeros(encoded[0].codes.shape, bool)
             unknown[gaps.rows] = gaps.unknown
             likeliest = (total + log(self.summary.shares)).argmax(axis=1)
-            encoded = self._fill(encoded, unknown, likeliest, np.zeros(len(batch), int))
+            first_draw = np.zeros(len(batch), int)
+            encoded = self._fill(self.imputers[0], encoded, unknown, likeliest, first_draw)
         for part, rows in self._parts(encoded):
             part.attribute(rows, own)
         if gaps:
             row, variable = np.nonzero(gaps.unknown)
             own[gaps.rows[row], columns[variable]] = 0
             np.add.at(own, (gaps.rows[:, None], columns), self._gap_evidence(gaps))
-        sizes = np.ptp(own, axis=2) * counted + 1e-9 * counted + 1e-30
+        sizes = (np.ptp(own, axis=2) + 1e-9) * (counted | ~counted.any(axis=1, keepdims=True))
         shares = sizes / sizes.sum(axis=1, keepdims=True)
         evidence += own + shares[:, :, None] * (total - own.sum(axis=1))[:, None]
 

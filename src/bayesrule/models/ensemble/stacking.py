@@ -19,7 +19,7 @@ _TERM_RIDGE = 50.0
 _INTERCEPT_RIDGE = 1.0
 _LUCK = 1.5
 """A held-out gain in nats that noise can reach."""
-_LEAST_FACTOR = 0.03
+_LEAST_FACTOR = 1e-9
 """Scores that are not believed still rank the classes, and so break a tie of the prior."""
 _TOLERANCE = 0.3
 """Newton's method stops at a decrement below this, in nats over all the rows."""

@@ -66,14 +66,27 @@ class Stage(Value, frozen=True):
         statistics[f"classes {self.number}"] = Sums(self.class_weight(summary)[None])
         return replace(self, discretizer=discretizer, learners=learners), statistics
 
-    def estimate(self, summary: Summary, coefficients: dict[str, Array]) -> list[FittedBaseLearner]:
-        """The base learners that have any coefficient."""
-        class_weight, statistics = self.class_weight(summary), summary.statistics
-        return [
-            learner.estimate(statistics[name], class_weight, coefficients[name], self.discretizer)
-            for name, learner in self.learners.items()
-            if coefficients[name].any()
-        ]
+    def estimate(
+        self, summary: Summary, coefficients: dict[str, Array], balance: Array
+    ) -> Iterator[FittedBaseLearner]:
+        """The base learners with any coefficient. `balance` brings the classes to the prior."""
+        for name, learner in self.learners.items():
+            if coefficients[name].any():
+                statistic, factors = learner.balance(summary.statistics[name], balance)
+                class_weight = self.class_weight(summary) * factors
+                yield learner.estimate(
+                    statistic, class_weight, coefficients[name], self.discretizer
+                )
+
+    def held_out_terms(
+        self, name: str, summary: Summary, balance: Array, features: Any, rows: Labelled, out: Array
+    ) -> None:
+        """Those of one base learner. They are left at 0 if the stage has seen no other rows."""
+        if (class_weight := self.class_weight(summary)).any():
+            learner = self.learners[name]
+            statistic, factors = learner.balance(summary.statistics[name], balance)
+            rows = rows.scaled(factors[rows.truth])
+            learner.held_out_terms(statistic, class_weight * factors, features, rows, out)
 
     def find(self, kind: type[Wanted]) -> dict[str, Wanted]:
         """The base learners of one class, by name."""

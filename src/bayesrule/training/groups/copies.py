@@ -59,6 +59,10 @@ def find_copies(sample: Batch, schema: Schema, share: float) -> Copies | None:
     if np.count_nonzero(ordered[1:] == ordered[:-1]) < 3:
         return None
     found = Patterns(hashes, classes)
+    if len(sample) >= _COMMON_ROWS * len(found.rows) and _are_levels(
+        sample.take(found.first), schema
+    ):
+        return None
     repeated, mixed = found.rows > 1, found.other_rows > 0
 
     def by_class(values: Array) -> Array:
@@ -83,17 +87,25 @@ def find_copies(sample: Batch, schema: Schema, share: float) -> Copies | None:
     return Copies(schema, np.unique(found.hashes[common]))
 
 
+def _are_levels(patterns: Batch, schema: Schema) -> bool:
+    """Whether no column is a measurement that tells most of the patterns apart."""
+    most = max(len(patterns) / 2, _COMMON_ROWS)
+    columns = range(min(len(schema.used), _MOST_COLUMNS))
+    return all(len(patterns.coded(column).compact().levels) <= most for column in columns)
+
+
 def _probabilities(patterns: Batch, schema: Schema) -> Array:
     """Each pattern's probability in its class, by the others' shares in independent columns."""
     classes = patterns.target.codes.astype(np.int64)
-    others = np.maximum(np.bincount(classes)[classes] - 1, 1)
+    rows = np.bincount(classes)[classes]
     probability = np.full(len(patterns), float(len(schema.used) <= _MOST_COLUMNS))
     for column in range(len(schema.used)):
-        if not probability.any():
+        if probability.max() < 1e-15:
             break
-        cells = patterns.coded(column).codes * (classes.max() + 1) + classes
+        codes = patterns.coded(column).codes
+        cells = codes * (classes.max() + 1) + classes
         _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
-        probability *= (counts[cell] - 1) / others
+        probability *= (counts[cell] - 1 + 1 / np.count_nonzero(np.bincount(codes))) / rows
     return probability
 
 

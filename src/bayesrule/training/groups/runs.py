@@ -36,7 +36,7 @@ class Runs:
         jumps = np.log1p(steps / np.where(typical > 0, typical, np.inf)).sum(axis=1).round(6)
         windows = np.pad(jumps, (0, -len(jumps) % self.block_rows)).reshape(-1, self.block_rows)
         starts = 1 + windows.argmax(axis=1) + self.block_rows * np.arange(len(windows))
-        return starts.searchsorted(np.arange(len(table)), "right")
+        return np.searchsorted(starts, np.arange(len(table)), "right")
 
 
 def find_runs(sample: Batch, schema: Schema, share: float) -> Runs | None:
