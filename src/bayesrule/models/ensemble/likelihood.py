@@ -224,7 +224,7 @@ class EnsembleLikelihood(Likelihood):
         shares = ratio(telling, telling.sum(axis=1, keepdims=True))
         # James-Stein shrinkage, so that gaps which fell on the classes by chance say nothing.
         chi_square = ratio((counts - expected) ** 2, expected).sum(axis=1)
-        believed = (1 - ratio(2.0 * (len(class_weight) - 1), chi_square)).clip(0) * (chi_square > 0)
+        believed = (1 - 2 * (len(class_weight) - 1) / chi_square.clip(1e-9)).clip(0)
         evidence: Array = (shares * believed)[:, :, None] * np.log((counts + a) / (expected + a))
         return evidence
 
