@@ -44,7 +44,7 @@ def test_numbers(cell, value):
     assert not strays.any()
 
 
-@pytest.mark.parametrize("cell", ["low", "1-2", "1.2.3", "<5", "10²", "5k", "1 2", "%"])
+@pytest.mark.parametrize("cell", ["low", "1-2", "1.2.3", "<", "<x", "10²", "5k", "1 2", "%"])
 def test_strays(cell):
     values, strays = to_numbers(pl.Series(["1", "2", cell]))
     assert (values.to_list(), strays.to_list()) == ([1, 2, None], [False, False, True])
@@ -84,7 +84,7 @@ def test_which_columns_hold_numbers():
         ([f"{i}.5" for i in range(20)], "number", "string"),
         ([f"{i}.5" for i in range(21)], "number", "number"),
         ([f"{i:03}" for i in range(50)], "number", "string"),
-        ([f"2024-01-{i:02}" for i in range(1, 30)], "date", "number"),
+        ([f"2024-01-{i:02}" for i in range(1, 30)], "date", "date"),
         ([f"{i}.5" if i % 2 else f"{i}-x-" for i in range(50)], "string", "string"),
     ],
 )

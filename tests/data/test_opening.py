@@ -148,7 +148,7 @@ def test_places_count_lines_not_rows(save):
         "line 7",
         "line 8",
     ]
-    (note,) = batch.notes
+    (note,) = batch.unreadable.notes(len(batch))
     assert "line 9, column 'x': 'low' is not a number" in note
 
 

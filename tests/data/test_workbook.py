@@ -51,7 +51,7 @@ def test_a_late_word_is_named_by_its_row(save, whole, rows_in):
     rows = [[], ["Study"], [], ["x", "y"], *([i, "a\nb"] for i in range(2000)), [], ["low", "b"]]
     batch = whole(open_file(save(data=rows)), ["x"])
     assert [x for (x,) in rows_in(batch)] == [*range(2000), None]
-    assert "row 2006, column 'x': 'low'" in [*batch.notes][-1]
+    assert "row 2006, column 'x': 'low'" in batch.unreadable.notes(len(batch))[0]
 
 
 def test_a_merged_cell_fills_its_rows(save, whole, rows_in):

@@ -34,10 +34,9 @@ def test_labels_that_differ_in_case_are_refused_unless_meant():
     assert len(br.fit(table, exact_labels=True).classes) == 4
 
 
-@pytest.mark.parametrize(("twin", "cause"), [("cafe\u0301", "Unicode"), ("Caf\u00e9", "case")])
-def test_the_refusal_of_twin_labels_names_what_differs(twin, cause):
-    with pytest.raises(br.InputError, match=cause):
-        br.fit({"x": [1.5, 2, 3, 4], "y": ["caf\u00e9", twin, "tea", "tea"]})
+def test_two_unicode_forms_of_a_label_are_one_class():
+    table = {"x": [1.5, 2, 3, 4], "y": ["cafe\u0301", "caf\u00e9", "tea", "tea"]}
+    assert br.fit(table).counts == {"caf\u00e9": 2, "tea": 2}
 
 
 def test_near_twins_among_labels_are_refused_and_among_levels_noted():
@@ -182,7 +181,7 @@ def test_an_evaluation_of_two_normal_classes():
 
 def test_too_many_classes_or_an_unknown_option_is_refused():
     with pytest.raises(br.InputError, match="Too many classes"):
-        br.fit({"x": np.zeros(10_001), "y": np.arange(10_001) / 7})
+        br.fit({"x": np.zeros(10_001), "y": np.arange(10_001) / 7}, "y")
     with pytest.raises(br.InputError, match="nearest is 'kinds'"):
         br.fit({"x": [1], "y": [1]}, kind="binned")
 

@@ -2,26 +2,35 @@
 
 import difflib
 import math
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.spelling import composed, float_text, respelled
+
+_AS_NUMBER = {"true": "1", "false": "0"}
+_CODE = re.compile(r"\d+e\d+")  # 1E5 and 10E4 are two codes, and not one number.
 
 
 def label_text(value: object) -> str:
-    """A value as text. Whole numbers have no '.0', so that 1 and 1.0 are one name."""
-    return value if isinstance(value, str) else str(value).removesuffix(".0")
+    """A value as text. 1 and 1.0 are one name, and so are two Unicode forms of a word."""
+    if isinstance(value, str):
+        return str(value) if value.isascii() else composed(str(value))
+    return float_text(float(value)) if isinstance(value, float) else str(value).removesuffix(".0")
 
 
 def normalise_name(value: object) -> str:
-    """What is left of a name without its case, width, spacing, or way of writing a number."""
-    text = "".join(unicodedata.normalize("NFKC", label_text(value)).casefold().split())
+    """What is left of a name without its case, width, spacing, or way of writing a value."""
+    text = respelled(unicodedata.normalize("NFKC", label_text(value)).strip())
+    text = "".join(text.casefold().split())
     try:
         number = float(text)
     except ValueError:
-        return text.replace("_", "") or text
-    return label_text(number) if math.isfinite(number) and abs(number) < 2**53 else text
+        return _AS_NUMBER.get(text) or text.replace("_", "") or text
+    exact = math.isfinite(number) and abs(number) < 2**53 and not _CODE.fullmatch(text)
+    return label_text(number) if exact else text
 
 
 def near_duplicates(names: Iterable[object]) -> list[list[object]]:
@@ -39,10 +48,9 @@ def near_duplicates(names: Iterable[object]) -> list[list[object]]:
 
 def refuse_near_duplicates(labels: Iterable[object], remedy: str = "") -> None:
     for group in near_duplicates(labels):
-        look_alike = len({unicodedata.normalize("NFC", label_text(name)) for name in group}) == 1
-        cause = "how Unicode encodes them" if look_alike else "case, width, spacing or a full stop"
         raise InputError(
-            f"The labels {listing(group)} differ only in {cause}. Spell them alike.{remedy}"
+            f"The labels {listing(group)} differ only in case, width, spacing or a full stop. "
+            f"Spell them alike.{remedy}"
         )
 
 

@@ -106,7 +106,7 @@ def explain(
     """
     from bayesrule.display.model_text import importance_text, steps_text, story_text
     from bayesrule.training.explanation import explain_batch
-    from bayesrule.training.prediction import find_rule, numbered_row
+    from bayesrule.training.prediction import find_rule, numbered_row, sampled
 
     fitted = br.load(model).fitted
     if all("=" not in text or Path(text[:250]).is_file() for text in case):
@@ -114,13 +114,13 @@ def explain(
             rule = find_rule(fitted, Policy(**decision.options()), source)
             most = min(_OVERALL_CELLS // (len(fitted.schema.used) * len(fitted.classes)) + 1, 5000)
             if row is None:
-                batch = source.sample(fitted.schema.selection(source), most)[0]
+                batch = sampled(fitted, source, most)
             else:
                 batch = numbered_row(fitted, source, row)
         explanation = explain_batch(fitted, batch, rule)
     else:
         given = fitted.schema.filled(parse_cells(case, fitted.schema.names))
-        explanation = br.Model(fitted).explain(given, **decision.options())
+        explanation = br.Model(fitted).explain(given, **decision.options(), **reading.options())
     note(explanation.decisions.rule.remarks)
     if not len(explanation) or (steps and len(explanation) > 1):
         raise InputError(f"There are {plural(len(explanation), 'row')}. Choose one with --row.")

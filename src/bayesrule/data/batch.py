@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from bayesrule.base.types import Array, Label
+from bayesrule.data.unreadable import ALL_READABLE, Unreadable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -138,6 +139,7 @@ class Batch:
     notes: what the reader met, keyed by subject so that each is said once.
     place: where a row is, in words, from its id.
     groups: a uint64 key for each row, which is equal for the rows of one group.
+    unreadable: the cells that should have been numbers, in all the rows read with these.
     """
 
     cells: CellBlock
@@ -148,6 +150,7 @@ class Batch:
     notes: dict[str, str] = field(default_factory=dict)
     place: Callable[[int], str] | None = None
     groups: Array | None = None
+    unreadable: Unreadable = ALL_READABLE
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -201,6 +204,7 @@ class Batch:
             self.notes,
             self.place,
             None if self.groups is None else self.groups[rows],
+            self.unreadable,
         )
 
     def only(self, columns: Positions) -> Batch:

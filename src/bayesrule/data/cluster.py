@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
 
@@ -16,7 +17,9 @@ from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, RowIndex, joined, row_numbers
 from bayesrule.data.files import FileSource
+from bayesrule.data.formats import ColumnFormat
 from bayesrule.data.memory import FrameSource
+from bayesrule.data.options import INFERRED, ReadOptions
 from bayesrule.data.readers.text import OnDisk, is_pipe
 from bayesrule.data.sampling import sample_ranges
 from bayesrule.data.source import PART_IDS, Content, Result, Selection, Source
@@ -51,9 +54,9 @@ def _tree_sum(jobs: list[Any]) -> Any:
 class _Partition(FrameSource):
     """One partition of a Dask frame, whose row ids differ from those of every other."""
 
-    def __init__(self, frame: Any, index: int) -> None:
+    def __init__(self, frame: Any, index: int, options: ReadOptions) -> None:
         super().__init__(frame)
-        self.index = index
+        self.index, self.options = index, options
 
     def empty_batch(self, rows: RowIndex) -> Batch:
         return Batch([], row_numbers(rows) + self.index * PART_IDS, place=_place)
@@ -63,31 +66,41 @@ def _place(row_id: int) -> str:
     return f"partition {row_id // PART_IDS}, row {row_id % PART_IDS + 1}"
 
 
-def _partition_total(frame: Any, index: int, work: Any, selection: Selection) -> Any:
-    return _Partition(frame, index).total(work, selection)
+def _partition_total(
+    frame: Any, index: int, options: ReadOptions, work: Any, selection: Selection
+) -> Any:
+    return _Partition(frame, index, options).total(work, selection)
 
 
-def _partition_sample(frame: Any, index: int, selection: Selection, rows: Array) -> list[Batch]:
-    return [_Partition(frame, index).batch(selection, rows).detached(np.arange(len(rows)))]
+def _partition_sample(
+    frame: Any, index: int, options: ReadOptions, selection: Selection, rows: Array
+) -> list[Batch]:
+    return [_Partition(frame, index, options).batch(selection, rows).detached(np.arange(len(rows)))]
 
 
 class _Description(NamedTuple):
     rows: int
     contents: list[Content]
+    formats: dict[str, ColumnFormat]
     fingerprints: list[str]
 
 
-def _describe(frame: Any) -> _Description:
-    source = FrameSource(frame)
-    return _Description(source.rows, source.contents(), source.fingerprints())
+def _describe(frame: Any, options: ReadOptions) -> _Description:
+    source = _Partition(frame, 0, options)
+    return _Description(source.rows, source.contents(), source.formats(), source.fingerprints())
 
 
 class DaskSource(Source):
     """A Dask DataFrame. Only a bounded sample and the sums of summaries reach the client."""
 
-    def __init__(self, frame: Any) -> None:
-        self.frame = frame
-        self.names = FrameSource(frame._meta).names
+    def __init__(self, frame: Any, options: ReadOptions = INFERRED) -> None:
+        self.frame, self.options = frame if frame.ndim == 2 else frame.to_frame(), options
+        empty = FrameSource(self.frame._meta)
+        self.names, self.numbered = empty.names, empty.numbered
+
+    @cached_property
+    def rows(self) -> int:  # type: ignore[override]
+        return sum(part.rows for part in self._descriptions)
 
     @cached_property
     def _partitions(self) -> list[Any]:
@@ -95,29 +108,33 @@ class DaskSource(Source):
 
     @cached_property
     def _descriptions(self) -> list[_Description]:
-        return list(dask.compute(*map(dask.delayed(_describe), self._partitions)))
+        return list(dask.compute(*map(_job(_describe, options=self.options), self._partitions)))
 
     def contents(self) -> list[Content]:
         return max(self._descriptions, key=lambda part: part.rows).contents
+
+    def formats(self) -> dict[str, ColumnFormat]:
+        return max(self._descriptions, key=lambda part: part.rows).formats
 
     def fingerprints(self) -> list[str]:
         return list(dict.fromkeys(d for part in self._descriptions for d in part.fingerprints))
 
     def sample(self, selection: Selection, rows: int) -> tuple[Batch, bool]:
         counts = [part.rows for part in self._descriptions]
-        self.rows = sum(counts)
         ids = sample_ranges([(i * PART_IDS, count) for i, count in enumerate(counts)], rows)
         chosen = np.split(ids % PART_IDS, ids.searchsorted(np.arange(1, len(counts)) * PART_IDS))
-        job = _job(_partition_sample, selection=selection)
+        job = _job(_partition_sample, options=self.options, selection=selection)
         jobs = [job(part, i, rows=chosen[i]) for i, part in enumerate(self._partitions)]
-        return joined(_tree_sum(jobs)), self.rows <= rows
+        batches = _tree_sum(jobs)
+        unreadable = _add(*(batch.unreadable for batch in batches))
+        return replace(joined(batches), unreadable=unreadable), self.rows <= rows
 
     def parts(self, selection: Selection) -> Iterator[Callable[[], Batch]]:
         for index, partition in enumerate(self._partitions):
-            yield from _Partition(partition.compute(), index).parts(selection)
+            yield from _Partition(partition.compute(), index, self.options).parts(selection)
 
     def total(self, work: Callable[[Batch], Result], selection: Selection) -> Result:
-        job = _job(_partition_total, work=work, selection=selection)
+        job = _job(_partition_total, options=self.options, work=work, selection=selection)
         total: Result = _tree_sum([job(part, i) for i, part in enumerate(self._partitions)])
         return total
 

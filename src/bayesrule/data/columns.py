@@ -1,4 +1,4 @@
-"""Type inference and conversion for a column, whether it comes from a file or from a frame.
+"""Type inference for a column, whether it comes from a file or from a frame.
 
 Polars is imported only when strings have to be parsed, so arrays and most frames never load it.
 """
@@ -7,59 +7,107 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from bayesrule.base.errors import InputError
 from bayesrule.base.names import label_text
-from bayesrule.base.types import Array, Label
-from bayesrule.data.batch import Batch, Coded, factorize
-from bayesrule.data.frames import as_codes, column_of, library_of
-from bayesrule.data.options import DATE_ORDERS, WHITESPACE, NumberFormat, ReadOptions
+from bayesrule.base.spelling import BOOLEANS
+from bayesrule.base.types import Label
+from bayesrule.data.batch import Coded
+from bayesrule.data.dtypes import dtype_kind, native
+from bayesrule.data.formats import ColumnFormat, ColumnType
+from bayesrule.data.frames import as_codes, column_of, rows_of
+from bayesrule.data.options import DATE_ORDERS, INFERRED, MISSING, NumberFormat, ReadOptions
 from bayesrule.data.source import Content
 
-if TYPE_CHECKING:
-    import polars as pl
-
+TYPE_OF_KIND: dict[str, Content] = {"M": "date", "m": "time"}
 _FEW_LEVELS = 20
-NOTED_WORDS = 3
+_STRAY_SHARE = 0.05
 _CODE = re.compile(r"\w+")
 _NUMERAL = re.compile(r".{0,4}\d.{0,40}$")
+_CENSORED = re.compile(r"[<>≤≥]=? ?[-\d.]")
 
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """What a sample of one column holds. The profiles of a column in several files add."""
+    """What a sample of one column holds. The profiles of a column in several files add.
+
+    point_assumed: whether only convention says that its 1.234 is a decimal.
+    proven_mark, proven_order: what more than a stray cell of it, or else of its table, proves.
+    kept_markers: the usual markers of a missing cell that are levels in this column of a frame.
+    """
 
     format: NumberFormat
     numbers: int = 0
     words: int = 0
     distinct: int = 0
-    point_assumed: bool = False  # Whether only convention says that its 1.234 is a decimal.
+    point_assumed: bool = False
+    is_time: bool = False
+    proven_mark: str = ""
+    proven_order: str | None = None
+    kept_markers: frozenset[str] = frozenset()
 
     def __add__(self, other: ColumnProfile) -> ColumnProfile:
-        fmt = self.format if self.numbers else other.format
+        first, both = self if self.numbers or self.words else other, (self, other)
+        first = other if other.numbers and not self.numbers else first
+        marks = {p.format.decimal for p in both if not p.point_assumed} - {""}
+        orders = {p.format.date_order for p in both} - {None}
+        fmt = replace(
+            first.format,
+            decimal=".," if len(marks) > 1 else max(marks, default=first.format.decimal),
+            date_order=orders.pop() if len(orders) == 1 else None,
+            unit=self.format.unit or other.format.unit,
+        )
         numbers, words = self.numbers + other.numbers, self.words + other.words
-        return ColumnProfile(fmt, numbers, words, max(self.distinct, other.distinct))
+        distinct, assumed = max(self.distinct, other.distinct), first.point_assumed and not marks
+        return ColumnProfile(fmt, numbers, words, distinct, assumed, first.is_time)
 
     @property
     def content(self) -> Content:
         """Among a few distinct numbers, as in 1, 2, 3+, a common word is a level and no typo."""
-        allowed = (0.2 if self.distinct > 10 else 0.05) * (self.numbers + self.words)
+        allowed = (0.2 if self.distinct > 10 else _STRAY_SHARE) * (self.numbers + self.words)
         if self.numbers > self.words <= max(1, allowed):
-            return "date" if self.format.is_date else "number"
+            return "time" if self.is_time else "date" if self.format.is_date else "number"
         return "string"
 
+    def learned(self, options: ReadOptions, from_file: bool) -> ColumnFormat:
+        """Return what a model keeps of this column."""
+        fmt, missing = self.format, None
+        if options.missing is None and (from_file or self.kept_markers):
+            missing = tuple(marker for marker in MISSING if marker not in self.kept_markers)
+        kind: ColumnType = "boolean" if fmt.is_boolean else self.content
+        decimal, order = options.decimal or fmt.decimal, options.dates or fmt.date_order
+        return ColumnFormat((kind,), decimal, order if fmt.is_date else None, fmt.unit, missing)
 
-_STRINGS = ColumnProfile(NumberFormat())
+    def settled(self, learned: ColumnFormat, options: ReadOptions) -> NumberFormat:
+        """Return the format in which to parse this column for a model that has `learned` it."""
+        own = self.format
+        known = learned.decimal if learned.decimal in (".", ",") else ""
+        decimal = options.decimal or (known and (self.proven_mark or known)) or own.decimal
+        order = options.dates or self.proven_order or learned.date_order or own.date_order
+        is_date = own.is_date
+        if self.content == "string":
+            is_date = "number" not in learned.types or (is_date and len(learned.types) > 1)
+        plain = own.plain and "," not in decimal and not is_date
+        unit = "" if is_date else learned.unit or own.unit
+        return NumberFormat(decimal, is_date, own.is_boolean, order, unit, plain)
+
+    def contradicts_order(self, learned: ColumnFormat) -> bool:
+        return len({self.proven_order, learned.date_order} - {None}) > 1
+
+
+_STRINGS = ColumnProfile(NumberFormat(), words=1)
+_BLANK = ColumnProfile(NumberFormat())
+_BOOLEANS = ColumnProfile(NumberFormat(is_boolean=True), words=1)
+NUMBERS = ColumnProfile(NumberFormat(), 1)
 
 
 def profile_columns(
     columns: Sequence[Any],
-    options: ReadOptions = ReadOptions(),  # noqa: B008 - It is frozen.
+    options: ReadOptions = INFERRED,
     *,
     trust_strings: bool = False,
     spreadsheet: bool = False,
@@ -70,145 +118,125 @@ def profile_columns(
     only if they spell many different ones and are not plain codes.
     `spreadsheet` says that a spreadsheet wrote some of the numbers, always with a decimal point.
     """
-    found = [_profile_or_strings(column, trust_strings) for column in columns]
+    found = [_profile_or_strings(native(column), trust_strings) for column in columns]
     if not (strings := {j: s for j, s in enumerate(found) if not isinstance(s, ColumnProfile)}):
         return found
     from bayesrule.data.parsing import count_cell_types
 
     counts = count_cell_types(strings, options.missing or ())
     for j in strings:
-        found[j] = _counted_profile(*counts[j], spreadsheet) if j in counts else _STRINGS
+        found[j] = _counted_profile(*counts[j], spreadsheet) if j in counts else _BLANK
     # A column that proves no format itself follows the others, if they agree.
-    formats = [profile.format for profile in found if profile.content != "string"]
-    marks, orders = {f.decimal for f in formats} - {""}, {f.date_order for f in formats} - {None}
-    mark = marks.pop() if len(marks) == 1 and not spreadsheet else ""
-    order = orders.pop() if len(orders) == 1 else None
+    numeric = [profile for profile in found if profile.content != "string"]
+    mark = "" if spreadsheet else _agreed(p.format.decimal for p in numeric) or ""
+    order = _agreed(p.format.date_order for p in numeric)
+    proven_mark = _agreed(p.proven_mark for p in numeric) if mark else None
+    proven_order = _agreed(p.proven_order for p in numeric) if order else None
     for j in strings:
-        own = found[j].format
+        profile, own = found[j], found[j].format
         decimal = options.decimal or own.decimal or mark
-        assumed = found[j].point_assumed and not decimal
+        assumed = profile.point_assumed and not decimal
         fmt = replace(
             own,
             decimal="." if assumed else decimal,
-            is_date=own.is_date and not trust_strings,  # In a frame, only a dtype makes a date.
             date_order=options.dates or own.date_order or order,
             plain=own.plain and "," not in decimal,
         )
-        found[j] = replace(found[j], format=fmt, point_assumed=assumed)
+        found[j] = replace(
+            profile,
+            format=fmt,
+            point_assumed=assumed,
+            proven_mark=profile.proven_mark or proven_mark or "",
+            proven_order=profile.proven_order or proven_order,
+        )
     return found
 
 
-def is_date(dtype: Any) -> bool:
-    return bool(dtype.kind == "M" if hasattr(dtype, "kind") else dtype.is_temporal())
+def _agreed(findings: Iterable[str | None]) -> str | None:
+    distinct = set(filter(None, findings))
+    return distinct.pop() if len(distinct) == 1 else None
 
 
 def _profile_or_strings(column: Any, trust_strings: bool) -> Any:
     """Return the profile if it is clear without parsing, or else the series to parse."""
-    dtype = column.dtype
-    if is_date(dtype) or (dtype.kind in "fium" if hasattr(dtype, "kind") else dtype.is_numeric()):
-        return ColumnProfile(NumberFormat(is_date=is_date(dtype)), max(len(column), 1))
+    kind, rows = dtype_kind(column), max(len(column), 1)
+    if kind == "b":
+        return _BOOLEANS
+    if kind in "iu" and _are_long_codes(column):
+        return replace(_STRINGS, words=rows)
+    if kind != "O":
+        return ColumnProfile(NumberFormat(is_date=kind in "Mm"), rows, is_time=kind == "m")
     if not trust_strings:
         from bayesrule.data.parsing import is_text
 
-        return column if is_text(dtype) else _STRINGS
-    if str(dtype).lower().startswith(("categor", "enum", "bool")):
-        return _STRINGS
-    cells = column.array if library_of(column) == "pandas" else column
-    some = _sampled_levels(cells, 40)
-    if sum(not _NUMERAL.match(label_text(level)) for level in some) > len(some) / 2:
-        return _STRINGS
-    levels = _sampled_levels(cells, 2000)
+        return column if is_text(column.dtype) else _BLANK
+    levels = _sampled_levels(column, 2000)
+    texts = [label_text(level) for level in levels]
+    strings = replace(_STRINGS, kept_markers=frozenset(MISSING).intersection(texts))
+    if texts and all(text.lower() in BOOLEANS for text in texts):
+        return _BOOLEANS
+    some = texts[:: len(texts) // 40 + 1]
+    wordy = sum(not _NUMERAL.match(text) for text in some) > len(some) / 2
+    if wordy or str(column.dtype).lower().startswith(("categor", "enum")):
+        return strings
     if not any(isinstance(level, str | bool) for level in levels):
-        return ColumnProfile(NumberFormat(), len(levels))
-    if len(levels) <= _FEW_LEVELS or all(_CODE.fullmatch(label_text(level)) for level in levels):
-        return _STRINGS
+        long = sum(isinstance(level, int) and level >= 2**53 for level in levels)
+        return _STRINGS if 2 * long > len(levels) else ColumnProfile(NumberFormat(), len(levels))
+    # No dtype holds a number such as <0.01, so strings are then nobody's choice.
+    few = len(texts) <= _FEW_LEVELS and not any(map(_CENSORED.match, texts))
+    if few or all(map(_CODE.fullmatch, texts)):
+        return strings
     import polars as pl
 
-    return pl.Series([label_text(level) for level in levels])
+    return pl.Series(texts)
 
 
-def _sampled_levels(cells: Any, most: int) -> Sequence[Label]:
-    return factorize(np.asarray(cells[:: len(cells) // most + 1], dtype=object)).levels
+def _spread(column: Any, most: int) -> Any:
+    return rows_of(column, np.arange(0, len(column), len(column) // most + 1))
+
+
+def _sampled_levels(column: Any, most: int) -> Sequence[Label]:
+    return (
+        as_codes(column_of(column if len(column) <= most else _spread(column, most)))
+        .compact()
+        .levels
+    )
+
+
+def _are_long_codes(column: Any) -> bool:
+    """Whether most are whole numbers with more digits than a float holds."""
+    values = column_of(_spread(column, 64))
+    values = np.array(values.levels, float) if isinstance(values, Coded) else values
+    return bool(2 * np.count_nonzero(values >= 2**53) > np.count_nonzero(values == values))
 
 
 def _counted_profile(count: Counter[str], unit: str, spreadsheet: bool) -> ColumnProfile:
     numbers, ambiguous = max(count["date"], count["number"]), count["point or thousands"]
+    is_date = count["date"] > count["number"]
+    # Limits alone, as <30 and >30, are levels. So are codes that floats would merge.
+    codes = count["long"] + count["exponent"] * bool(count["odd exponent"])
+    if not is_date and (count["censored"] == numbers or 2 * codes > numbers):
+        numbers = 0
     # A sheet's own 1.234 is a decimal, and a typo such as 2,5 must not turn many into thousands.
     point = count["point"] or (ambiguous and (spreadsheet or 0 < 5 * count["comma"] < ambiguous))
-    orders = [order for order in DATE_ORDERS if count[order]]
     fmt = NumberFormat(
         decimal="." * bool(point) + "," * bool(count["comma"]),
-        is_date=count["date"] > count["number"],
-        date_order=orders[0] if len(orders) == 1 else None,
+        is_date=is_date,
+        is_boolean=count["boolean"] >= count["present"] > 0,
+        date_order=_agreed(order for order in DATE_ORDERS if count[order]),
         unit=unit,
         plain=not count["not plain"],
     )
-    words = count["present"] - numbers
-    return ColumnProfile(fmt, numbers, words, count["distinct"], ambiguous > 0)
-
-
-def parse_columns(
-    columns: Sequence[pl.Series], fmt: NumberFormat, missing: Sequence[str] | None, batch: Batch
-) -> tuple[Array, list[str]]:
-    """Parse columns of one format as numbers, columns x rows, with notes on the first few words.
-
-    They are parsed as one series, so that a wide table takes few calls.
-    """
-    import polars as pl
-
-    from bayesrule.data.parsing import parse_numbers
-
-    def where(cell: int) -> str:
-        return f"{batch.where(cell % len(batch))}, column {columns[cell // len(batch)].name!r}"
-
-    cells = pl.concat(columns)
-    values, words = parse_numbers(cells, fmt, missing or (), where)
-    kind = "date" if fmt.is_date else "number"
-    notes = [
-        f"{where(cell)}: {cells[cell].strip()[:60]!r} is not a {kind}, and counts as missing."
-        for cell in words[:NOTED_WORDS].tolist()
-    ]
-    return values.reshape(len(columns), len(batch)), notes
-
-
-def as_numbers(column: Array | Coded, name: str, batch: Batch) -> Array:
-    """Convert a frame's column to numbers. Strings are parsed in the format that they show."""
-    if not isinstance(column, Coded):
-        return column
-    numbers = np.array([np.nan, *(np.nan if isinstance(v, str) else v for v in column.levels)])
-    if not any(isinstance(level, str) for level in column.levels):
-        return numbers.take(column.codes)
-    import polars as pl
-
-    levels = pl.Series(name, [None, *(v if isinstance(v, str) else None for v in column.levels)])
-    fmt = profile_columns([levels])[0].format
-    (parsed,), notes = parse_columns([levels.gather(column.codes)], fmt, (), batch)
-    if notes:
-        batch.notes[name] = notes[0]
-    return np.where(np.isnan(parsed), numbers.take(column.codes), parsed)
-
-
-def require_scalar(column: pl.Series) -> pl.Series:
-    """Refuse a file's column of lists, structs or bytes."""
-    if column.dtype.is_nested() or str(column.dtype) in ("Binary", "Object"):
-        name, dtype = column.name, column.dtype
-        raise InputError(f"Column {name!r} holds {dtype}. Leave it out with `ignore=`.")
-    return column
-
-
-def as_text(column: pl.Series) -> pl.Series:
-    """Write a file's column as strings, whatever its dtype. Whole numbers have no '.0'."""
-    import polars as pl
-
-    if column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return column.dt.to_string() if column.dtype == pl.Duration else column.cast(pl.String)
-
-
-def as_levels(column: pl.Series, markers: Collection[str] = ()) -> Coded:
-    """Code a file's column as trimmed strings, in which `markers` are missing."""
-    coded, missing = as_codes(column_of(as_text(column))), {"", *markers}
-    levels = [str(level).strip(WHITESPACE) for level in coded.levels]
-    if levels == coded.levels and missing.isdisjoint(levels):
-        return coded
-    return coded.renamed([None if level in missing else level for level in levels])
+    proofs = {".": count["point"] + spreadsheet * ambiguous, ",": count["comma"]}
+    marked = proofs.get(fmt.decimal, 0) > _STRAY_SHARE * count["either mark"]
+    ordered = count[fmt.date_order or ""] > _STRAY_SHARE * count["either order"]
+    return ColumnProfile(
+        fmt,
+        numbers,
+        count["present"] - numbers,
+        count["distinct"],
+        point_assumed=ambiguous > 0,
+        is_time=is_date and 2 * count["time"] > numbers,
+        proven_mark=fmt.decimal if marked else "",
+        proven_order=fmt.date_order if ordered else None,
+    )

@@ -1,6 +1,10 @@
 """Parsing dates and times as days since 1970."""
 
+from datetime import timedelta
+
 import polars as pl
+
+from bayesrule.base.spelling import parse_duration
 
 _CLOCK = (
     r"(?:^|[T ]+)([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?([AaPp][Mm])?"
@@ -10,7 +14,11 @@ _YEAR_FIRST = r"^[0-9]{4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,2}日?$"
 _EITHER_FIRST = r"^[0-9]{1,2}(?:[-/][0-9]{1,2}[-/][0-9]{4}|/[0-9]{1,2}/[0-9]{2})$"
 _DOTTED = r"^(?:[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}|[0-9]{2}\.[0-9]{2}\.[0-9]{2})$"
 _NAMED_MONTH = r"^(?:[0-9]{1,2}[- ][A-Za-z]{3,9}|[A-Za-z]{3,9}\.? [0-9]{1,2}),?[- ][0-9]{2,4}$"
+_DURATION = r"^-?(?:[0-9]+ day|P[0-9T].*[HMS]$|[0-9]{3,}:)|^-[0-9]+:"
+TIME = rf"^[0-9]{{1,2}}:|{_DURATION}"
+"""Of the cells that `parse_dates` reads, these are times of day or durations."""
 _DAY = 86_400
+_PIVOT = 2030  # As in a spreadsheet, the years 00 to 29 are 20xx and the others 19xx.
 
 
 def to_days(cells: pl.Series) -> pl.Series:
@@ -42,8 +50,14 @@ def parse_dates(cells: pl.Series) -> pl.DataFrame:
     def date(shape: str, *orders: str) -> pl.Expr:
         fitting = pl.when(text.str.contains(shape)).then("dashed")
         # Two digits are tried first, because %Y would take 24 for the year 24.
-        forms = dict.fromkeys(order.format(year) for order in orders for year in ("%y", "%Y"))
-        return pl.coalesce(fitting.str.to_date(form, strict=False) for form in forms).to_physical()
+        short, full = (
+            pl.coalesce(fitting.str.to_date(order.format(year), strict=False) for order in orders)
+            for year in ("%y", "%Y")
+        )
+        if "{}" in orders[0]:
+            late = short.dt.year() >= _PIVOT
+            full = pl.coalesce(pl.when(late).then(short.dt.offset_by("-100y")), short, full)
+        return full.to_physical()
 
     unambiguous = pl.coalesce(
         date(_YEAR_FIRST, "%Y-%m-%d"),
@@ -52,10 +66,15 @@ def parse_dates(cells: pl.Series) -> pl.DataFrame:
         pl.when(text == "", pl.col("clock").struct[0].is_not_null()).then(0),
     )
     parts = parts.with_columns(unambiguous=unambiguous, time=_time_of_day(pl.col("clock")))
-    return parts.select(
+    dates = parts.select(
         (pl.coalesce("unambiguous", date(_EITHER_FIRST, form)) + pl.col("time")).alias(order)
         for order, form in {"day-first": "%d-%m-{}", "month-first": "%m-%d-{}"}.items()
     )
+    if len(rows := cells.str.contains(_DURATION).arg_true()):
+        spans = map(parse_duration, cells[rows])
+        days = pl.Series([None if s is None else s / timedelta(1) for s in spans], dtype=pl.Float64)
+        dates = pl.DataFrame([column.scatter(rows, days) for column in dates])
+    return dates
 
 
 def _time_of_day(clock: pl.Expr) -> pl.Expr:

@@ -19,20 +19,14 @@ from bayesrule.base import sizes
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import find, listing, normalise_name
 from bayesrule.base.threads import blocks, in_parallel
-from bayesrule.base.types import Array, FilePath
+from bayesrule.base.types import FilePath
 from bayesrule.data.batch import Batch, RowIndex, joined, row_numbers
-from bayesrule.data.columns import (
-    NOTED_WORDS,
-    ColumnProfile,
-    as_levels,
-    as_text,
-    parse_columns,
-    profile_columns,
-    require_scalar,
-)
-from bayesrule.data.frames import column_of
+from bayesrule.data.columns import ColumnProfile, profile_columns
+from bayesrule.data.conversion import Converter, verbatim
+from bayesrule.data.formats import ColumnFormat
 from bayesrule.data.hashing import group_keys
-from bayesrule.data.options import WHITESPACE, NumberFormat, ReadOptions
+from bayesrule.data.levels import as_labels
+from bayesrule.data.options import WHITESPACE, ReadOptions
 from bayesrule.data.parsing import is_text
 from bayesrule.data.readers.formats import open_reader
 from bayesrule.data.readers.reader import Reader
@@ -50,12 +44,13 @@ _DIGEST_BYTES = 2**18
 class TableFile:
     """One file of a source. It makes batches by itself, so it can be sent to a worker.
 
-    formats: the number format of each column, by name, in the order of the source's columns.
+    names, profiles: of the source's columns, in the source's order.
     offset: what turns a row's number in this file into its id.
     """
 
     reader: Reader
-    formats: dict[str, NumberFormat]
+    names: tuple[str, ...]
+    profiles: tuple[ColumnProfile, ...]
     options: ReadOptions
     offset: int
 
@@ -63,53 +58,53 @@ class TableFile:
         return self.reader.place(row_id - self.offset)
 
     def batch(self, selection: Selection, rows: RowIndex) -> Batch:
-        names = list(self.formats)
-        features = list(zip(selection.columns, selection.forms, strict=True))
-        numeric = [j for j, form in (*features, (selection.weight, "number")) if form == "number"]
-        text: set[int | None] = {j for j, form in features if form != "number"}
-        text |= {selection.target, selection.group, *selection.keep}
-        floats = {n for j, n in enumerate(names) if self.formats[n].plain and j not in text}
-        frame, rows, notes = self.reader.read(row_numbers(rows), floats, selection.empty_rows)
-        batch = Batch([], rows + self.offset, place=self.place)
-        series = {column.name: column for column in frame}
-        columns = {j: require_scalar(series[names[j]]) for j in (*numeric, *text) if j is not None}
+        frame, rows, notes = self.reader.read(
+            row_numbers(rows), self._floats(selection), selection.empty_rows
+        )
+        batch = Batch([], rows + self.offset, notes={n: n for n in notes}, place=self.place)
+        converter = Converter(batch, selection, self.options, self.names, self.profiles)
+        series = {column.name: column for column in frame.get_columns()}
 
-        numbers, words = self._numbers({j: columns[j] for j in numeric if j is not None}, batch)
-        batch.notes = {note: note for note in (*notes, *words[:NOTED_WORDS])}
-        markers = {"string": self.options.markers, "verbatim": ()}
-        batch.cells = [
-            numbers[j] if form == "number" else as_levels(columns[j], markers[form])
-            for j, form in features
-        ]
+        def column(position: int) -> pl.Series:
+            return _require_scalar(series[self.names[position]])
+
+        batch.cells = converter.cells([column(j) for j in selection.columns])
         if selection.target is not None:
-            batch.labels = as_levels(columns[selection.target])
+            batch.labels = as_labels(column(selection.target), trim=True)
         if selection.weight is not None:
-            batch.weights = numbers[selection.weight]
+            batch.weights = converter.weights(column(selection.weight), selection.weight)
         if selection.group is not None:
-            column = columns[selection.group]
-            typed = not (is_text(column.dtype) or self.options.missing)
-            groups = column_of(column) if typed else as_levels(column, self.options.markers)
-            batch.groups = group_keys(groups, batch.ids)
+            batch.groups = group_keys(converter.groups(column(selection.group)), batch.ids)
         if selection.keep:
-            kept = pl.DataFrame([as_text(columns[j]) for j in selection.keep])
-            batch.kept = kept.select(pl.all().str.strip_chars(WHITESPACE).replace("", None))
+            batch.kept = pl.DataFrame([_as_text(column(j)) for j in selection.keep])
         return batch
 
-    def _numbers(
-        self, columns: dict[int, pl.Series], batch: Batch
-    ) -> tuple[dict[int, Array], list[str]]:
-        numbers, notes, alike = {}, [], defaultdict(list)
-        for j, column in columns.items():
-            if column.dtype == pl.Float64 and not self.options.missing:
-                numbers[j] = column.to_numpy()
-            else:
-                alike[self.formats[column.name], column.dtype].append(j)
-        for (fmt, _), positions in alike.items():
-            chosen = [columns[j] for j in positions]
-            values, words = parse_columns(chosen, fmt, self.options.missing, batch)
-            numbers.update(zip(positions, values, strict=True))
-            notes += words
-        return numbers, notes
+    def _floats(self, selection: Selection) -> set[str]:
+        """Name the columns that the reader may parse as floats at once."""
+        text = {selection.target, selection.group, *selection.keep}
+        for k, (j, form) in enumerate(zip(selection.columns, selection.forms, strict=True)):
+            if form != "number" or selection.format(k).decimal == ",":
+                text.add(j)
+        columns = enumerate(zip(self.names, self.profiles, strict=True))
+        return {name for j, (name, profile) in columns if profile.format.plain and j not in text}
+
+
+def _require_scalar(column: pl.Series) -> pl.Series:
+    """Refuse a column of lists, structs or bytes."""
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+        name, dtype = column.name, column.dtype
+        raise InputError(f"Column {name!r} holds {dtype}. Leave it out with `ignore=`.")
+    return column
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """Write a column to keep as trimmed strings, whatever its dtype."""
+    if is_text(column.dtype) or column.dtype.is_integer() or column.dtype.is_decimal():
+        return column.cast(pl.String).str.strip_chars(WHITESPACE).replace("", None)
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    coded = verbatim(column)
+    return pl.Series(column.name, [None, *coded.levels], pl.String).gather(coded.codes)
 
 
 class FileSource(Source):
@@ -127,6 +122,7 @@ class FileSource(Source):
         if not paths:
             raise InputError("Name a file to read.")
         self.paths, options = [os.fspath(path) for path in paths], options or ReadOptions()
+        self.options = options
         self.progress: Callable[[int], object] = lambda rows: None
         self.files: list[TableFile] = []
         first = open_reader(self.paths[0], options, expected)
@@ -134,9 +130,9 @@ class FileSource(Source):
         for number, path in enumerate(self.paths):
             reader = _renamed(open_reader(path, options, first.names), first) if number else first
             found, notes = _profile(reader, options, _PROFILE_BYTES // min(len(paths), 10))
-            profiles.append([found[name] for name in first.names])
-            formats = {name: found[name].format for name in first.names}
-            self.files.append(TableFile(reader, formats, options, number * PART_IDS))
+            profiles.append(tuple(found[name] for name in first.names))
+            offset = number * PART_IDS
+            self.files.append(TableFile(reader, first.names, profiles[-1], options, offset))
             for note in (*reader.notes, *notes):
                 noted_in[note].append(reader.store.name)
         self.name = first.store.name + (f" and {plural(number, 'more file')}" if number else "")
@@ -146,10 +142,14 @@ class FileSource(Source):
             for note, files in noted_in.items()
         )
         self.rows = sum(each.rows for file in self.files for each in file.reader.ranges)
-        self._contents = [reduce(add, column).content for column in zip(*profiles, strict=True)]
+        self._profiles = [reduce(add, column) for column in zip(*profiles, strict=True)]
 
     def contents(self) -> list[Content]:
-        return self._contents
+        return [profile.content for profile in self._profiles]
+
+    def formats(self) -> dict[str, ColumnFormat]:
+        columns = zip(self.names, self._profiles, strict=True)
+        return {name: profile.learned(self.options, from_file=True) for name, profile in columns}
 
     def parts(self, selection: Selection) -> Iterator[Callable[[], Batch]]:
         def read(file: TableFile, rows: slice) -> Batch:
@@ -190,9 +190,9 @@ class FileSource(Source):
         batches = list(in_parallel(lambda part: part[0].batch(selection, part[1]), parts))
         kept = [batch.kept for batch in batches if batch.kept is not None]
         notes = dict([note for batch in batches for note in batch.notes.items()][:10])
-        return replace(
-            joined(batches), kept=pl.concat(kept) if kept else None, notes=notes, place=self._place
-        )
+        whole = replace(joined(batches), kept=pl.concat(kept) if kept else None, notes=notes)
+        unreadable = reduce(add, (batch.unreadable for batch in batches))
+        return replace(whole, place=self._place, unreadable=unreadable)
 
 
 def _renamed(other: Reader, first: Reader) -> Reader:
@@ -231,8 +231,9 @@ def _profile(
     findings: dict[str, Callable[[ColumnProfile], object]] = {
         "The decimal mark is a comma": lambda p: p.format.decimal == "," and not p.format.is_date,
         "Unless `decimal=` says otherwise, 1.234 is a decimal": lambda p: p.point_assumed,
-        "Dates count as days since 1970": lambda p: p.format.is_date,
-        "The unit after each number is left out": lambda p: p.format.unit,
+        "Dates count as days since 1970": lambda p: p.content == "date",
+        "Times and durations count in days": lambda p: p.content == "time",
+        "The unit of each number is left out": lambda p: p.format.unit,
     }
     notes = [
         f"{finding} in {listing(names, 4)}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,11 +14,20 @@ from bayesrule.data.batch import Coded, RowIndex, as_label, factorize
 if TYPE_CHECKING:
     import polars as pl
 
+_LIBRARIES = ("pandas", "polars", "pyarrow", "scipy", "dask")
+
 
 def library_of(data: object) -> str:
     """Name the package that defines the type of `data` or a base of it, without importing any."""
-    for kind in type(data).__mro__:
-        if (package := kind.__module__.partition(".")[0]) in ("pandas", "polars", "scipy", "dask"):
+    return _library(type(data))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=64)
+def _library(own: type) -> str:
+    for kind in own.__mro__:
+        if kind.__module__.startswith("dask.array"):
+            break  # It is read as any other array is.
+        if (package := kind.__module__.partition(".")[0]) in _LIBRARIES:
             return package
     return ""
 
@@ -28,7 +38,9 @@ def column_of(values: Any) -> Array | Coded:
     if library == "polars":
         return _polars_column(values)
     if library == "pandas":
-        if values.dtype.kind == "M":
+        if values.dtype.kind == "M" and values.dtype.name.startswith("date32"):
+            values = values.array.__arrow_array__().to_numpy()
+        elif values.dtype.kind == "M":
             values = values.to_numpy("datetime64[us]")
         elif isinstance(values.dtype, np.dtype):
             values = values.to_numpy()
@@ -52,7 +64,8 @@ def _polars_column(series: pl.Series) -> Array | Coded:
 
     series = to_days(series).cast(pl.Float64) if series.dtype.is_temporal() else series
     if series.dtype.is_numeric():
-        return (series.cast(pl.Float64) if series.dtype.is_decimal() else series).to_numpy()
+        wide = series.dtype.is_decimal() or series.dtype in (pl.Int128, pl.UInt128)
+        return (series.cast(pl.Float64) if wide else series).to_numpy()
     if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return factorize(np.fromiter(series.to_list(), object, len(series)))
     # With categories of its own, the codes run from 0 and nothing outlives the batch.
@@ -72,7 +85,16 @@ def as_codes(column: Array | Coded) -> Coded:
 
 def as_vector(values: Any, rows: int, what: str) -> Any:
     """Check the length of labels, weights or groups that were passed apart from the table."""
-    if library_of(values) not in ("pandas", "polars"):
+    library = library_of(values)
+    if library == "pyarrow":
+        import polars as pl
+
+        values = pl.Series(values)
+    elif library == "pandas" and not hasattr(values, "iloc"):  # An index or an extension array.
+        import pandas as pd
+
+        values = pd.Series(values)
+    elif library not in ("pandas", "polars"):
         mixed = isinstance(values, list | tuple) and len(set(map(type, values))) > 1
         values = np.asarray(values, dtype=object if mixed else None)
     if values.shape != (rows,):

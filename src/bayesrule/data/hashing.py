@@ -1,6 +1,6 @@
 """64-bit hashes of a column's values, the same in every batch, process and kind of source.
 
-Values with the same label text hash alike. A text that is the usual way to write a number hashes
+Values with the same spelling hash alike. A text that is the usual way to write a number hashes
 as that number, so that a column of numbers never has to be written out.
 """
 
@@ -13,14 +13,16 @@ import numpy as np
 
 from bayesrule.base.chance import splitmix64
 from bayesrule.base.names import label_text
+from bayesrule.base.spelling import float_text, respelled
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Coded, factorize
+from bayesrule.data.levels import exact_column
 
 _WHOLE, _FRACTION, _TEXT, _ROW_ID = range(252, 256)
 """Streams of `splitmix64`, far from those that draw folds and samples."""
 
 _WIDTH = 32  # The bytes of a text that is hashed in NumPy. A longer one is digested to this.
-_INTEGER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _NUMERAL_BYTES = np.isin(np.arange(256), list(b"0123456789.+-einf\0"))
 
 
@@ -29,12 +31,15 @@ def column_hashes(column: Array | Coded) -> Array:
     if isinstance(column, Coded):
         if len(column.levels) > len(column):
             column = column.compact()
-        hashes = np.maximum(_text_hashes([label_text(level) for level in column.levels]), 1)
+        texts = [respelled(label_text(level)) for level in column.levels]
+        hashes = np.maximum(_text_hashes(texts), 1)
         return np.append(np.uint64(0), hashes).take(column.codes)
     if column.dtype.kind in "iu":
         return np.asarray(np.maximum(splitmix64(column, _WHOLE), 1))
     if column.dtype.kind != "f":
-        return column_hashes(factorize(column))
+        return column_hashes(
+            exact_column(column) if column.dtype.kind != "b" else factorize(column)
+        )
     if column.dtype == np.float32:  # Its 0.1 is the float64 0.1, as in its label text.
         coded = factorize(column)
         column = np.array([np.nan, *coded.levels]).take(coded.codes)
@@ -49,9 +54,15 @@ def group_keys(column: Array | Coded, ids: Array) -> Array:
     return keys
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _float_hashes(values: Array) -> Array:
     values = values.astype(float, copy=False)
     whole = (values == np.rint(values)) & (np.abs(values) < 2**63)
+    widened = ~whole & (np.abs(values.astype(np.float32) - values) < 1e-10 * np.abs(values))
+    if widened.any():  # They may be spelled as the float32 that they were.
+        distinct, inverse = np.unique(values[widened], return_inverse=True)
+        values = values.copy()
+        values[widened] = np.array([float(float_text(x)) for x in distinct.tolist()])[inverse]
     hashes = splitmix64(values.view(np.uint64), _FRACTION)
     hashes[whole] = splitmix64(values[whole].astype(np.int64), _WHOLE)
     return hashes
@@ -71,8 +82,8 @@ def _text_hashes(texts: Sequence[str]) -> Array:
     hashes[plain] = splitmix64(padded[plain].astype(np.int64), _WHOLE)
     integers, floats = {}, {}
     for k in np.flatnonzero(~plain & _NUMERAL_BYTES[characters].all(axis=1)).tolist():
-        if (match := _INTEGER.fullmatch(texts[k])) and -(2**63) <= int(match[1]) < 2**64:
-            integers[k] = int(match[1]) % 2**64
+        if _INTEGER.fullmatch(texts[k]) and -(2**63) <= int(texts[k]) < 2**64:
+            integers[k] = int(texts[k]) % 2**64
         else:
             with suppress(ValueError):
                 if repr(float(texts[k])) == texts[k]:

@@ -6,8 +6,8 @@ import hashlib
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property, partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,13 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.names import label_text, listing
 from bayesrule.base.threads import blocks, thread_count
 from bayesrule.base.types import Array
-from bayesrule.data.batch import Batch, CellBlock, Coded, RowIndex, Sparse, row_numbers
-from bayesrule.data.columns import as_numbers, is_date, profile_columns
+from bayesrule.data.batch import Batch, CellBlock, RowIndex, Sparse, row_numbers
+from bayesrule.data.columns import NUMBERS, ColumnProfile, profile_columns
+from bayesrule.data.conversion import Converter
+from bayesrule.data.formats import ColumnFormat
 from bayesrule.data.frames import as_codes, column_of, library_of, rows_of
 from bayesrule.data.hashing import group_keys
+from bayesrule.data.levels import as_labels, marker_numbers, without_markers
 from bayesrule.data.sampling import sample_rows
 from bayesrule.data.source import Content, Selection, Source
 
@@ -35,11 +38,30 @@ class MemorySource(Source):
     groups: Any = None
 
     @abstractmethod
-    def column(self, position: int, rows: RowIndex) -> Array | Coded: ...
+    def column(self, position: int, rows: RowIndex) -> Any:
+        """Return some rows of a column, as the series or array that the table has."""
+
+    @abstractmethod
+    def profile(self) -> list[ColumnProfile]:
+        """Infer the type and format of each column."""
 
     @abstractmethod
     def block(self, selection: Selection, rows: RowIndex) -> CellBlock | None:
         """Return the selected cells as one matrix, or None if each column must be converted."""
+
+    @cached_property
+    def _profiles(self) -> list[ColumnProfile]:
+        return self.profile()
+
+    def contents(self) -> list[Content]:
+        return [profile.content for profile in self._profiles]
+
+    def formats(self) -> dict[str, ColumnFormat]:
+        numbers = NUMBERS.learned(self.options, from_file=False)
+        return {
+            name: numbers if profile is NUMBERS else profile.learned(self.options, from_file=False)
+            for name, profile in zip(self.names, self._profiles, strict=True)
+        }
 
     def batch_rows(self, selection: Selection) -> int:
         """A wide table gets more cells in a batch, or the work for each column would dominate."""
@@ -52,25 +74,26 @@ class MemorySource(Source):
 
     def batch(self, selection: Selection, rows: RowIndex) -> Batch:
         batch = self.empty_batch(rows)
-        if (block := self.block(selection, rows)) is None:
-            block = [self.column(position, rows) for position in selection.columns]
-            for j, (column, form) in enumerate(zip(block, selection.forms, strict=True)):
-                if form == "number" and isinstance(column, Coded):
-                    block[j] = as_numbers(column, self.names[selection.columns[j]], batch)
+        converter = Converter(batch, selection, self.options, self.names, None, self.named)
+        block = None if selection.by_column else self.block(selection, rows)
+        if block is not None and converter.missing:
+            block = _without_markers(block, converter.missing)
+        if block is None:
+            block = converter.cells([self.column(j, rows) for j in selection.columns])
         batch.cells = block
         if (labels := self._role(selection.target, self.labels, rows)) is not None:
-            batch.labels = as_codes(labels)
+            batch.labels = as_labels(labels)
         if (weights := self._role(selection.weight, self.weights, rows)) is not None:
-            batch.weights = as_numbers(weights, "weight", batch)
+            batch.weights = converter.weights(weights, selection.weight)
         if (groups := self._role(selection.group, self.groups, rows)) is not None:
-            batch.groups = group_keys(groups, batch.ids)
+            batch.groups = group_keys(converter.groups(groups), batch.ids)
         return batch
 
-    def _role(self, position: int | None, vector: Any, rows: RowIndex) -> Array | Coded | None:
-        """Read the column at `position`, or else the vector that was passed in its place."""
+    def _role(self, position: int | None, vector: Any, rows: RowIndex) -> Any:
+        """Take the column at `position`, or else the vector that was passed in its place."""
         if position is not None:
             return self.column(position, rows)
-        return None if vector is None else column_of(rows_of(vector, rows))
+        return None if vector is None else rows_of(vector, rows)
 
     def parts(self, selection: Selection) -> list[Callable[[], Batch]]:
         slices = blocks(self.rows, self.batch_rows(selection)) or [slice(0, 0)]
@@ -85,13 +108,27 @@ class MemorySource(Source):
         """A table of few distinct rows has no digest, since it may well come twice by chance."""
         rows, width = np.arange(0, self.rows, self.rows // 64 + 1), len(self.names)
         chosen = tuple(range(width)[:: width // 30 + 1])
-        batch = self.batch(Selection(chosen, tuple("string" for _ in chosen)), rows)
-        block = batch.cells
-        columns = block if isinstance(block, list) else batch.numbers(range(len(chosen))).T
-        cells = [c.tolist() for c in (*columns, *([batch.target] if self.labelled else []))]
+        # The cells are digested as the table holds them, so that no reading option changes it.
+        block = self.block(Selection(chosen, tuple("string" for _ in chosen)), rows)
+        if block is None:
+            cells = [column_of(self.column(j, rows)).tolist() for j in chosen]
+        else:
+            cells = Batch(block, rows).numbers(range(len(chosen))).T.tolist()
+        if self.labelled:
+            cells.append(as_codes(column_of(rows_of(self.labels, rows))).tolist())
         if len(set(map(repr, zip(*cells, strict=True)))) < 20:
             return []
         return [hashlib.sha256(repr((self.rows, cells)).encode()).hexdigest()[:32]]
+
+
+def _without_markers(block: Any, markers: tuple[str, ...]) -> CellBlock | None:
+    """Return None where the cells that a sparse matrix leaves out are the missing ones."""
+    if not isinstance(block, Sparse):
+        return without_markers(block, markers)
+    if 0 in marker_numbers(markers):
+        return None
+    own = Sparse.of(block.matrix())
+    return own._replace(values=without_markers(own.values, markers))
 
 
 @cache
@@ -112,10 +149,18 @@ class MatrixSource(MemorySource):
     def contents(self) -> list[Content]:
         if self.matrix.dtype.kind in "fiub":
             return ["number"] * len(self.names)
-        return [p.content for p in profile_columns(list(self.matrix.T), trust_strings=True)]
+        return super().contents()
 
-    def column(self, position: int, rows: RowIndex) -> Array | Coded:
-        return column_of(self.matrix[rows, position])
+    def formats(self) -> dict[str, ColumnFormat]:
+        if self.matrix.dtype.kind == "b":  # A matrix of booleans is read as 0 and 1.
+            return dict.fromkeys(self.names, ColumnFormat(("number",)))
+        return {} if self.matrix.dtype.kind in "fiu" else super().formats()
+
+    def profile(self) -> list[ColumnProfile]:
+        return profile_columns(list(self.matrix.T), self.options, trust_strings=True)
+
+    def column(self, position: int, rows: RowIndex) -> Any:
+        return self.matrix[rows, position]
 
     def block(self, selection: Selection, rows: RowIndex) -> CellBlock | None:
         if self.matrix.dtype.kind not in "fiub":
@@ -167,9 +212,9 @@ class FrameSource(MemorySource):
         self.frame = frame
         self.rows = len(frame)
         self._pandas = library_of(frame) == "pandas"
-        self.names = tuple(
-            map(label_text, frame.columns.tolist() if self._pandas else frame.columns)
-        )
+        written = frame.columns.tolist() if self._pandas else frame.columns
+        self.names = tuple(map(label_text, written))
+        self.numbered = all(isinstance(name, int) for name in written)
         if len(set(self.names)) < len(self.names):
             twice = [name for name, count in Counter(self.names).items() if count > 1]
             raise InputError(f"Several columns are named {listing(twice)}. Rename them.")
@@ -179,36 +224,62 @@ class FrameSource(MemorySource):
     def _is_numeric(self, dtype: Any) -> bool:
         if self._pandas:
             return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
-        return bool(dtype.is_float() or dtype.is_integer())
+        return bool(dtype.is_float() or dtype.is_integer()) and "128" not in type(dtype).__name__
 
     @cached_property
     def _series(self) -> list[Any]:
         return [s for _, s in self.frame.items()] if self._pandas else self.frame.get_columns()
 
-    def contents(self) -> list[Content]:
-        return self._contents
+    def profile(self) -> list[ColumnProfile]:
+        others = [j for j, plain in enumerate(self._plain_numbers()) if not plain]
+        columns = [self._series[j] for j in others]
+        found = profile_columns(columns, self.options, trust_strings=True)
+        profiles = dict(zip(others, found, strict=True))
+        return [profiles.get(j, NUMBERS) for j in range(len(self.names))]
 
-    @cached_property
-    def _contents(self) -> list[Content]:
-        others = [self._series[j] for j, numeric in enumerate(self._numeric) if not numeric]
-        profiles = iter(profile_columns(others, trust_strings=True))
-        return ["number" if numeric else next(profiles).content for numeric in self._numeric]
-
-    def dates(self) -> tuple[str, ...]:
-        return tuple(compress(self.names, map(is_date, self._types)))
+    def _plain_numbers(self) -> list[bool]:
+        """Find the numeric columns that are no long codes, from a few rows of all at once."""
+        plain = np.array(self._numeric, bool)
+        whole = [j for j in np.flatnonzero(plain).tolist() if "nt64" in str(self._types[j])]
+        if whole:
+            some = self._numbers(whole, np.arange(0, self.rows, self.rows // 64 + 1))
+            plain[whole] = ~(some >= 2**53).any(axis=0)
+        return list(plain)
 
     def batch_rows(self, selection: Selection) -> int:
         return max(super().batch_rows(selection), sizes.BATCH_CELLS // 2048)
 
-    def column(self, position: int, rows: RowIndex) -> Array | Coded:
-        return column_of(rows_of(self._series[position], rows))
+    def column(self, position: int, rows: RowIndex) -> Any:
+        return rows_of(self._series[position], rows)
+
+    def batch(self, selection: Selection, rows: RowIndex) -> Batch:
+        if selection.temporal or self._has_rounded_codes(selection):
+            selection = replace(selection, by_column=True)
+        return super().batch(selection, rows)
+
+    def _has_rounded_codes(self, selection: Selection) -> bool:
+        """Whether a matrix would hold whole levels as floats, which have too few digits."""
+        if "string" not in selection.forms or not self._numeric[selection.columns[0]]:
+            return False
+        if str(self._types[selection.columns[0]]).lower() == "uint64":
+            return True
+        if self._pandas:
+            return False
+        chosen = (self._series[j] for j in selection.columns if self._types[j].is_integer())
+        return any(series.has_nulls() for series in chosen)
 
     def block(self, selection: Selection, rows: RowIndex) -> CellBlock | None:
         chosen = list(selection.columns)
         alike = "string" not in selection.forms or len({self._types[j] for j in chosen}) == 1
         if not (chosen and alike and all(self._numeric[j] for j in chosen)):
             return None
+        return _kernel_typed(self._numbers(chosen, rows))
+
+    def _numbers(self, chosen: list[int], rows: RowIndex) -> Array:
         block = rows_of(self.frame, rows)
         if chosen != list(range(len(self.names))):
-            block = block.iloc[:, chosen] if self._pandas else block[:, chosen]
-        return _kernel_typed(block.to_numpy())
+            if self._pandas:
+                block = block.iloc[:, chosen]
+            else:  # Selecting would take a name such as ^a$ for a regular expression.
+                block = type(block)(list(map(block.get_columns().__getitem__, chosen)))
+        return np.asarray(block.to_numpy())

@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
-from bayesrule.data.dates import parse_dates, parse_iso_dates, to_days
+from bayesrule.data.dates import TIME, parse_dates, parse_iso_dates, to_days
+from bayesrule.data.levels import without_markers
 from bayesrule.data.options import DATE_ORDERS, MISSING_NUMBER, WHITESPACE, NumberFormat
 
 _CURRENCY = "[$€£¥₹₩₽]"
 _UNIT = r"[0-9] ?([^-+0-9\s.,:()%$€£¥₹₩₽][^0-9\s,:()]{0,7})$"
+_LIMIT = r"^(?:[<>]=?|[≤≥≦≧]) ?"
+_LONG = r"^[0-9]{16,}$"
 _MULTIPLIERS = ("k", "K", "M", "B", "千", "万", "亿")
 _POINT_OR_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
@@ -42,16 +46,19 @@ def parse_numbers(
     else:
         parsed = to_days(cells) if cells.dtype.is_temporal() else cells
     values = (parsed if parsed.dtype == pl.Float64 else parsed.cast(pl.Float64)).to_numpy()
-    if missing:
-        markers = pl.Series(missing).cast(pl.Float64, strict=False).to_numpy()
-        values = np.where(np.isin(values, markers), np.nan, values)
-    return values, words
+    return without_markers(values, missing), words
 
 
 def _parse_plain(cells: pl.Series, fmt: NumberFormat) -> pl.Series:
     """Parse the cells that need no regular expression, and leave the others null."""
     if fmt.is_date:
         return parse_iso_dates(cells)
+    if fmt.is_boolean:
+        cells = (
+            cells.str.strip_chars(WHITESPACE)
+            .str.to_lowercase()
+            .replace(["false", "true"], ["0", "1"])
+        )
     if "," in fmt.decimal:
         cells = cells.set(cells.str.contains(".", literal=True).fill_null(False), None)
     if fmt.decimal == ",":
@@ -76,6 +83,14 @@ def _parse_formatted(cells: pl.Series, fmt: NumberFormat, where: Callable[[int],
         for cell in distinct.filter(first != second).head(1):
             raise InputError(f"{where((cells == cell).arg_true()[0])}: {cell!r} may have {choice}.")
         chosen = first.fill_null(second)
+    if fmt.unit:
+        is_currency = pl.Series([fmt.unit]).str.contains(f"^{_CURRENCY}$")[0]
+        units = distinct.str.extract(f"({_CURRENCY})" if is_currency else _UNIT)
+        for k in ((units != fmt.unit) & (chosen.is_null() | is_currency)).arg_true().head(1):
+            raise InputError(
+                f"{where((cells == distinct[k]).arg_true()[0])}: {distinct[k]!r} is in "
+                f"{units[k]!r}, but the column was learned in {fmt.unit!r}. Convert the numbers."
+            )
     return cells.replace_strict(distinct, chosen, return_dtype=pl.Float64)
 
 
@@ -89,7 +104,8 @@ def _parse_decimals(cells: pl.Series) -> pl.DataFrame:
     """Return each cell's value if the decimal mark is a `point`, and if it is a `comma`."""
     text = pl.col("text")
     signed = (
-        text.str.replace(rf"^([-+(]?) ?{_CURRENCY} ?| ?{_CURRENCY}$", "${1}")
+        text.str.replace(_LIMIT, "")
+        .str.replace(rf"^([-+(]?) ?{_CURRENCY} ?| ?{_CURRENCY}$", "${1}")
         .str.replace(r"^\(([0-9.,].*)\)$|^([0-9.,].*)-$", "-${1}${2}")
         .str.replace(r"^([^eE]*?) ?%$", "${1}e-2")
     )
@@ -104,8 +120,24 @@ def _parse_decimals(cells: pl.Series) -> pl.DataFrame:
         fitting = text.str.contains(shape) & ~text.str.contains(lakhs)
         return pl.when(fitting).then(digits).cast(pl.Float64, strict=False)
 
-    frame = pl.DataFrame({"text": _normalised(cells)}).select(signed)
-    return frame.select(point=value(".", ", '’"), comma=value(",", ". '’"))
+    written = _normalised(cells)
+    frame = pl.DataFrame({"text": written}).select(signed)
+    frame = frame.select(point=value(".", ", '’"), comma=value(",", ". '’"))
+    if len(rows := written.str.contains("^[<>][^=]").arg_true()):
+        signs = [-1 if cell[0] == "<" else 1 for cell in written[rows]]
+        beyond = (pl.Series(map(_beyond, own[rows], signs), dtype=pl.Float64) for own in frame)
+        frame = pl.DataFrame(
+            [own.scatter(rows, new) for own, new in zip(frame, beyond, strict=True)]
+        )
+    return frame
+
+
+def _beyond(limit: float | None, sign: int) -> float | None:
+    """Return the value of a censored cell: half a unit of the limit's last decimal beyond it."""
+    if limit is None or not np.isfinite(limit):
+        return limit
+    exact = Decimal(repr(limit)).normalize()
+    return float(exact + sign * Decimal(5).scaleb(min(int(exact.as_tuple().exponent), 0) - 1))
 
 
 def _candidates(cells: pl.Series) -> pl.DataFrame:
@@ -161,6 +193,11 @@ def count_cell_types(
         found = _parse_decimals(bare.to_series())
         counts = counts.with_columns(counts[s.name].scatter(rows, s) for s in found)
 
+    currency = pl.when(present & number).then(cell.str.extract(f"({_CURRENCY})"))
+    sole = pl.when(currency.drop_nulls().n_unique().over("column") == 1).then(currency)
+    if counts["cell"].str.contains(_CURRENCY).any():
+        counts = counts.with_columns(unit=pl.coalesce(pl.col("unit").max().over("column"), sole))
+
     plain = pl.col("raw").str.strip_chars_start(" ").cast(pl.Float64, strict=False)
     types = {
         "present": present,
@@ -171,6 +208,14 @@ def count_cell_types(
         "point or thousands": present & (point.abs() < comma.abs()),
         "day-first": day & ~month,
         "month-first": month & ~day,
+        "either mark": present & (point != comma),
+        "either order": pl.col(DATE_ORDERS[0]) != pl.col(DATE_ORDERS[1]),
+        "time": present & day & cell.str.contains(TIME),
+        "boolean": cell.str.contains("^(?i:true|false)$"),
+        "censored": present & number & cell.str.contains("^[<>≤≥≦≧＜＞]"),
+        "long": present & cell.str.contains(_LONG) & (point >= 2.0**53),
+        "exponent": present & cell.str.contains("^[0-9]+[eE][0-9]+$"),
+        "odd exponent": present & cell.str.contains("^(?:0|[0-9]{2,})[eE][0-9]+$"),
         "not plain": plain.is_null(),
     }
     counts = counts.select(

@@ -16,12 +16,32 @@ _WORD = re.compile(
     r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\S*?[^\W\d_][^\s\u3040-\u9fff]*"
 )
 _ID_NAME = re.compile(
-    r"(?i:^|.*[\W_])(?i:id|no\.?|index|key)|.*[a-z]I[dD]|.*(编号|序号|学号|工号|单号)"
+    r"(?i:^|.*[\W_])(?i:id|no\.?|key)|(?i:((row|record|sample|case)[\W_]?)?index)"
+    r"|.*[a-z]I[dD]|.*(编号|序号|学号|工号|单号)"
 )
+_MEASUREMENT_NAME = re.compile(
+    r"(?i:(?<![a-z])(rank(ing)?|percentile|score|dose|age|year)s?(?![a-z]))"
+    r"|[a-z](Rank|Score|Dose|Age|Year)|名次|排名|分数|剂量|年龄|年份"
+)
+"""Nothing but its name tells a ranking, or a sweep in steps of one, from a row counter."""
+_STORED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_NAMELESS = re.compile(r"column_\d+|Unnamed: \d+|")
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
 _LEAST_ROWS = 15
-_EPOCH = 1e9
-"""Seconds since 1970 are past this."""
-_EXAMINED_ROWS = 5000
+_EPOCH = 1e9, 2.2e9
+"""The seconds since 1970 of the years 2001 to 2039."""
+_LEAST_DENSITY = 0.6
+"""The share of its numbers that a counter still has when some rows were set aside."""
+
+
+def is_stored_index(name: str) -> bool:
+    """Whether this is the name under which a Parquet file or Arrow table keeps a frame's index."""
+    return _STORED_INDEX.fullmatch(name) is not None
+
+
+def is_nameless(name: str) -> bool:
+    """Whether a reader made this name up for an empty cell of the header."""
+    return _NAMELESS.fullmatch(name) is not None
 
 
 def named_like_id(name: str) -> bool:
@@ -45,33 +65,74 @@ def string_kind(column: Coded, share: float) -> Kind:
     return "ignore" if unique else "categorical"
 
 
+def is_written_index(column: Array) -> bool:
+    """Whether a nameless first column is a frame's index: whole numbers that all differ."""
+    return bool((column == np.rint(column)).all() and len(np.unique(column)) == len(column) > 1)
+
+
 @np.errstate(invalid="ignore", over="ignore")
 def row_counters(
-    sample: Batch, columns: Sequence[int], names: Sequence[str], dates: Array
+    sample: Batch, columns: Sequence[int], names: Sequence[str], dates: Array, rows: int
 ) -> list[int]:
-    """Find the numeric columns that only number the rows, and so leak the order of the file."""
+    """Find the numeric columns that only number the `rows`, and so leak the order of the file."""
     if len(sample) < _LEAST_ROWS or not columns:
         return []
     head = sample.take(slice(0, min(len(sample), 100))).numbers(columns).astype(float)
-    whole = (head == np.rint(head)).all(axis=0) & ~dates
-    times = dates | (head[0] > _EPOCH)
-    varied = np.count_nonzero(np.diff(head, axis=0), axis=0) >= 0.9 * (len(head) - 1)
-    suspects = np.flatnonzero(varied & (times | whole))
-    if not len(suspects):
-        return []
-    step = len(sample) // _EXAMINED_ROWS + 1
-    values = sample.numbers(np.take(columns, suspects))[::step].T.astype(float)
-    rows, ordered, steps = values.shape[1], np.sort(values, axis=1), np.diff(values, axis=1)
-    distinct = 1 + np.count_nonzero(np.diff(ordered, axis=1) > 0, axis=1)
-    span = ordered[:, -1] - ordered[:, 0]
-    line = np.linspace(values[:, 0], values[:, -1], rows).T
-    even = np.abs(values - line).max(axis=1) < 0.05 * span
-    rising = even & ((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
+    whole = np.count_nonzero(np.abs(head - np.rint(head)) > 0, axis=0) == 0
+    varied = (np.abs(np.diff(head, axis=0)) > 0).mean(axis=0) >= 0.7
+    # Neighbouring rows of one class, between which a count that restarts by class rises by one.
+    within = (np.diff(sample.target.codes) == 0) & (np.diff(sample.ids) == 1)
+    found = []
+    for k in np.flatnonzero(varied & (whole | dates | _is_epoch(head[0]))).tolist():
+        values, name = sample.numbers([columns[k]])[:, 0].astype(float), names[columns[k]]
+        clock = (dates[k] or _is_epoch(values[:1]).all()) and _is_clock(values)
+        if clock or (whole[k] and not dates[k] and _is_counter(values, name, within, rows)):
+            found.append(columns[k])
+    return found
+
+
+def _is_epoch(values: Array) -> Array:
+    """Find the numbers that may be timestamps, in seconds or in thousandths or millionths."""
+    seconds = values[:, None] / [1, 1e3, 1e6]
+    found: Array = ((seconds > _EPOCH[0]) & (seconds < _EPOCH[1])).any(axis=1)
+    return found
+
+
+def _is_clock(times: Array) -> bool:
+    """Whether dates or timestamps move steadily with the row, as the time of writing it does."""
+    steps, line = np.diff(times), np.linspace(times[0], times[-1], len(times))
+    even = np.abs(times - line).max() < 0.05 * np.ptp(times)
+    return bool(even and ((steps > 0).all() or (steps < 0).all()))
+
+
+def _is_counter(values: Array, name: str, within: Array, rows: int) -> bool:
+    """Whether whole numbers are named like an id, or count the rows in any order."""
+    present = values[~np.isnan(values)]
+    distinct = len(np.unique(present))
+    if named_like_id(name) and distinct > 0.9 * len(present):
+        return True
+    if _MEASUREMENT_NAME.search(name) or (present != np.rint(present)).any():
+        return False
+    steps = np.diff(values)
     # A count that starts again with each class. One that cycles, like the hour, is data.
-    within = np.diff(sample.target.codes[::step]) == 0
-    restarting = (steps == step)[:, within].all(axis=1) & (within.mean() > 0.8)
-    # By the birthday problem, so many random values in so short a range would have collided.
-    too_distinct = (distinct == rows) & (rows**2 > 20 * span) & whole[suspects]
-    named = [named_like_id(names[columns[j]]) for j in suspects.tolist()]
-    found = rising | restarting | too_distinct | (named & (distinct > 0.9 * rows))
-    return [columns[j] for j in suspects[found]]
+    if within.mean() > 0.8 and not (np.abs(steps[within] - 1) > 0).any():
+        return True
+    dense = _LEAST_DENSITY * (np.ptp(present) + 1) <= rows * len(present) / len(values)
+    return distinct == len(present) and bool(dense or (np.abs(steps) == 1).mean() > 0.9)
+
+
+def implausible_target(labels: Coded, nameless: bool) -> str:
+    """Say why a column is unlikely to hold classes, or return nothing if it may."""
+    counts = labels.counts()
+    filled, used = int(counts.sum()), np.flatnonzero(counts)
+    if nameless and 2 * filled < len(labels):
+        return "has no name and is mostly empty"
+    texts = [label_text(labels.levels[k]) for k in used[:: len(used) // 200 + 1].tolist()]
+    numbers = [text for text in texts if _NUMBER.fullmatch(text)]
+    if len(numbers) > 0.9 * len(texts):
+        fractions = 2 * sum(not text.lstrip("+-").isdecimal() for text in numbers) > len(numbers)
+        if len(used) > max(filled / 2, 4) or (fractions and len(used) > 20):
+            return f"has {len(used):,} different numbers in {filled:,} rows, like a measurement"
+    if filled >= _LEAST_ROWS and len(used) > 0.9 * filled:
+        return f"has {len(used):,} different values in {filled:,} rows, like an id"
+    return ""

@@ -10,9 +10,18 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, label_text, listing
+from bayesrule.base.spelling import respelled
 from bayesrule.data.batch import Batch
+from bayesrule.data.formats import ColumnFormat, ColumnType
 from bayesrule.data.memory import SparseSource
-from bayesrule.data.recognition import row_counters, string_kind
+from bayesrule.data.recognition import (
+    implausible_target,
+    is_nameless,
+    is_stored_index,
+    is_written_index,
+    row_counters,
+    string_kind,
+)
 from bayesrule.data.schema import KINDS, Kind, Schema
 from bayesrule.data.source import Selection, Source
 
@@ -51,7 +60,7 @@ class Roles:
         weight_at, group_at = (None if c is None else source.position(c) for c in (weight, group))
         target_at = None
         if not source.labelled:
-            target_at = len(kinds) - 1 if target is None else source.position(target)
+            target_at = _last_column(source) if target is None else source.position(target)
             if target_at in (weight_at, group_at):
                 name, role = (
                     source.names[target_at],
@@ -78,7 +87,15 @@ class Roles:
         target, weight, group = (None if j is None else source.names[j] for j in roles)
         columns = without_target(source.names), without_target(self.kinds)
         schema = Schema(
-            *columns, source.named, target, at, weight, self.exact_labels, source.dates(), group
+            *columns,
+            source.named,
+            target,
+            at,
+            weight,
+            self.exact_labels,
+            self._formats(),
+            group,
+            source.options.missing,
         )
         if not schema.used:
             raise InputError(
@@ -87,6 +104,34 @@ class Roles:
         used = schema.used if at is None else tuple(j + (j >= at) for j in schema.used)
         selection = replace(schema.own_selection, columns=used, empty_rows=False)
         return schema, replace(selection, target=at, weight=self.weight, group=self.group)
+
+    def _formats(self) -> dict[str, ColumnFormat]:
+        """Return the formats of the columns that are used, with what their kinds make of them."""
+        found, formats = self.source.formats(), {}
+        for j, name in enumerate(self.source.names if found else ()):
+            own, kind = found[name], self.kinds[j]
+            if kind == "ignore" or j == self.target:
+                continue
+            if kind in ("categorical", "text"):
+                formats[name] = ColumnFormat(own.types, missing=own.missing)
+            elif own.types[0] in ("string", "boolean"):  # The user says that they are numbers.
+                types: tuple[ColumnType, ...] = ("number", "date", "time")
+                formats[name] = ColumnFormat(types, own.decimal, own.date_order, own.unit)
+            else:
+                formats[name] = ColumnFormat(own.types, own.decimal, own.date_order, own.unit)
+        return formats
+
+    def require_plausible_target(self, sample: Batch) -> None:
+        """Refuse a target that the user did not choose, and that is unlikely to hold classes."""
+        source = self.source
+        if self.target is None:
+            return
+        name = source.names[self.target]
+        if cause := implausible_target(sample.target, source.named and is_nameless(name)):
+            raise InputError(
+                f"The last column of {source.name}, {name!r}, {cause}. Which column holds the "
+                f"classes? Name it with `target=`. The columns are {listing(source.names)}."
+            )
 
     def recognised(self, sample: Batch, selection: Selection, numbers: bool) -> Roles:
         """Recognise prose and ids among the strings, and with `numbers` row counters too."""
@@ -100,11 +145,22 @@ class Roles:
             others, contents = [k for k in free if k not in found], source.contents()
             dates = np.array([contents[columns[k]] == "date" for k in others], bool)
             names = [source.names[j] for j in columns]
-            found |= dict.fromkeys(row_counters(sample, others, names, dates), "ignore")
+            counters = row_counters(sample, others, names, dates, max(source.rows, len(sample)))
+            nameless = others[:1] == [0] == list(columns[:1]) and is_nameless(names[0])
+            if nameless and source.named and is_written_index(sample.numbers([0])[:, 0]):
+                counters.append(0)
+            found |= dict.fromkeys(counters, "ignore")
+        found |= {k: "ignore" for k in free if is_stored_index(source.names[columns[k]])}
         if list(found.values()).count("ignore") == len(columns):
             return self  # With nothing else to learn from, they are meant.
         chosen = {columns[k]: kind for k, kind in found.items()}
         return replace(self, kinds=[chosen.get(j, kind) for j, kind in enumerate(self.kinds)])
+
+
+def _last_column(source: Source) -> int:
+    """Return the default target. A frame's index, which Parquet stores last, is not it."""
+    last = len(source.names) - 1
+    return next((j for j in range(last, 0, -1) if not is_stored_index(source.names[j])), 0)
 
 
 def _kind_named(name: str) -> Kind:
@@ -121,6 +177,16 @@ def _default_kinds(source: Source, given: object, number: Kind, sparse_counts: b
     return ["categorical" if content == "string" else number for content in source.contents()]
 
 
+def respelled_guesses(p: Any) -> Any:
+    """Return `p` with its levels spelled as those of a column are."""
+    if not isinstance(p, Mapping):
+        return p
+    return {
+        key if isinstance(own, Mapping) else respelled(label_text(key)): respelled_guesses(own)
+        for key, own in p.items()
+    }
+
+
 def check_guesses(p: Mapping[Any, Any], schema: Schema, sample: Batch) -> None:
     """Refuse a p for a column, or for a level of the sample, that does not exist."""
     columns = schema.by_kind.get("categorical", ())
@@ -134,7 +200,7 @@ def check_guesses(p: Mapping[Any, Any], schema: Schema, sample: Batch) -> None:
             raise InputError(
                 f"`p=` names {key!r}, which is no categorical column: {listing(levels)}."
             )
-        if unknown := [level for level in named if label_text(level) not in known]:
+        if unknown := [n for n in named if respelled(label_text(n)) not in known]:
             raise InputError(
                 f"`p=` names {listing(unknown)}. The levels are {listing(sorted(known))}."
             )

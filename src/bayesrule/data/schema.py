@@ -10,6 +10,8 @@ from typing import Literal, TypeAlias, get_args
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import find, listing, matches
 from bayesrule.base.value import Value, require
+from bayesrule.data.formats import ColumnFormat
+from bayesrule.data.options import ReadOptions
 from bayesrule.data.source import Form, Selection, Source
 
 Kind: TypeAlias = Literal[
@@ -39,6 +41,7 @@ class Schema(Value, frozen=True):
     named: whether the names were the table's own. If not, columns are matched by position.
     target_at: where the target stood among the columns.
     weight, group: the ignored columns that held the rows' weights and groups.
+    formats: how the columns were read, by name. missing: the markers that the user gave.
     A batch holds the columns that are not ignored, and the models number them from 0.
     """
 
@@ -49,13 +52,15 @@ class Schema(Value, frozen=True):
     target_at: int | None = None
     weight: str | None = None
     exact_labels: bool = False
-    dates: tuple[str, ...] = ()
+    formats: dict[str, ColumnFormat] = {}  # noqa: RUF012 - msgspec copies it.
     group: str | None = None
+    missing: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         require(len(self.names) == len(self.kinds), "Columns and kinds")
         require(self.weight is None or self.weight in self.names, "Columns and weights")
         require(self.group is None or self.group in self.names, "Columns and groups")
+        require(all(own.types for own in self.formats.values()), "Columns and types")
 
     @cached_property
     def _distinct(self) -> set[Kind]:
@@ -107,16 +112,25 @@ class Schema(Value, frozen=True):
         kinds = self.used_kinds if len(self.by_kind) > 1 else self.used_kinds[:1]
         forms: tuple[Form, ...] = tuple("string" if k in _STRINGS else "number" for k in kinds)
         forms = forms if len(kinds) > 1 else forms * len(self.used)
-        return Selection(self.used, forms, sparse=sparse, empty_rows=True)
+        names = enumerate(self.used_names if self.formats else ())
+        formats = {k: self.formats[name] for k, name in names if name in self.formats}
+        temporal = any(
+            forms[k] == "number" and own.types[0] in ("date", "time") for k, own in formats.items()
+        )
+        selection = Selection(self.used, forms, sparse=sparse, empty_rows=True)
+        return replace(selection, formats=formats, missing=self.missing, temporal=temporal)
+
+    def reading(self, given: ReadOptions) -> ReadOptions:
+        """Return the options with which to open a table: those `given`, or else the fit's."""
+        unsaid = given.missing is None and self.missing is not None
+        return replace(given, missing=self.missing) if unsaid else given
 
     def selection(self, source: Source, keep: Sequence[str] = ()) -> Selection:
         """Return the selection that reads cases to decide from `source`."""
         same = source.names is self.names or source.names == self.names
-        if same and not (keep or source.named):
+        if same and not keep:
             return self.own_selection
         columns = self.used if same else self._locate(source, self.used)
-        if source.named and (self.dates or source.dates()):
-            self._check_dates(source, columns)
         kept = tuple(dict.fromkeys(map(source.position, keep)))
         return replace(self.own_selection, columns=columns, keep=kept)
 
@@ -138,23 +152,17 @@ class Schema(Value, frozen=True):
                 raise InputError(
                     f"There is no column of classes in {source.name}. Give the labels."
                 )
-        return replace(
-            self.selection(source), target=target, weight=weight, group=group, empty_rows=False
-        )
-
-    def _check_dates(self, source: Source, columns: Sequence[int]) -> None:
-        """Refuse a column that was dates and is now numbers, or the reverse."""
-        contents = source.contents()
-        for name, kind, j in zip(self.used_names, self.used_kinds, columns, strict=True):
-            then, now = ("dates", "plain numbers") if name in self.dates else ("numbers", "dates")
-            if kind not in _STRINGS and contents[j] == ("number" if name in self.dates else "date"):
-                raise InputError(
-                    f"The model learned {name!r} as {then}, but {source.name} has {now} there. A "
-                    "spreadsheet's serial dates do that: format the column as dates in both tables."
-                )
+        selection = replace(self.selection(source), target=target, weight=weight, group=group)
+        # A prediction matches levels loosely, but counts add only under one spelling.
+        respelled = any(selection.format(k).respells_numbers for k in self.strings)
+        return replace(selection, empty_rows=False, by_column=respelled)
 
     def _by_name(self, source: Source) -> bool:
-        return source.named and (self.named or set(self.used_names) <= set(source.names))
+        if self.named or not source.named:
+            return source.named
+        # As in scikit-learn, integers do not name the columns of a model of an array.
+        positional = source.numbered and len(source.names) == len(self.names)
+        return not positional and set(self.used_names) <= set(source.names)
 
     def _locate(self, source: Source, positions: Sequence[int]) -> tuple[int, ...]:
         if not self._by_name(source):

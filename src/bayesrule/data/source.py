@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -16,13 +16,15 @@ from bayesrule.base.names import find, matches
 from bayesrule.base.threads import in_parallel
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
+from bayesrule.data.formats import UNRECORDED, ColumnFormat
+from bayesrule.data.options import INFERRED, ReadOptions
 
 Result = TypeVar("Result")
 
 Form: TypeAlias = Literal["number", "string", "verbatim"]
 """How to read a column. In a file, `verbatim` keeps words such as NA that mean 'missing'."""
 
-Content: TypeAlias = Literal["number", "date", "string"]
+Content: TypeAlias = Literal["number", "date", "time", "string"]
 
 PART_IDS = 2**40
 """A row's id is its number in its file or partition, plus this times the number of that part."""
@@ -35,6 +37,9 @@ class Selection:
     `sparse` says that sparse rows will stay sparse, so that a batch may hold many.
     `empty_rows` says that a file's row of bare separators is a case with every cell missing.
     `group` is the column that says which rows depend on each other, such as a subject's id.
+    `formats`, by position in the batch, and `missing` say how a model's fit read its table.
+    `temporal` says that some of those formats are dates or times, and so refuse plain numbers.
+    `by_column` says that even a matrix of numbers must be converted one column at a time.
     """
 
     columns: tuple[int, ...]
@@ -45,6 +50,13 @@ class Selection:
     sparse: bool = False
     empty_rows: bool = False
     group: int | None = None
+    formats: Mapping[int, ColumnFormat] | None = None
+    missing: tuple[str, ...] | None = None
+    temporal: bool = False
+    by_column: bool = False
+
+    def format(self, column: int) -> ColumnFormat:
+        return self.formats.get(column, UNRECORDED) if self.formats else UNRECORDED
 
 
 class Source(ABC):
@@ -57,10 +69,17 @@ class Source(ABC):
     notes: tuple[str, ...] = ()
     labelled: bool = False
     """Whether the labels came apart from the table, as scikit-learn passes them."""
+    numbered: bool = False
+    """Whether the names are integers, which pandas gives to the columns of an array."""
+    options: ReadOptions = INFERRED
 
     @abstractmethod
     def contents(self) -> list[Content]:
         """Return the inferred type of each column."""
+
+    @abstractmethod
+    def formats(self) -> dict[str, ColumnFormat]:
+        """Return how each column is written. Those of an array of numbers are left out."""
 
     @abstractmethod
     def sample(self, selection: Selection, rows: int) -> tuple[Batch, bool]:
@@ -73,10 +92,6 @@ class Source(ABC):
     @abstractmethod
     def fingerprints(self) -> list[str]:
         """Return digests that tell when the same data comes again."""
-
-    def dates(self) -> tuple[str, ...]:
-        columns = zip(self.names, self.contents(), strict=True) if self.named else ()
-        return tuple(name for name, content in columns if content == "date")
 
     def map(self, work: Callable[[Batch], Result], selection: Selection) -> Iterator[Result]:
         """Apply `work` to every batch, on several threads, in order."""

@@ -5,19 +5,20 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.data.frames import as_vector, library_of
 from bayesrule.data.memory import FrameSource, MatrixSource, MemorySource, SparseSource
+from bayesrule.data.options import INFERRED, ReadOptions
 from bayesrule.data.source import Source
 
-if TYPE_CHECKING:
-    from bayesrule.data.options import ReadOptions
-
-_PATH = re.compile(r"(?i).*\.(csv|tsv|txt|data?|gz|xlsx|parquet)|-|[./~]\S*/\S*")
+_PATH = re.compile(
+    r"(?i).*\.(csv|tsv|tab|txt|data?|xlsx?|ods|parquet|arff|libsvm|svm|json|jsonl|ndjson"
+    r"|gz|zip|zst|bz2|z?sav|dta|sas7bdat|xpt)|-|[./~]\S*/\S*"
+)
 
 
 def open_source(
@@ -28,7 +29,7 @@ def open_source(
     `expected` are column names that help to recognise a file's header.
     """
     if isinstance(data, np.ndarray):
-        return in_memory(data)
+        return in_memory(data, options=options)
     if isinstance(data, Source):
         return data
     paths = data if isinstance(data, list | tuple) else [data]
@@ -39,8 +40,8 @@ def open_source(
     if library_of(data) == "dask":
         from bayesrule.data.cluster import DaskSource
 
-        return DaskSource(data)
-    return in_memory(data)
+        return DaskSource(data, options or INFERRED)
+    return in_memory(data, options=options)
 
 
 def _is_path(item: Any) -> bool:
@@ -51,10 +52,16 @@ def _is_path(item: Any) -> bool:
 
 
 def in_memory(
-    data: Any, labels: Any = None, weights: Any = None, groups: Any = None
+    data: Any,
+    labels: Any = None,
+    weights: Any = None,
+    groups: Any = None,
+    options: ReadOptions | None = None,
 ) -> MemorySource:
     """Make a source of a table in memory, with any vectors that are passed apart from it."""
     source = _table(data)
+    if options is not None:
+        source.options = options
     if labels is not None:
         source.labels, source.labelled = as_vector(labels, source.rows, "labels"), True
     if weights is not None:
@@ -66,6 +73,12 @@ def in_memory(
 
 def _table(data: Any) -> MemorySource:
     library = "" if type(data) is np.ndarray else library_of(data)
+    if library == "dask":
+        return _table(data.compute())
+    if library == "pyarrow":
+        import polars as pl
+
+        return _table(pl.from_arrow(data, rechunk=False))
     if library in ("pandas", "polars"):
         data = data.collect() if hasattr(type(data), "collect") else data
         return FrameSource(data if len(data.shape) == 2 else data.to_frame())

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesrule.base.types import Array
 from bayesrule.base.value import require
+from bayesrule.data.formats import ColumnFormat
 from bayesrule.data.schema import Schema
 from bayesrule.decision.held_out import HeldOut
 from bayesrule.models import family, fitted, product
@@ -57,6 +58,7 @@ LIVE: dict[type[saved.Saved], type] = {
     saved.BagOfWords: bag_of_words.BagOfWords,
     saved.Stage: stage.Stage,
     saved.Ensemble: learner.Ensemble,
+    saved.ColumnFormat: ColumnFormat,
     saved.Schema: Schema,
     saved.HeldOut: HeldOut,
     saved.Model: fitted.FittedModel,

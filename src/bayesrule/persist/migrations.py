@@ -3,7 +3,8 @@
 They state the old release's constants as literals, so that no change to a default reaches them.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -29,6 +30,8 @@ _BASE_LEARNERS_1: dict[str, Json] = {
     "forest": {"floor": 0.02, "pseudo_count": 0.01, "linear_scale": 4},
     "words": {"pseudo_counts": [0.1, 1, 3, 1, 1], "scales": [1 / 3, 1 / 3, 1 / 6, 4 / 3, 1 / 3]},
 }
+_SPELLED_ALIKE_1 = re.compile(r"(?!(?i:true|false)$|P.*\d)[A-Za-z]([ -~]*[!-~])?|\d+")
+"""Levels that format 2 spells as format 1 did: words in ASCII, and whole numbers."""
 
 
 def _rename(node: Json, **names: str) -> Json:
@@ -46,8 +49,36 @@ def _from_1(model: Json) -> Json:
         learner, names = _ensemble_from_1(learner)
     parts = [_rename(part, groups="scopes", classes="class_count") for part in summary.pop("parts")]
     summary["statistics"] = dict(zip(names, parts, strict=True))
-    schema = model["schema"] | {"group": None}
+    schema = model["schema"] | {"group": None, "missing": None}
+    schema["formats"] = _formats_from_1(schema, schema.pop("dates"), _levels(learner, summary))
     return model | {"schema": schema, "learner": learner, "summary": summary}
+
+
+def _levels(learner: Json, summary: Json) -> Iterator[tuple[int, list[str]]]:
+    """The position and the levels of each discrete column."""
+    for stage in learner.get("stages", ()):
+        yield from zip(stage["discretizer"]["nominal"], stage["discretizer"]["levels"], strict=True)
+    for name, family in learner.get("families", {}).items():
+        if family["type"] in ("categorical", "pairs"):
+            yield from zip(family["columns"], summary["statistics"][name]["levels"], strict=True)
+
+
+def _formats_from_1(
+    schema: Json, dates: list[str], levels: Iterator[tuple[int, list[str]]]
+) -> Json:
+    """Format 1 knew only which named columns were dates or times, and spelled levels by dtype."""
+    blank: Json = {"decimal": "", "date_order": None, "unit": "", "missing": None, "levels": []}
+    used = [c for c in zip(schema["names"], schema["kinds"], strict=True) if c[1] != "ignore"]
+    formats = {name: blank | {"types": ["date", "time"]} for name, _ in used if name in dates}
+    if not schema["named"]:  # A file without a header, and not an array.
+        numbered = (name for name, _ in used if name.startswith("column_"))
+        formats = {name: blank | {"types": ["number", "date", "time"]} for name in numbered}
+    for position, known in levels:
+        name, kind = used[position]
+        own = [level for level in known if name in dates or not _SPELLED_ALIKE_1.fullmatch(level)]
+        if own and kind == "categorical":
+            formats[name] = blank | {"types": ["string"], "levels": known}
+    return formats
 
 
 def _ensemble_from_1(blend: Json) -> tuple[Json, list[str]]:

@@ -206,6 +206,15 @@ class Ensemble(Saved, tag="ensemble"):
     intercepts: dict[str, float]
 
 
+class ColumnFormat(Saved):
+    types: tuple[Literal["number", "date", "time", "boolean", "string"], ...]
+    decimal: Literal["", ".", ",", ".,"]
+    date_order: Literal["day-first", "month-first"] | None
+    unit: str
+    missing: Names | None
+    levels: Names
+
+
 class Schema(Saved):
     names: Names
     kinds: Names
@@ -214,8 +223,9 @@ class Schema(Saved):
     target_at: int | None
     weight: str | None
     exact_labels: bool
-    dates: Names
+    formats: dict[str, ColumnFormat]
     group: str | None
+    missing: Names | None
 
 
 class HeldOut(Saved):

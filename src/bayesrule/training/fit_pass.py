@@ -11,6 +11,7 @@ from bayesrule.base.chance import HOLD_OUT, uniform
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, Coded
+from bayesrule.data.unreadable import ALL_READABLE, Unreadable
 from bayesrule.models.learner import Learner, Sample
 from bayesrule.stats.summary import Labelled, Summary, sum_of
 from bayesrule.training.labels import Unlabelled, usable
@@ -27,6 +28,7 @@ class PartialFit:
     held: tuple[Batch, ...]
     notes: dict[str, str]
     unlabelled: Unlabelled
+    unreadable: Unreadable = ALL_READABLE
 
     def __add__(self, later: PartialFit) -> PartialFit:
         return PartialFit(
@@ -34,6 +36,7 @@ class PartialFit:
             self.held + later.held,
             dict(islice((self.notes | later.notes | self.notes).items(), MOST_NOTES)),
             self.unlabelled.merge(later.unlabelled),
+            self.unreadable + later.unreadable,
         )
 
 
@@ -74,4 +77,4 @@ class FitPass:
             else:  # Cheaper than a copy of the others.
                 rows = replace(rows, weights=rows.weights_or_ones * ~chosen)
         rest = self.learner.summarize(Labelled.of(rows)) if len(rows) else None
-        return PartialFit(rest, held, rows.notes, unlabelled)
+        return PartialFit(rest, held, rows.notes, unlabelled, rows.unreadable)

@@ -12,6 +12,7 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.names import listing, normalise_name
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, joined
+from bayesrule.data.roles import respelled_guesses
 from bayesrule.data.schema import Schema
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.learner import CannotMerge, Learner
@@ -44,6 +45,7 @@ def update(old: FittedModel, data: TrainingData, scored: bool = True) -> FittedM
 def plan(settings: Settings, data: TrainingData, sample: Batch | None, scored: bool) -> FitPass:
     """The pass that fits a learner whose structure is chosen from `sample`."""
     model = MODELS[settings.model]
+    settings = replace(settings, p=respelled_guesses(settings.p))
     learner = model.plan(settings, data.schema, data.sample_of(sample))
     return _fit_pass(learner, data, sample, scored or model.tuned)
 
@@ -74,6 +76,7 @@ def finalize(
         raise no_rows(data.source)
     summary = structs.replace(summary, rows=summary.rows + data.merged_rows)
     notes = [*data.notes, *result.notes.values(), *result.unlabelled.notes]
+    notes += result.unreadable.notes(data.source.rows)
     notes += label_notes(summary.classes, data.schema.exact_labels)
     return FittedModel(name, data.schema, learner, summary, scores, notes=tuple(notes))
 
@@ -102,4 +105,11 @@ def _column_places(theirs: Schema, ours: Schema) -> Array:
     if differing := [f"{name} ({kind})" for name, kind in sorted(set(a) ^ set(b))]:
         raise CannotMerge(f"they differ in the columns {listing(differing)}. Give the same kinds.")
     position = {column: j for j, column in enumerate(b)}
+    for k, column in enumerate(a if theirs.formats else ()):
+        one, other = ours.own_selection.format(position[column]), theirs.own_selection.format(k)
+        if one.contradicts(other):
+            raise CannotMerge(
+                f"{theirs.used_names[k]!r} holds {one.description} in one and "
+                f"{other.description} in another. Write it alike, or use `update`."
+            )
     return np.array([position[column] for column in a])

@@ -7,7 +7,7 @@ from typing import Any
 
 from bayesrule.base.public import gather, public
 from bayesrule.base.types import FilePath
-from bayesrule.data.options import ReadOptions
+from bayesrule.data.options import ReadOptions, reading_options
 from bayesrule.models.registry import resolve
 from bayesrule.models.settings import DEFAULT_MODEL, Settings
 from bayesrule.persist import file
@@ -16,7 +16,7 @@ from bayesrule.training.model import Model, announce
 from bayesrule.training.training_data import open_labelled, prepare, refuse_repeats
 
 
-@public()
+@public(reading_options)
 def fit(
     data: Any,
     target: Any = None,
@@ -71,22 +71,8 @@ def fit(
         Makes the "neighbors" model count the rows within this distance instead.
     exact_labels : bool, default False
         Keep apart classes that differ only in case or spacing, instead of refusing them.
-    encoding : str, default None
-        A text file's encoding, such as "gbk". Like the options below, it is found if not given.
-    separator : str, default None
-        One character, or "tab", "spaces" or "none".
-    has_header : bool, default None
-        Whether a row names the columns.
-    skip : int, default None
-        The number of lines above the table.
-    decimal : str, default None
-        The decimal mark: "." or ",".
-    dates : str, default None
-        How to read 01/02/2024: "day-first" or "month-first".
-    missing : sequence of str, default None
-        What marks a missing cell, such as "-999".
-    sheet : str, default None
-        A workbook's sheet, by name or by number from 1.
+    encoding, separator, has_header, skip, decimal, dates, missing, sheet
+        As in `bayesrule.fit`.
 
     Returns
     -------
@@ -104,7 +90,7 @@ def fit(
     seen = tuple(source.fingerprints())
     refuse_repeats(seen, "The same file is given twice.")
     fitted = fitting.train(settings, prepare(source, settings, target, ignore, weight))
-    return announce(replace(fitted, seen=seen))
+    return announce(replace(fitted, seen=seen), source.notes)
 
 
 @public()

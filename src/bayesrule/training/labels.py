@@ -1,6 +1,7 @@
 """Checks on the target column, and on how labels and levels are spelled."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from bayesrule.base.errors import plural
 from bayesrule.base.names import label_text, listing, near_duplicates, refuse_near_duplicates
+from bayesrule.base.spelling import respelled
 from bayesrule.base.types import Label
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
@@ -55,10 +57,23 @@ def label_notes(classes: Sequence[Label], exact: bool) -> list[str]:
             f"The target has {len(classes):,} classes that look like measurements. "
             "If another column holds the classes, name it with `target=`."
         ]
-    return [
+    return _same_value_notes(classes) + [
         f"The label {label!r} is kept as a class. If it means 'missing', empty those cells."
         for label in classes
         if label_text(label).casefold() in _COULD_BE_MISSING
+    ]
+
+
+def _same_value_notes(classes: Sequence[Label]) -> list[str]:
+    """Note labels that two programs may have written for one value, such as '1' and '1.0'."""
+    spellings = defaultdict(list)
+    for label in classes:
+        text = respelled(label_text(label))
+        spellings[{"True": "1", "False": "0"}.get(text, text)].append(label)
+    return [
+        f"The labels {listing(twins)} are different classes. If they are one, spell them alike."
+        for twins in spellings.values()
+        if len(twins) > 1
     ]
 
 

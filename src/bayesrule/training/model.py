@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +17,7 @@ from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array, FilePath, Label
 from bayesrule.data.batch import joined
 from bayesrule.data.frames import library_of
+from bayesrule.data.options import INFERRED, ReadOptions, reading_options
 from bayesrule.data.source import Source
 from bayesrule.data.sources import in_memory, open_source
 from bayesrule.decision.given import decide
@@ -28,6 +32,8 @@ from bayesrule.training.training_data import prepare_update, refuse_repeats
 
 if TYPE_CHECKING:
     from bayesrule.network.network import Network
+
+_READING = itemgetter(*vars(INFERRED))
 
 
 class Model:
@@ -68,17 +74,31 @@ class Model:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What the fit found in the data. Each was also a warning."""
+        """How the table was read, and what the fit found in it. The findings were also warnings."""
         return self.fitted.notes
 
-    @public()
-    def predict_proba(self, data: Any) -> Array:
+    @public(reading_options)
+    def predict_proba(
+        self,
+        data: Any,
+        *,
+        encoding: str | None = None,
+        separator: str | None = None,
+        has_header: bool | None = None,
+        skip: int | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        missing: Sequence[str] | None = None,
+        sheet: str | None = None,
+    ) -> Array:
         """The posterior of each class for each row, under the training prior.
 
         Parameters
         ----------
         data : table
             A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
+        encoding, separator, has_header, skip, decimal, dates, missing, sheet
+            As in `bayesrule.fit`.
 
         Returns
         -------
@@ -92,12 +112,14 @@ class Model:
         >>> model.predict_proba({"Color": "Red", "Type": "SUV", "Origin": "Domestic"}).round(3)
         array([[0.667, 0.333]])
         """
+        options = _options(locals())
         if type(data) is not np.ndarray and library_of(data) == "dask":
             like = np.empty((0, len(self.classes)))
-            return data.map_partitions(self.predict_proba, meta=like)  # type: ignore[no-any-return]
-        return prediction.posteriors(self.fitted, self._source(data))
+            each = partial(self.predict_proba, **vars(options))
+            return data.map_partitions(each, meta=like)  # type: ignore[no-any-return]
+        return prediction.posteriors(self.fitted, self._source(data, options))
 
-    @public(decide)
+    @public(decide, reading_options)
     def predict(
         self,
         data: Any,
@@ -108,6 +130,14 @@ class Model:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        has_header: bool | None = None,
+        skip: int | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        missing: Sequence[str] | None = None,
+        sheet: str | None = None,
     ) -> Any:
         """The decision for each row.
 
@@ -117,6 +147,8 @@ class Model:
             A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
         prior, costs, review, recall, confidence, minimax
             As in `bayesrule.decide`.
+        encoding, separator, has_header, skip, decimal, dates, missing, sheet
+            As in `bayesrule.fit`.
 
         Returns
         -------
@@ -130,10 +162,10 @@ class Model:
         >>> model.predict({"Color": "Red", "Type": "SUV", "Origin": "Domestic"})
         array(['No'], dtype=object)
         """
-        decided = self._decide(data, gather(Policy, locals()))
+        decided = self._decide(data, gather(Policy, locals()), _options(locals()))
         return decided.decision if isinstance(decided, Decisions) else decided["decision"]
 
-    @public(decide)
+    @public(decide, reading_options)
     def decide(
         self,
         data: Any,
@@ -144,6 +176,14 @@ class Model:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        has_header: bool | None = None,
+        skip: int | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        missing: Sequence[str] | None = None,
+        sheet: str | None = None,
     ) -> Decisions:
         """The posteriors, decision, risk and note of each row.
 
@@ -153,6 +193,8 @@ class Model:
             A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
         prior, costs, review, recall, confidence, minimax
             As in `bayesrule.decide`.
+        encoding, separator, has_header, skip, decimal, dates, missing, sheet
+            As in `bayesrule.fit`.
 
         Returns
         -------
@@ -167,10 +209,10 @@ class Model:
         >>> model.decide(car, costs={"Yes": 5}).decision
         array(['Yes'], dtype=object)
         """
-        decided: Decisions = self._decide(data, gather(Policy, locals()))
+        decided: Decisions = self._decide(data, gather(Policy, locals()), _options(locals()))
         return decided
 
-    @public(decide)
+    @public(decide, reading_options)
     def rule(
         self,
         data: Any = None,
@@ -181,6 +223,14 @@ class Model:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        has_header: bool | None = None,
+        skip: int | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        missing: Sequence[str] | None = None,
+        sheet: str | None = None,
     ) -> Rule:
         """The decision rule alone.
 
@@ -190,6 +240,8 @@ class Model:
             The rows from which to estimate the prior, if that is asked for.
         prior, costs, review, recall, confidence, minimax
             As in `bayesrule.decide`.
+        encoding, separator, has_header, skip, decimal, dates, missing, sheet
+            As in `bayesrule.fit`.
 
         Returns
         -------
@@ -203,10 +255,10 @@ class Model:
         >>> model.rule(prior={"Yes": "2%"}).prior
         array([0.98, 0.02])
         """
-        source = None if data is None else self._source(data)
+        source = None if data is None else self._source(data, _options(locals()))
         return prediction.find_rule(self.fitted, gather(Policy, locals()), source)
 
-    @public(decide)
+    @public(decide, reading_options)
     def explain(
         self,
         data: Any,
@@ -217,6 +269,14 @@ class Model:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        has_header: bool | None = None,
+        skip: int | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        missing: Sequence[str] | None = None,
+        sheet: str | None = None,
     ) -> Explanation:
         """How each column moves each row from the prior to the posterior.
 
@@ -226,6 +286,8 @@ class Model:
             A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
         prior, costs, review, recall, confidence, minimax
             As in `bayesrule.decide`.
+        encoding, separator, has_header, skip, decimal, dates, missing, sheet
+            As in `bayesrule.fit`.
 
         Returns
         -------
@@ -238,13 +300,26 @@ class Model:
         >>> model.explain("cars.csv").evidence.shape
         (10, 3, 2)
         """
-        source = self._source(data)
+        source = self._source(data, _options(locals()))
         rule = prediction.find_rule(self.fitted, gather(Policy, locals()), source)
         batches = prediction.each_batch(self.fitted, source, lambda batch: batch)
         return explain_batch(self.fitted, joined([batch for _, batch in batches]), rule)
 
-    @public()
-    def update(self, data: Any, labels: Any = None) -> Model:
+    @public(reading_options)
+    def update(
+        self,
+        data: Any,
+        labels: Any = None,
+        *,
+        encoding: str | None = None,
+        separator: str | None = None,
+        has_header: bool | None = None,
+        skip: int | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        missing: Sequence[str] | None = None,
+        sheet: str | None = None,
+    ) -> Model:
         """Learn from more rows.
 
         Parameters
@@ -253,6 +328,8 @@ class Model:
             A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
         labels : vector, default None
             The classes, if the table has no column with the name of the first fit's target.
+        encoding, separator, has_header, skip, decimal, dates, missing, sheet
+            As in `bayesrule.fit`.
 
         Returns
         -------
@@ -266,11 +343,18 @@ class Model:
         >>> model.update({"Color": "Red", "Type": "SUV", "Origin": "Domestic"}, ["Yes"]).counts
         {'No': 5, 'Yes': 6}
         """
-        source = self._source(data) if labels is None else in_memory(data, labels)
+        options = _options(locals())
+        source = (
+            self._source(data, options)
+            if labels is None
+            else in_memory(data, labels, options=options)
+        )
         seen = (*self.fitted.seen, *source.fingerprints())
         refuse_repeats(seen, f"The model has already learned from {source.name}.")
         training_data = prepare_update(source, self.fitted.schema).with_sample()
-        return announce(replace(fitting.update(self.fitted, training_data), seen=seen))
+        return announce(
+            replace(fitting.update(self.fitted, training_data), seen=seen), source.notes
+        )
 
     @public()
     def save(self, path: FilePath) -> None:
@@ -325,26 +409,29 @@ class Model:
         rows = self.fitted.summary.rows
         return {"model": self.name, "rows": rows, "classes": classes, "columns": self.columns}
 
-    def _source(self, data: Any) -> Source:
+    def _source(self, data: Any, options: ReadOptions) -> Source:
         """Rows as a source. A row of a pandas frame is one row, not a column."""
         schema = self.fitted.schema
         if library_of(data) == "pandas" and data.ndim == 1 and schema.used_names[0] in data:
             data = data.to_dict()
-        return open_source(data, None, schema.expected)
+        return open_source(data, schema.reading(options), schema.expected)
 
-    def _decide(self, data: Any, policy: Policy) -> Any:
-        source = self._source(data)
+    def _decide(self, data: Any, policy: Policy, options: ReadOptions) -> Any:
+        source = self._source(data, options)
         rule = prediction.find_rule(self.fitted, policy, source)
         if library_of(data) != "dask":
             return self._apply(rule, source)
-        return data.map_partitions(self._partition, rule, meta=self._partition(data._meta, rule))
+        each = partial(self._partition, rule=rule, options=options)
+        return data.map_partitions(each, meta=each(data._meta))
 
     def _apply(self, rule: Rule, source: Source) -> Decisions:
         parts = prediction.decisions(self.fitted, source, rule)
         return join_decisions([decided for _, decided in parts])
 
-    def _partition(self, rows: Any, rule: Rule) -> Any:
-        columns = self._apply(rule, in_memory(rows)).to_frame().to_dict(as_series=False)
+    def _partition(self, rows: Any, rule: Rule, options: ReadOptions) -> Any:
+        columns = (
+            self._apply(rule, in_memory(rows, options=options)).to_frame().to_dict(as_series=False)
+        )
         frame = type(rows)(columns, index=rows.index)
         return frame.astype({"decision": "string", "note": "string"})
 
@@ -359,8 +446,14 @@ class Model:
         return classes + html_table(("column", "kind"), self.columns.items())
 
 
-def announce(fitted: FittedModel) -> Model:
-    """The model for a user, who is warned of its notes."""
+def _options(values: Mapping[str, Any]) -> ReadOptions:
+    """The reading options among a call's `locals()`. Most calls give none, and take no time."""
+    given = _READING(values)
+    return INFERRED if all(value is None for value in given) else ReadOptions(*given)
+
+
+def announce(fitted: FittedModel, read: Sequence[str] = ()) -> Model:
+    """The model for a user, who is warned of its notes, but not of how its table was `read`."""
     for note in fitted.notes:
         warn(note)
-    return Model(fitted)
+    return Model(replace(fitted, notes=(*read, *fitted.notes)) if read else fitted)

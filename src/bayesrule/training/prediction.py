@@ -11,6 +11,7 @@ from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.memory import MemorySource
 from bayesrule.data.source import Result, Source
+from bayesrule.data.unreadable import ALL_READABLE
 from bayesrule.decision.bayes import by_class
 from bayesrule.decision.policy import Policy, require_choice
 from bayesrule.decision.rule import Decisions, Rule, warn_undecided
@@ -25,6 +26,7 @@ def each_batch(
 ) -> Iterator[tuple[Batch, Result]]:
     """Each batch, without its cells, and the result of `work`. Each note is warned of once."""
     said: set[str] = set()
+    unreadable = ALL_READABLE
     selection = model.schema.selection(source, keep=keep)
     for batch, result in source.map(
         lambda b: (replace(b, cells=[], place=None), work(b)), selection
@@ -33,7 +35,19 @@ def each_batch(
             if subject not in said and len(said) < MOST_NOTES:
                 said.add(subject)
                 warn(note)
+        if batch.unreadable.columns:
+            unreadable += batch.unreadable
+            unreadable.refuse_most(source.rows)
         yield batch, result
+    for note in unreadable.notes(source.rows) if unreadable.columns else ():
+        warn(note)
+
+
+def sampled(model: FittedModel, source: Source, rows: int) -> Batch:
+    """Up to so many rows from across the source."""
+    batch = source.sample(model.schema.selection(source), rows)[0]
+    batch.unreadable.refuse_most(len(batch))
+    return batch
 
 
 def numbered_row(model: FittedModel, source: Source, number: int) -> Batch:
@@ -41,6 +55,8 @@ def numbered_row(model: FittedModel, source: Source, number: int) -> Batch:
     before = 0
     for _, batch in each_batch(model, source, lambda batch: batch):
         if before < number <= before + len(batch):
+            for note in batch.unreadable.notes(source.rows):
+                warn(note)
             return batch.take(slice(number - before - 1, number - before))
         before += len(batch)
     raise InputError(f"There is no row {number}: {source.name} has {plural(before, 'row')}.")
@@ -53,7 +69,8 @@ def posteriors(model: FittedModel, source: Source) -> Array:
         out = np.concatenate([part for _, part in each_batch(model, source, model.posterior)])
     elif source.rows <= model.block_rows:
         batch = source.batch(model.schema.selection(source), slice(0, source.rows))
-        for note in batch.notes.values():
+        unreadable = batch.unreadable.notes(source.rows) if batch.unreadable.columns else ()
+        for note in (*batch.notes.values(), *unreadable):
             warn(note)
         out = model.posterior(batch)
     else:
@@ -76,7 +93,7 @@ def find_rule(model: FittedModel, policy: Policy, source: Source | None) -> Rule
 
     def unlabelled(source: Source) -> Array:
         rows = _ESTIMATE_CELLS // len(model.classes)
-        return model.log_likelihood(source.sample(model.schema.selection(source), rows)[0])
+        return model.log_likelihood(sampled(model, source, rows))
 
     rows = None if source is None else partial(unlabelled, source)
     return policy.rule(model.classes, model.summary.shares, unlabelled=rows, population=held_out)

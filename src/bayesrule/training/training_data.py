@@ -17,6 +17,7 @@ from bayesrule.data.roles import Roles, check_guesses
 from bayesrule.data.schema import CellError, Schema
 from bayesrule.data.source import Result, Selection, Source
 from bayesrule.data.sources import in_memory, open_source
+from bayesrule.data.unreadable import ALL_READABLE
 from bayesrule.models.learner import Sample
 from bayesrule.models.registry import MODELS
 from bayesrule.models.settings import Settings
@@ -62,11 +63,15 @@ class TrainingData:
         except CellError as error:
             raise self.schema.worded(error) from None
 
-    def with_sample(self) -> TrainingData:
+    def with_sample(self, check: Callable[[Batch], None] | None = None) -> TrainingData:
+        """`check` sees the sample with the rows that have no class, and may refuse it."""
         width = 1 if self.selection.sparse else len(self.selection.columns) + 1
         most = min(sizes.SAMPLE_ROWS, max(_SAMPLE_CELLS // width, 500))
         batch, whole = self.source.sample(self.selection, most)
-        rows, unlabelled = usable(batch)
+        if check is not None:
+            check(batch)
+        unreadable = batch.unreadable.notes(len(batch))
+        rows, unlabelled = usable(replace(batch, unreadable=ALL_READABLE))
         if not len(rows):
             raise no_rows(self.source)
         require_few_classes(np.count_nonzero(rows.target.counts()))
@@ -74,7 +79,7 @@ class TrainingData:
             return replace(self, sample=rows)
         # Numbered by position, so that the same rows give the same model from any kind of source.
         numbered = replace(rows, ids=np.arange(len(rows)), notes={}, place=rows.where)
-        notes = (*batch.notes.values(), *unlabelled.notes)
+        notes = (*batch.notes.values(), *unreadable, *unlabelled.notes)
         return replace(self, sample=numbered, whole=True, notes=notes)
 
     def deduplicate(self) -> TrainingData:
@@ -100,7 +105,7 @@ def open_labelled(table: Any, target: Any, weight: Any, options: ReadOptions) ->
     """The table as a source. `target` and `weight` may name columns, or be vectors."""
     labels, weights = (value if np.ndim(value) else None for value in (target, weight))
     if labels is not None or weights is not None:
-        return in_memory(table, labels, weights)
+        return in_memory(table, labels, weights, options=options)
     named = isinstance(target, str) and not target.isdecimal()
     return open_source(table, options, [target] if named else [])
 
@@ -129,7 +134,7 @@ def prepare(
     strings = guessing and "categorical" in data.schema.by_kind
     if not (inspect or strings or model.needs_sample or settings.p is not None):
         return data
-    data = data.with_sample()
+    data = data.with_sample(roles.require_plausible_target if target is None else None)
     if guessing and not data.selection.sparse:
         data = _narrowed(data, roles.recognised(data.sampled, data.selection, numbers=inspect))
     if isinstance(settings.p, Mapping):
