@@ -14,7 +14,7 @@ _DATETIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*")
 _DURATIONS = (
     re.compile(r"(-?)(?:(-?\d+) days?,? \+?)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)"),
     re.compile(r"(-?)(\d+) days?()()()"),
-    re.compile(r"(-?)P(?=.*T)(?:(\d+)D)?T(?=\d)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?"),
+    re.compile(r"(-?)P(?=.)(?:(\d+)D)?(?:T(?=\d)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?"),
 )
 _RESPELLED = re.compile(r"(?!\d+$)[-\dP].*\d.{0,5}|\d days?|(?i:true|false)")
 _LONGEST = 48

@@ -13,6 +13,7 @@ from bayesrule.cli.options import ReadingFlags
 
 if TYPE_CHECKING:
     from bayesrule.data.files import FileSource
+    from bayesrule.data.schema import Schema
 
 _SLOW_ROWS = 100_000
 
@@ -24,21 +25,27 @@ def opened(
     expected: Sequence[str] = (),
     scheduler: str | None = None,
     passes: int = 1,
+    schema: "Schema | None" = None,
 ) -> Iterator["FileSource"]:
-    """`expected`: column names that the user gave. `passes`: how often all rows are read."""
+    """`expected`: column names that the user gave. `passes`: how often all rows are read.
+
+    `schema`: that of the model which will read the files.
+    """
     from bayesrule.data.files import FileSource
 
+    options = reading.settings()
+    if schema is not None:
+        options, expected = schema.reading(options), schema.expected
     with ExitStack() as stack:
         if scheduler:
             from bayesrule.data.cluster import ClusterFiles, connected
 
             stack.enter_context(connected(scheduler))
-            source: FileSource = ClusterFiles(
-                [p.absolute() for p in paths], reading.settings(), expected
-            )
+            source: FileSource = ClusterFiles([p.absolute() for p in paths], options, expected)
         else:
-            source = FileSource(paths, reading.settings(), expected)
-        note([" ".join(source.notes)] if source.notes else [])
+            source = FileSource(paths, options, expected)
+        notes = source.notes if schema is None else schema.notes(source)
+        note([" ".join(notes)] if notes else [])
         if source.rows > _SLOW_ROWS and sys.stderr.isatty():
             from rich.progress import Progress
 

@@ -80,7 +80,7 @@ def predict(
     from bayesrule.training.prediction import decisions, find_rule
 
     fitted = br.load(model).fitted
-    with opened(files, reading, fitted.schema.expected, scheduler) as source:
+    with opened(files, reading, scheduler=scheduler, schema=fitted.schema) as source:
         rule = find_rule(fitted, Policy(**decision.options()), source)
         note(rule.remarks)
         keep = column_names(output.keep, source.names)
@@ -110,7 +110,7 @@ def explain(
 
     fitted = br.load(model).fitted
     if all("=" not in text or Path(text[:250]).is_file() for text in case):
-        with opened([*map(Path, case)], reading, fitted.schema.expected) as source:
+        with opened([*map(Path, case)], reading, schema=fitted.schema) as source:
             rule = find_rule(fitted, Policy(**decision.options()), source)
             most = min(_OVERALL_CELLS // (len(fitted.schema.used) * len(fitted.classes)) + 1, 5000)
             if row is None:
@@ -144,7 +144,7 @@ def update(
     """Add new labelled rows to a model. The output may be the model's own file."""
     protect_inputs(output, files)
     old = br.load(model)
-    with opened(files, reading, old.fitted.schema.expected, scheduler) as source:
+    with opened(files, reading, scheduler=scheduler, schema=old.fitted.schema) as source:
         new = old.update(source)
     _finish(new, output, as_json)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from bayesrule.base.names import label_text
 from bayesrule.base.types import Array, Label
 from bayesrule.data.unreadable import ALL_READABLE, Unreadable
 
@@ -243,9 +244,11 @@ def _concatenate(pieces: Sequence[Any]) -> Any:
         return Sparse.of(vstack([piece.matrix() for piece in pieces], format="csr"))
     if not any(isinstance(piece, Coded) for piece in pieces):
         return np.concatenate(pieces)
-    known: dict[Label, int] = {}
+    known: dict[str, tuple[int, Label]] = {}  # By text, so that 1 and '1' are one level.
     codes = [
-        piece.recoded([known.setdefault(level, len(known) + 1) for level in piece.levels])
+        piece.recoded(
+            [known.setdefault(label_text(n), (len(known) + 1, n))[0] for n in piece.levels]
+        )
         for piece in (p if isinstance(p, Coded) else factorize(p) for p in pieces)
     ]
-    return Coded(np.concatenate(codes), list(known))
+    return Coded(np.concatenate(codes), [level for _, level in known.values()])

@@ -23,7 +23,7 @@ from bayesrule.base.types import FilePath
 from bayesrule.data.batch import Batch, RowIndex, joined, row_numbers
 from bayesrule.data.columns import ColumnProfile, profile_columns
 from bayesrule.data.conversion import Converter, verbatim
-from bayesrule.data.formats import ColumnFormat
+from bayesrule.data.formats import ASSUMED_POINT, ColumnFormat
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.levels import as_labels
 from bayesrule.data.options import WHITESPACE, ReadOptions
@@ -230,7 +230,7 @@ def _profile(
 
     findings: dict[str, Callable[[ColumnProfile], object]] = {
         "The decimal mark is a comma": lambda p: p.format.decimal == "," and not p.format.is_date,
-        "Unless `decimal=` says otherwise, 1.234 is a decimal": lambda p: p.point_assumed,
+        ASSUMED_POINT: lambda p: p.point_assumed,
         "Dates count as days since 1970": lambda p: p.content == "date",
         "Times and durations count in days": lambda p: p.content == "time",
         "The unit of each number is left out": lambda p: p.format.unit,

@@ -8,6 +8,7 @@ ColumnType: TypeAlias = Literal["number", "date", "time", "boolean", "string"]
 """A `time` is a time of day or a duration."""
 
 PLURALS = {"number": "numbers", "date": "dates", "time": "times or durations"}
+ASSUMED_POINT = "Unless `decimal=` says otherwise, 1.234 is a decimal"
 
 
 class ColumnFormat(Value, frozen=True):

@@ -80,13 +80,11 @@ def row_counters(
     head = sample.take(slice(0, min(len(sample), 100))).numbers(columns).astype(float)
     whole = np.count_nonzero(np.abs(head - np.rint(head)) > 0, axis=0) == 0
     varied = (np.abs(np.diff(head, axis=0)) > 0).mean(axis=0) >= 0.7
-    # Neighbouring rows of one class, between which a count that restarts by class rises by one.
-    within = (np.diff(sample.target.codes) == 0) & (np.diff(sample.ids) == 1)
     found = []
     for k in np.flatnonzero(varied & (whole | dates | _is_epoch(head[0]))).tolist():
         values, name = sample.numbers([columns[k]])[:, 0].astype(float), names[columns[k]]
         clock = (dates[k] or _is_epoch(values[:1]).all()) and _is_clock(values)
-        if clock or (whole[k] and not dates[k] and _is_counter(values, name, within, rows)):
+        if clock or (whole[k] and not dates[k] and _is_counter(values, name, sample, rows)):
             found.append(columns[k])
     return found
 
@@ -105,7 +103,7 @@ def _is_clock(times: Array) -> bool:
     return bool(even and ((steps > 0).all() or (steps < 0).all()))
 
 
-def _is_counter(values: Array, name: str, within: Array, rows: int) -> bool:
+def _is_counter(values: Array, name: str, sample: Batch, rows: int) -> bool:
     """Whether whole numbers are named like an id, or count the rows in any order."""
     present = values[~np.isnan(values)]
     distinct = len(np.unique(present))
@@ -113,12 +111,14 @@ def _is_counter(values: Array, name: str, within: Array, rows: int) -> bool:
         return True
     if _MEASUREMENT_NAME.search(name) or (present != np.rint(present)).any():
         return False
-    steps = np.diff(values)
+    steps, apart = np.diff(values), np.diff(sample.ids)
     # A count that starts again with each class. One that cycles, like the hour, is data.
-    if within.mean() > 0.8 and not (np.abs(steps[within] - 1) > 0).any():
+    within = np.diff(sample.target.codes) == 0
+    rising = within.mean() > 0.8 and not (steps[within] <= 0).any()
+    if rising and (steps == apart)[within].mean() > _LEAST_DENSITY:
         return True
     dense = _LEAST_DENSITY * (np.ptp(present) + 1) <= rows * len(present) / len(values)
-    return distinct == len(present) and bool(dense or (np.abs(steps) == 1).mean() > 0.9)
+    return distinct == len(present) and bool(dense or (np.abs(steps) == apart).mean() > 0.9)
 
 
 def implausible_target(labels: Coded, nameless: bool) -> str:

@@ -127,7 +127,7 @@ class Roles:
         if self.target is None:
             return
         name = source.names[self.target]
-        if cause := implausible_target(sample.target, source.named and is_nameless(name)):
+        if cause := implausible_target(sample.target, is_nameless(name)):
             raise InputError(
                 f"The last column of {source.name}, {name!r}, {cause}. Which column holds the "
                 f"classes? Name it with `target=`. The columns are {listing(source.names)}."

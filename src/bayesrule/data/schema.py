@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias, get_args
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import find, listing, matches
 from bayesrule.base.value import Value, require
-from bayesrule.data.formats import ColumnFormat
+from bayesrule.data.formats import ASSUMED_POINT, ColumnFormat
 from bayesrule.data.options import ReadOptions
 from bayesrule.data.source import Form, Selection, Source
 
@@ -124,6 +124,11 @@ class Schema(Value, frozen=True):
         """Return the options with which to open a table: those `given`, or else the fit's."""
         unsaid = given.missing is None and self.missing is not None
         return replace(given, missing=self.missing) if unsaid else given
+
+    def notes(self, source: Source) -> list[str]:
+        """Return the source's notes, without an assumption that the model makes needless."""
+        knows_mark = any(own.decimal for own in self.formats.values())
+        return [note for note in source.notes if not (knows_mark and ASSUMED_POINT in note)]
 
     def selection(self, source: Source, keep: Sequence[str] = ()) -> Selection:
         """Return the selection that reads cases to decide from `source`."""

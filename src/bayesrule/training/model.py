@@ -352,9 +352,8 @@ class Model:
         seen = (*self.fitted.seen, *source.fingerprints())
         refuse_repeats(seen, f"The model has already learned from {source.name}.")
         training_data = prepare_update(source, self.fitted.schema).with_sample()
-        return announce(
-            replace(fitting.update(self.fitted, training_data), seen=seen), source.notes
-        )
+        fitted = replace(fitting.update(self.fitted, training_data), seen=seen)
+        return announce(fitted, fitted.schema.notes(source))
 
     @public()
     def save(self, path: FilePath) -> None:
