@@ -65,6 +65,6 @@ def test_the_index_of_a_frame_is_no_feature_and_no_target(rows, tmp_path):
 )
 def test_an_unlikely_default_target_gets_a_question(text, tmp_path):
     (tmp_path / "t.csv").write_text(text)
-    with pytest.raises(br.InputError, match="The last column .* `target=`"):
+    with pytest.raises(br.InputError, match=r"The last column .* `target=`"):
         br.fit(tmp_path / "t.csv")
     assert br.fit(tmp_path / "t.csv", text.split("\n")[0].replace("\t", ",").count(",") + 1).classes

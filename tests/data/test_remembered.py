@@ -98,7 +98,7 @@ def test_the_date_order(learn, ask):
     model = learn(*(f"0{day}/02/2024" for day in (1, 5, 9)), "13/02/2024")
     assert ask(model, "06/02/2024") == pytest.approx([AT_TWO_AND_A_HALF])
     assert ask(model, date(2024, 2, 6)) == pytest.approx([AT_TWO_AND_A_HALF])
-    with pytest.raises(br.InputError, match="'x': '02/.* learned them day-first"):
+    with pytest.raises(br.InputError, match=r"'x': '02/.* learned them day-first"):
         ask(model, "02/06/2024", "02/20/2024")
     assert ask(model, "02/06/2024", dates="month-first") == pytest.approx([AT_TWO_AND_A_HALF])
 

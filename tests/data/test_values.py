@@ -162,6 +162,7 @@ def test_labels_in_any_container(labels):
 @pytest.mark.parametrize("names", [list(np.array(["a", "b"])), ["^a$", "*"]])
 def test_odd_column_names(names, tmp_path, run):
     frame = pd.DataFrame(X, columns=pd.Index(names, dtype=object)).assign(y=Y)
+    frame[names[1]] = "same"
     frame.to_csv("t.csv", index=False)
     frame.to_parquet("t.parquet")
     for table in frame, pl.from_pandas(frame), "t.csv", "t.parquet":

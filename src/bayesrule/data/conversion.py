@@ -16,7 +16,7 @@ from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.columns import TYPE_OF_KIND, ColumnProfile, profile_columns
 from bayesrule.data.dtypes import dtype_kind, native
 from bayesrule.data.formats import PLURALS, UNRECORDED, ColumnFormat
-from bayesrule.data.frames import as_codes, column_of
+from bayesrule.data.frames import as_codes, column_of, literal_name
 from bayesrule.data.levels import as_labels, as_levels, exact_column, without_markers
 from bayesrule.data.options import MISSING, NumberFormat, ReadOptions
 from bayesrule.data.source import Selection
@@ -58,16 +58,18 @@ class Converter:
 
     def cells(self, columns: Sequence[Any]) -> list[Array | Coded]:
         """Convert the selected columns, which are series or arrays."""
-        selection, numeric = self.selection, {}
+        selection, numeric, unmarked = self.selection, {}, not self.missing
         cells: list[Any] = list(columns)
         for k, form in enumerate(selection.forms):
             learned = selection.format(k)
             if form == "number":
-                numeric[k] = columns[k], selection.columns[k], learned
+                ready = type(cells[k]) is np.ndarray and cells[k].dtype.kind in "fiu"
+                if not (ready and unmarked and "number" in learned.types):
+                    numeric[k] = columns[k], selection.columns[k], learned
             elif form == "string":
                 cells[k] = as_levels(exact_column(columns[k]), self.markers(learned), learned)
             else:
-                cells[k] = verbatim(columns[k])
+                cells[k] = _verbatim(columns[k])
         for k, values in self._numbers(numeric).items():
             cells[k] = values
         return cells
@@ -87,7 +89,7 @@ class Converter:
             name, column = "weight" if j is None else self.names[j], native(given)
             kind = dtype_kind(column)
             if kind == "O" and self.profiles is not None:
-                strings[k] = column.cast(str)
+                strings[k] = column.cast(str).alias(literal_name(name))
                 continue
             values = column_of(column)
             if isinstance(values, Coded):
@@ -190,10 +192,10 @@ class Converter:
             )
 
     def _where(self, name: str, row: int) -> str:
-        return f"{self.batch.where(row)}, column {name!r}"
+        return f"{self.batch.where(row)}, column {name.removesuffix(chr(0))!r}"
 
 
-def verbatim(column: Any) -> Coded:
+def _verbatim(column: Any) -> Coded:
     """Code a column as trimmed text, in which no word means 'missing'."""
     coded = as_labels(column, trim=True)
     return coded.renamed([n if isinstance(n, str) else label_text(n) for n in coded.levels])
@@ -210,5 +212,7 @@ def _split(column: Coded, name: str) -> tuple[Array, pl.Series | None]:
         return numbers.astype(float).take(column.codes), None
     import polars as pl
 
-    levels = pl.Series(name, [None, *(v if isinstance(v, str) else None for v in column.levels)])
+    levels = pl.Series(
+        literal_name(name), [None, *(v if isinstance(v, str) else None for v in column.levels)]
+    )
     return numbers.astype(float).take(column.codes), levels.gather(column.codes)

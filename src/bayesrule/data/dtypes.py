@@ -12,7 +12,6 @@ import numpy as np
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
 from bayesrule.data.batch import as_label
-from bayesrule.data.frames import library_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -29,28 +28,30 @@ def native(column: Any) -> Any:
     dtype = column.dtype
     if not hasattr(dtype, "kind"):
         return _native_polars(column)
+    if isinstance(dtype, np.dtype):
+        if dtype.kind == "O":
+            found = _native_objects(getattr(column, "values", column))
+            return column if found is None else found
+        return np.asarray(column) if dtype.kind in "Mm" else column
     if dtype.kind in "fiubUS" or dtype.name in ("str", "string", "category"):
         return column
-    if library_of(column) == "pandas":
-        if dtype.name.startswith("period"):
-            return column.array.to_timestamp().to_numpy()
-        if isinstance(dtype, np.dtype) and dtype.kind in "Mm":
-            return column.to_numpy()
-        if dtype.kind in "Mm":
-            unit = f"{dtype.kind}8[us]"
-            if hasattr(dtype, "pyarrow_dtype"):
-                return column.array.__arrow_array__().to_numpy().astype(unit)
-            return np.asarray(column.array, dtype=unit)
-    found = _native_objects(np.asarray(column)) if dtype.kind == "O" else None
+    if dtype.name.startswith("period"):
+        return column.array.to_timestamp().to_numpy()
+    if dtype.kind in "Mm":
+        unit = f"{dtype.kind}8[us]"
+        if hasattr(dtype, "pyarrow_dtype"):
+            return column.array.__arrow_array__().to_numpy().astype(unit)
+        return np.asarray(column.array, dtype=unit)
+    found = _native_objects(np.asarray(column))
     return column if found is None else found
 
 
 def _native_objects(cells: Array) -> Array | None:
     """Convert Python objects, if all that are not missing have one of the types in `_OBJECTS`."""
     first = next((cell for cell in cells if as_label(cell) is not None), None)
-    kind = next((kind for kind in _OBJECTS if isinstance(first, kind)), None)
-    if kind is None:
+    if not isinstance(first, tuple(_OBJECTS)):
         return None
+    kind = next(kind for kind in _OBJECTS if isinstance(first, kind))
     present = [None if as_label(cell) is None else cell for cell in cells]
     if not all(cell is None or isinstance(cell, kind) for cell in present):
         return None
@@ -69,6 +70,8 @@ def _native_polars(series: pl.Series) -> Any:
     import polars as pl
 
     dtype = series.dtype
+    if type(dtype) in (pl.String, pl.Float64, pl.Boolean):
+        return series
     if dtype.is_temporal():
         return (series.cast(pl.Duration("ns")) if dtype == pl.Time else series).to_numpy()
     if dtype.is_decimal():

@@ -22,12 +22,13 @@ from bayesrule.base.threads import blocks, in_parallel
 from bayesrule.base.types import FilePath
 from bayesrule.data.batch import Batch, RowIndex, joined, row_numbers
 from bayesrule.data.columns import ColumnProfile, profile_columns
-from bayesrule.data.conversion import Converter, verbatim
+from bayesrule.data.conversion import Converter
+from bayesrule.data.dtypes import native
 from bayesrule.data.formats import ASSUMED_POINT, ColumnFormat
+from bayesrule.data.frames import literal_name
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.levels import as_labels
 from bayesrule.data.options import WHITESPACE, ReadOptions
-from bayesrule.data.parsing import is_text
 from bayesrule.data.readers.formats import open_reader
 from bayesrule.data.readers.reader import Reader
 from bayesrule.data.sampling import sample_ranges, sample_rows
@@ -66,7 +67,7 @@ class TableFile:
         series = {column.name: column for column in frame.get_columns()}
 
         def column(position: int) -> pl.Series:
-            return _require_scalar(series[self.names[position]])
+            return _require_scalar(series[literal_name(self.names[position])])
 
         batch.cells = converter.cells([column(j) for j in selection.columns])
         if selection.target is not None:
@@ -76,7 +77,7 @@ class TableFile:
         if selection.group is not None:
             batch.groups = group_keys(converter.groups(column(selection.group)), batch.ids)
         if selection.keep:
-            batch.kept = pl.DataFrame([_as_text(column(j)) for j in selection.keep])
+            batch.kept = pl.DataFrame({self.names[j]: _as_text(column(j)) for j in selection.keep})
         return batch
 
     def _floats(self, selection: Selection) -> set[str]:
@@ -86,7 +87,7 @@ class TableFile:
             if form != "number" or selection.format(k).decimal == ",":
                 text.add(j)
         columns = enumerate(zip(self.names, self.profiles, strict=True))
-        return {name for j, (name, profile) in columns if profile.format.plain and j not in text}
+        return {literal_name(n) for j, (n, own) in columns if own.format.plain and j not in text}
 
 
 def _require_scalar(column: pl.Series) -> pl.Series:
@@ -99,12 +100,12 @@ def _require_scalar(column: pl.Series) -> pl.Series:
 
 def _as_text(column: pl.Series) -> pl.Series:
     """Write a column to keep as trimmed strings, whatever its dtype."""
-    if is_text(column.dtype) or column.dtype.is_integer() or column.dtype.is_decimal():
-        return column.cast(pl.String).str.strip_chars(WHITESPACE).replace("", None)
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    coded = verbatim(column)
-    return pl.Series(column.name, [None, *coded.levels], pl.String).gather(coded.codes)
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
+    typed = pl.Series(native(column)) if isinstance(column.dtype, pl.BaseExtension) else column
+    return typed.cast(pl.String).str.strip_chars(WHITESPACE).replace("", None)
 
 
 class FileSource(Source):
@@ -132,7 +133,9 @@ class FileSource(Source):
             found, notes = _profile(reader, options, _PROFILE_BYTES // min(len(paths), 10))
             profiles.append(tuple(found[name] for name in first.names))
             offset = number * PART_IDS
-            self.files.append(TableFile(reader, first.names, profiles[-1], options, offset))
+            self.files.append(
+                TableFile(_literal(reader), first.names, profiles[-1], options, offset)
+            )
             for note in (*reader.notes, *notes):
                 noted_in[note].append(reader.store.name)
         self.name = first.store.name + (f" and {plural(number, 'more file')}" if number else "")
@@ -215,6 +218,11 @@ def _renamed(other: Reader, first: Reader) -> Reader:
     return replace(other, names=tuple(new.get(own, own) for own in other.names))
 
 
+def _literal(reader: Reader) -> Reader:
+    names = tuple(map(literal_name, reader.names))
+    return reader if names == reader.names else replace(reader, names=names)
+
+
 def _profile(
     reader: Reader, options: ReadOptions, budget: int
 ) -> tuple[dict[str, ColumnProfile], list[str]]:
@@ -224,7 +232,8 @@ def _profile(
     scanned = min(len(ranges), max(2, len(ranges) * _PROFILE_SCAN_BYTES // size))
     spread = [ranges[k] for k in np.linspace(0, len(ranges) - 1, scanned).round().astype(int)]
     wanted = max(rows * budget // size, _PROFILE_ROWS)
-    sample = reader.read(sample_ranges([(r.first, r.rows) for r in spread], wanted), (), True)[0]
+    chosen = sample_ranges([(r.first, r.rows) for r in spread], wanted)
+    sample = _literal(reader).read(chosen, (), True)[0]
     found = profile_columns(sample.get_columns(), options, spreadsheet=reader.spreadsheet)
     profiles = dict(zip(reader.names, found, strict=True))
 

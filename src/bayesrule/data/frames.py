@@ -32,6 +32,11 @@ def _library(own: type) -> str:
     return ""
 
 
+def literal_name(name: str) -> str:
+    """Return a name that Polars does not take for a pattern, as it does * and ^a$."""
+    return f"{name}\0" if name == "*" or (name[:1] == "^" and name[-1] == "$") else name
+
+
 def column_of(values: Any) -> Array | Coded:
     """Convert a column to numbers, with dates as days since 1970, or else to codes."""
     library = library_of(values)
@@ -66,7 +71,9 @@ def _polars_column(series: pl.Series) -> Array | Coded:
     if series.dtype.is_numeric():
         wide = series.dtype.is_decimal() or series.dtype in (pl.Int128, pl.UInt128)
         return (series.cast(pl.Float64) if wide else series).to_numpy()
-    if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if series.dtype == pl.Boolean:
+        return Coded((series.cast(pl.Int32) + 1).fill_null(0).to_numpy(), [False, True])
+    if series.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         return factorize(np.fromiter(series.to_list(), object, len(series)))
     # With categories of its own, the codes run from 0 and nothing outlives the batch.
     strings = series.cast(pl.String)

@@ -31,17 +31,18 @@ _BY_TYPE = {"boolean": {"0": "False", "1": "True"}, "number": {"False": "0", "Tr
 def exact_column(values: Any) -> Array | Coded:
     """Convert a column without merging any two values. Dates and times become ISO 8601 text."""
     column = native(values)
-    kind, library = dtype_kind(column), library_of(column)
+    kind = dtype_kind(column)
     if kind in "Mm":
         distinct, codes = np.unique(column.astype(f"{kind}8[us]"), return_inverse=True)
         names = [_temporal_text(value) for value in distinct.tolist()]
         return Coded(codes.astype(np.int32) + 1, names).renamed(names)  # type: ignore[arg-type]
     if kind in "iu" and not isinstance(column.dtype, np.dtype):
+        library = library_of(column)
         # A gap would make floats of them, which have too few digits for a long code.
         gaps = column.hasnans if library == "pandas" else column.has_nulls()
         if gaps or "128" in type(column.dtype).__name__:
             return _whole_numbers(column, library)
-    return column_of(column)
+    return column if type(column) is np.ndarray and kind != "O" else column_of(column)
 
 
 def _temporal_text(value: Any) -> str | None:

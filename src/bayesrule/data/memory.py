@@ -21,7 +21,7 @@ from bayesrule.data.batch import Batch, CellBlock, RowIndex, Sparse, row_numbers
 from bayesrule.data.columns import NUMBERS, ColumnProfile, profile_columns
 from bayesrule.data.conversion import Converter
 from bayesrule.data.formats import ColumnFormat
-from bayesrule.data.frames import as_codes, column_of, library_of, rows_of
+from bayesrule.data.frames import as_codes, column_of, library_of, literal_name, rows_of
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.levels import as_labels, marker_numbers, without_markers
 from bayesrule.data.sampling import sample_rows
@@ -228,7 +228,10 @@ class FrameSource(MemorySource):
 
     @cached_property
     def _series(self) -> list[Any]:
-        return [s for _, s in self.frame.items()] if self._pandas else self.frame.get_columns()
+        if self._pandas:
+            return [series for _, series in self.frame.items()]
+        columns = zip(self.frame.get_columns(), self.frame.columns, strict=True)
+        return [own.alias(literal_name(n)) if n[:1] in "*^" else own for own, n in columns]
 
     def profile(self) -> list[ColumnProfile]:
         others = [j for j, plain in enumerate(self._plain_numbers()) if not plain]
@@ -240,7 +243,8 @@ class FrameSource(MemorySource):
     def _plain_numbers(self) -> list[bool]:
         """Find the numeric columns that are no long codes, from a few rows of all at once."""
         plain = np.array(self._numeric, bool)
-        whole = [j for j in np.flatnonzero(plain).tolist() if "nt64" in str(self._types[j])]
+        wide = {dtype for dtype in set(self._types) if "nt64" in str(dtype)}
+        whole = [j for j in np.flatnonzero(plain).tolist() if self._types[j] in wide]
         if whole:
             some = self._numbers(whole, np.arange(0, self.rows, self.rows // 64 + 1))
             plain[whole] = ~(some >= 2**53).any(axis=0)
@@ -250,7 +254,12 @@ class FrameSource(MemorySource):
         return max(super().batch_rows(selection), sizes.BATCH_CELLS // 2048)
 
     def column(self, position: int, rows: RowIndex) -> Any:
-        return rows_of(self._series[position], rows)
+        series = self._series[position]
+        if self._pandas and self._numeric[position]:
+            return series.to_numpy()[rows]
+        series = rows_of(series, rows)
+        plain = self._numeric[position] and not series.has_nulls()
+        return series.to_numpy() if plain else series
 
     def batch(self, selection: Selection, rows: RowIndex) -> Batch:
         if selection.temporal or self._has_rounded_codes(selection):
@@ -259,14 +268,14 @@ class FrameSource(MemorySource):
 
     def _has_rounded_codes(self, selection: Selection) -> bool:
         """Whether a matrix would hold whole levels as floats, which have too few digits."""
-        if "string" not in selection.forms or not self._numeric[selection.columns[0]]:
+        if "string" not in selection.forms or not all(
+            map(self._numeric.__getitem__, selection.columns)
+        ):
             return False
-        if str(self._types[selection.columns[0]]).lower() == "uint64":
-            return True
         if self._pandas:
-            return False
+            return bool(self._types[selection.columns[0]] == np.uint64)
         chosen = (self._series[j] for j in selection.columns if self._types[j].is_integer())
-        return any(series.has_nulls() for series in chosen)
+        return any(own.has_nulls() or str(own.dtype) == "UInt64" for own in chosen)
 
     def block(self, selection: Selection, rows: RowIndex) -> CellBlock | None:
         chosen = list(selection.columns)
@@ -276,10 +285,10 @@ class FrameSource(MemorySource):
         return _kernel_typed(self._numbers(chosen, rows))
 
     def _numbers(self, chosen: list[int], rows: RowIndex) -> Array:
-        block = rows_of(self.frame, rows)
-        if chosen != list(range(len(self.names))):
-            if self._pandas:
-                block = block.iloc[:, chosen]
-            else:  # Selecting would take a name such as ^a$ for a regular expression.
-                block = type(block)(list(map(block.get_columns().__getitem__, chosen)))
+        if chosen == list(range(len(self.names))):
+            block = rows_of(self.frame, rows)
+        elif self._pandas:
+            block = rows_of(self.frame, rows).iloc[:, chosen]
+        else:  # Selecting would take a name such as ^a$ for a regular expression.
+            block = rows_of(type(self.frame)([self._series[j] for j in chosen]), rows)
         return np.asarray(block.to_numpy())

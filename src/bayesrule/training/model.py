@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
+from itertools import repeat
+from operator import is_, itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -448,7 +449,7 @@ class Model:
 def _options(values: Mapping[str, Any]) -> ReadOptions:
     """The reading options among a call's `locals()`. Most calls give none, and take no time."""
     given = _READING(values)
-    return INFERRED if all(value is None for value in given) else ReadOptions(*given)
+    return INFERRED if all(map(is_, given, repeat(None))) else ReadOptions(*given)
 
 
 def announce(fitted: FittedModel, read: Sequence[str] = ()) -> Model:
