@@ -56,7 +56,7 @@ def test_the_index_of_a_frame_is_no_feature_and_no_target(rows, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "v1,v2,,\n" + "spam,win cash,,\nham,see you,,\n" * 10 + "ham,so,then,later\n",
+        "v1,v2,\n" + ("spam,win cash,\nham,see you,\n" * 5 + "ham,so,later\n") * 2,
         "".join(f"{170 + k}\t{60 + k % 8}\n" for k in range(10)),
         "x,y,id\n" + "".join(f"{k % 5},{k % 2},{k}\n" for k in range(30)),
         "x,y,name\n" + "".join(f"{k % 5},{k % 2},n{k}\n" for k in range(30)),

@@ -111,6 +111,14 @@ def test_the_unit(learn, ask, form, other):
         ask(model, form.format(1), form.format(2), other)
 
 
+def test_days_are_a_unit_and_a_duration(learn, ask):
+    model = learn("0 days", "2.0 days", "4 days", "6 days")
+    for cell in 2.5, "2.5 days", "60:00:00":
+        assert ask(model, cell) == pytest.approx([AT_TWO_AND_A_HALF])
+    found = model.predict_proba({"x": timedelta(2.5)})
+    assert found[0, 0] == pytest.approx(AT_TWO_AND_A_HALF)
+
+
 def test_units_must_agree_between_files_and_shards(save, learn):
     paths = [save("x,y", f"1 {unit},A", f"2 {unit},B") for unit in ("kg", "lb")]
     with pytest.raises(br.InputError, match=r"'lb'.*'kg'"):

@@ -80,7 +80,9 @@ class ColumnProfile:
             missing = tuple(marker for marker in MISSING if marker not in self.kept_markers)
         kind: ColumnType = "boolean" if fmt.is_boolean else self.content
         decimal, order = options.decimal or fmt.decimal, options.dates or fmt.date_order
-        return ColumnFormat((kind,), decimal, order if fmt.is_date else None, fmt.unit, missing)
+        # With a unit, as in '3 days', durations are also plain numbers.
+        types: tuple[ColumnType, ...] = (kind, "number") if kind == "time" and fmt.unit else (kind,)
+        return ColumnFormat(types, decimal, order if fmt.is_date else None, fmt.unit, missing)
 
     def settled(self, learned: ColumnFormat, options: ReadOptions) -> NumberFormat:
         """Return the format in which to parse this column for a model that has `learned` it."""
@@ -118,7 +120,7 @@ def profile_columns(
     only if they spell many different ones and are not plain codes.
     `spreadsheet` says that a spreadsheet wrote some of the numbers, always with a decimal point.
     """
-    found = [_profile_or_strings(native(column), trust_strings) for column in columns]
+    found = [_profile_or_strings(native(column), trust_strings, options) for column in columns]
     if not (strings := {j: s for j, s in enumerate(found) if not isinstance(s, ColumnProfile)}):
         return found
     from bayesrule.data.parsing import count_cell_types
@@ -157,7 +159,7 @@ def _agreed(findings: Iterable[str | None]) -> str | None:
     return distinct.pop() if len(distinct) == 1 else None
 
 
-def _profile_or_strings(column: Any, trust_strings: bool) -> Any:
+def _profile_or_strings(column: Any, trust_strings: bool, options: ReadOptions) -> Any:
     """Return the profile if it is clear without parsing, or else the series to parse."""
     kind, rows = dtype_kind(column), max(len(column), 1)
     if kind == "b":
@@ -170,7 +172,7 @@ def _profile_or_strings(column: Any, trust_strings: bool) -> Any:
         from bayesrule.data.parsing import is_text
 
         return column if is_text(column.dtype) else _BLANK
-    levels = _sampled_levels(column, 2000)
+    levels = [n for n in _sampled_levels(column, 2000) if n not in (options.missing or ())]
     texts = [label_text(level) for level in levels]
     strings = replace(_STRINGS, kept_markers=frozenset(MISSING).intersection(texts))
     if texts and all(text.lower() in BOOLEANS for text in texts):
@@ -236,7 +238,7 @@ def _counted_profile(count: Counter[str], unit: str, spreadsheet: bool) -> Colum
         count["present"] - numbers,
         count["distinct"],
         point_assumed=ambiguous > 0,
-        is_time=is_date and 2 * count["time"] > numbers,
+        is_time=unit == "days" or (is_date and 2 * count["time"] > numbers),
         proven_mark=fmt.decimal if marked else "",
         proven_order=fmt.date_order if ordered else None,
     )

@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeAlias
 
+from bayesrule.base.spelling import respelled
 from bayesrule.base.value import Value
 
 ColumnType: TypeAlias = Literal["number", "date", "time", "boolean", "string"]
@@ -28,6 +29,8 @@ class ColumnFormat(Value, frozen=True):
 
     @property
     def description(self) -> str:
+        if self.levels:
+            return "levels as an earlier release spelled them"
         if self.unit:
             return f"numbers in {self.unit!r}"
         return PLURALS.get(self.types[0], self.types[0] + "s")
@@ -41,6 +44,8 @@ class ColumnFormat(Value, frozen=True):
         """Whether equal cells of the two would mean different things."""
         ours, theirs = ({*own.types} - {"string"} for own in (self, other))
         units = {self.unit, other.unit} - {""}
+        if bool(self.levels) != bool(other.levels) and len(self.types + other.types) == 2:
+            return any(respelled(level) != level for level in self.levels + other.levels)
         return len(units) > 1 or bool(ours and theirs and ours.isdisjoint(theirs))
 
 

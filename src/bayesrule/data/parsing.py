@@ -182,7 +182,8 @@ def count_cell_types(
     present = ~cell.is_in([*MISSING_NUMBER, *missing])
     number = point.is_not_null() | comma.is_not_null()
 
-    unit = pl.when(present & ~number & ~day & ~month).then(cell.str.extract(_UNIT))
+    undated = (~day & ~month) | cell.str.ends_with(" days")
+    unit = pl.when(present & ~number & undated).then(cell.str.extract(_UNIT))
     counts = counts.with_columns(unit=unit)
     if counts["unit"].count():
         shared = (pl.col("unit") == pl.col("unit").drop_nulls().first()) | ~present

@@ -60,7 +60,8 @@ def _levels(learner: Json, summary: Json) -> Iterator[tuple[int, list[str]]]:
         yield from zip(stage["discretizer"]["nominal"], stage["discretizer"]["levels"], strict=True)
     for name, family in learner.get("families", {}).items():
         if family["type"] in ("categorical", "pairs"):
-            yield from zip(family["columns"], summary["statistics"][name]["levels"], strict=True)
+            levels = summary["statistics"][name]["levels"]  # Those of binned columns come last.
+            yield from zip(family["columns"], levels, strict=False)
 
 
 def _formats_from_1(

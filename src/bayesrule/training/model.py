@@ -429,9 +429,8 @@ class Model:
         return join_decisions([decided for _, decided in parts])
 
     def _partition(self, rows: Any, rule: Rule, options: ReadOptions) -> Any:
-        columns = (
-            self._apply(rule, in_memory(rows, options=options)).to_frame().to_dict(as_series=False)
-        )
+        decided = self._apply(rule, in_memory(rows, options=options))
+        columns = decided.to_frame().to_dict(as_series=False)
         frame = type(rows)(columns, index=rows.index)
         return frame.astype({"decision": "string", "note": "string"})
 
