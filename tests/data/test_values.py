@@ -171,6 +171,11 @@ def test_odd_column_names(names, tmp_path, run):
     assert run("predict", "m.json", "t.csv", "--keep", names[0]).out.startswith(f"{names[0]},")
 
 
+def test_an_arrow_table_with_a_name_twice():
+    with pytest.raises(br.InputError, match="Several columns are named 'a'"):
+        br.fit(pa.table(list(X.T), names=["a", "a"]), Y)
+
+
 def test_a_dask_array():
     model = br.fit(da.from_array(X, chunks=2), da.from_array(np.array(Y)), model="naive")
     assert model.predict_proba(da.from_array(X))[1, 0] == pytest.approx(expit(4))

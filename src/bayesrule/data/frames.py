@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.names import listing
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Coded, RowIndex, as_label, factorize
 
@@ -30,6 +33,12 @@ def _library(own: type) -> str:
         if (package := kind.__module__.partition(".")[0]) in _LIBRARIES:
             return package
     return ""
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        twice = [name for name, count in Counter(names).items() if count > 1]
+        raise InputError(f"Several columns are named {listing(twice)}. Rename them.")
 
 
 def literal_name(name: str) -> str:

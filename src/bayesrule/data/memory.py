@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -13,15 +12,21 @@ from typing import Any
 import numpy as np
 
 from bayesrule.base import sizes
-from bayesrule.base.errors import InputError
-from bayesrule.base.names import label_text, listing
+from bayesrule.base.names import label_text
 from bayesrule.base.threads import blocks, thread_count
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, CellBlock, RowIndex, Sparse, row_numbers
 from bayesrule.data.columns import NUMBERS, ColumnProfile, profile_columns
 from bayesrule.data.conversion import Converter
 from bayesrule.data.formats import ColumnFormat
-from bayesrule.data.frames import as_codes, column_of, library_of, literal_name, rows_of
+from bayesrule.data.frames import (
+    as_codes,
+    column_of,
+    library_of,
+    literal_name,
+    require_distinct,
+    rows_of,
+)
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.levels import as_labels, marker_numbers, without_markers
 from bayesrule.data.sampling import sample_rows
@@ -215,9 +220,7 @@ class FrameSource(MemorySource):
         written = frame.columns.tolist() if self._pandas else frame.columns
         self.names = tuple(map(label_text, written))
         self.numbered = all(isinstance(name, int) for name in written)
-        if len(set(self.names)) < len(self.names):
-            twice = [name for name, count in Counter(self.names).items() if count > 1]
-            raise InputError(f"Several columns are named {listing(twice)}. Rename them.")
+        require_distinct(self.names)
         self._types = frame.dtypes.tolist() if self._pandas else frame.dtypes
         self._numeric = [self._is_numeric(dtype) for dtype in self._types]
 

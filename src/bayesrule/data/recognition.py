@@ -92,8 +92,7 @@ def row_counters(
 def _is_epoch(values: Array) -> Array:
     """Find the numbers that may be timestamps, in seconds or in thousandths or millionths."""
     seconds = values[:, None] / [1, 1e3, 1e6]
-    found: Array = ((seconds > _EPOCH[0]) & (seconds < _EPOCH[1])).any(axis=1)
-    return found
+    return np.asarray(((seconds > _EPOCH[0]) & (seconds < _EPOCH[1])).any(axis=1))
 
 
 def _is_clock(times: Array) -> bool:

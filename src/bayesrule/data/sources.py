@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bayesrule.base.errors import InputError
-from bayesrule.data.frames import as_vector, library_of
+from bayesrule.data.frames import as_vector, library_of, require_distinct
 from bayesrule.data.memory import FrameSource, MatrixSource, MemorySource, SparseSource
 from bayesrule.data.options import INFERRED, ReadOptions
 from bayesrule.data.source import Source
@@ -78,6 +78,7 @@ def _table(data: Any) -> MemorySource:
     if library == "pyarrow":
         import polars as pl
 
+        require_distinct(getattr(data, "column_names", ()))
         return _table(pl.from_arrow(data, rechunk=False))
     if library in ("pandas", "polars"):
         data = data.collect() if hasattr(type(data), "collect") else data
