@@ -90,7 +90,7 @@ def predict(
     from bayesrule.training.prediction import decisions, find_rule
 
     fitted = br.load(model).fitted
-    with opened(files, reading, fitted.schema.expected, scheduler) as source:
+    with opened(files, reading, scheduler=scheduler, schema=fitted.schema) as source:
         rule = find_rule(fitted, Policy(**decision.options()), source)
         note(rule.remarks)
         keep = column_names(output.keep, source.names)
@@ -118,21 +118,21 @@ def explain(
     """
     from bayesrule.display.model_text import importance_text, steps_text, story_text
     from bayesrule.training.explanation import explain_batch
-    from bayesrule.training.prediction import find_rule, numbered_row
+    from bayesrule.training.prediction import find_rule, numbered_row, sampled
 
     fitted = br.load(model).fitted
     if all("=" not in text or Path(text[:250]).is_file() for text in case):
-        with opened([*map(Path, case)], reading, fitted.schema.expected) as source:
+        with opened([*map(Path, case)], reading, schema=fitted.schema) as source:
             rule = find_rule(fitted, Policy(**decision.options()), source)
             most = min(_OVERALL_CELLS // (len(fitted.schema.used) * len(fitted.classes)) + 1, 5000)
             if row is None:
-                batch = source.sample(fitted.schema.selection(source), most)[0]
+                batch = sampled(fitted, source, most)
             else:
                 batch = numbered_row(fitted, source, row)
         explanation = explain_batch(fitted, batch, rule)
     else:
         given = fitted.schema.filled(parse_cells(case, fitted.schema.names))
-        explanation = br.Model(fitted).explain(given, **decision.options())
+        explanation = br.Model(fitted).explain(given, **decision.options(), **reading.options())
     note(explanation.decisions.rule.remarks)
     if not len(explanation) or (steps and len(explanation) > 1):
         raise InputError(f"There are {plural(len(explanation), 'row')}. Choose one with --row.")
@@ -156,7 +156,7 @@ def update(
     """Add new labelled rows to a model. The output may be the model's own file."""
     protect_inputs(output, files)
     old = br.load(model)
-    with opened(files, reading, old.fitted.schema.expected, scheduler) as source:
+    with opened(files, reading, scheduler=scheduler, schema=old.fitted.schema) as source:
         new = old.update(source)
     _finish(new, output, as_json)
 

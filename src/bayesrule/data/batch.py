@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from bayesrule.base.names import label_text
 from bayesrule.base.types import Array, Label
+from bayesrule.data.unreadable import ALL_READABLE, Unreadable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -138,6 +140,7 @@ class Batch:
     notes: what the reader met, keyed by subject so that each is said once.
     place: where a row is, in words, from its id.
     groups: a uint64 key for each row, which is equal for the rows of one group.
+    unreadable: the cells that should have been numbers, in all the rows read with these.
     """
 
     cells: CellBlock
@@ -148,6 +151,7 @@ class Batch:
     notes: dict[str, str] = field(default_factory=dict)
     place: Callable[[int], str] | None = None
     groups: Array | None = None
+    unreadable: Unreadable = ALL_READABLE
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -201,6 +205,7 @@ class Batch:
             self.notes,
             self.place,
             None if self.groups is None else self.groups[rows],
+            self.unreadable,
         )
 
     def only(self, columns: Positions) -> Batch:
@@ -239,9 +244,11 @@ def _concatenate(pieces: Sequence[Any]) -> Any:
         return Sparse.of(vstack([piece.matrix() for piece in pieces], format="csr"))
     if not any(isinstance(piece, Coded) for piece in pieces):
         return np.concatenate(pieces)
-    known: dict[Label, int] = {}
+    known: dict[str, tuple[int, Label]] = {}  # By text, so that 1 and '1' are one level.
     codes = [
-        piece.recoded([known.setdefault(level, len(known) + 1) for level in piece.levels])
+        piece.recoded(
+            [known.setdefault(label_text(n), (len(known) + 1, n))[0] for n in piece.levels]
+        )
         for piece in (p if isinstance(p, Coded) else factorize(p) for p in pieces)
     ]
-    return Coded(np.concatenate(codes), list(known))
+    return Coded(np.concatenate(codes), [level for _, level in known.values()])

@@ -56,9 +56,14 @@ def _escape_formulas(column: pl.Series) -> pl.Series:
     """Put an apostrophe before each text that would be a formula, but not a signed number."""
     if not is_text(column.dtype):
         return column
-    levels = column.unique().cast(pl.String)
+    strings = column.alias("")  # Polars would take a name like ^a$ for a pattern.
+    levels = strings.unique().cast(pl.String)
     risky = levels.filter(levels.str.contains(_FORMULA) & ~levels.str.contains(_HARMLESS))
-    return column.cast(pl.String).replace(risky, "'" + risky) if len(risky) else column
+    return (
+        strings.cast(pl.String).replace(risky, "'" + risky).alias(column.name)
+        if len(risky)
+        else column
+    )
 
 
 def _six_digits(frame: pl.DataFrame) -> pl.DataFrame:

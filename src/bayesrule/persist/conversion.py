@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesrule.base.types import Array
 from bayesrule.base.value import require
+from bayesrule.data.formats import ColumnFormat
 from bayesrule.data.schema import Schema
 from bayesrule.decision.held_out import HeldOut
 from bayesrule.models import family, fitted, novelty, product
@@ -74,6 +75,7 @@ LIVE: dict[type[saved.Saved], type] = {
     saved.Checksum: digest.Checksum,
     saved.RowDigest: digest.RowDigest,
     saved.Waiting: Waiting,
+    saved.ColumnFormat: ColumnFormat,
     saved.Schema: Schema,
     saved.HeldOut: HeldOut,
     saved.Model: fitted.FittedModel,

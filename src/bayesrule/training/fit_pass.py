@@ -12,6 +12,7 @@ from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.schema import Schema
+from bayesrule.data.unreadable import ALL_READABLE, Unreadable
 from bayesrule.models.learner import INNER_FOLD_COUNT, NO_FOLD, Learner, Sample
 from bayesrule.stats.digest import RowDigest, labelled_hashes
 from bayesrule.stats.folds import Folds
@@ -31,6 +32,7 @@ class PartialFit:
     notes: dict[str, str]
     unlabelled: Unlabelled
     digest: RowDigest | None = None
+    unreadable: Unreadable = ALL_READABLE
 
     def __add__(self, later: PartialFit) -> PartialFit:
         return PartialFit(
@@ -39,6 +41,7 @@ class PartialFit:
             dict(islice((self.notes | later.notes | self.notes).items(), MOST_NOTES)),
             self.unlabelled.merge(later.unlabelled),
             self.digest and later.digest and self.digest + later.digest,
+            self.unreadable + later.unreadable,
         )
 
 
@@ -101,4 +104,4 @@ class FitPass:
         rest = {
             k: self.learner.summarize(Labelled.of(part)) for k, part in parts.items() if len(part)
         }
-        return PartialFit(rest, held, rows.notes, unlabelled, digest)
+        return PartialFit(rest, held, rows.notes, unlabelled, digest, rows.unreadable)

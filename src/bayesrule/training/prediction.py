@@ -11,6 +11,7 @@ from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.memory import MemorySource
 from bayesrule.data.source import Result, Source
+from bayesrule.data.unreadable import ALL_READABLE
 from bayesrule.decision.bayes import by_class
 from bayesrule.decision.label_shift import not_a_mix
 from bayesrule.decision.policy import Policy, require_choice
@@ -27,6 +28,7 @@ def each_batch(
 ) -> Iterator[tuple[Batch, Result]]:
     """Each batch, without its cells, and the result of `work`. Each note is warned of once."""
     said: set[str] = set()
+    unreadable = ALL_READABLE
     selection = model.schema.selection(source, keep=keep)
     for batch, result in source.map(
         lambda b: (replace(b, cells=[], place=None), work(b)), selection
@@ -35,7 +37,19 @@ def each_batch(
             if subject not in said and len(said) < MOST_NOTES:
                 said.add(subject)
                 warn(note)
+        if batch.unreadable.columns:
+            unreadable += batch.unreadable
+            unreadable.refuse_most(source.rows)
         yield batch, result
+    for note in unreadable.notes(source.rows) if unreadable.columns else ():
+        warn(note)
+
+
+def sampled(model: FittedModel, source: Source, rows: int) -> Batch:
+    """Up to so many rows from across the source."""
+    batch = source.sample(model.schema.selection(source), rows)[0]
+    batch.unreadable.refuse_most(len(batch))
+    return batch
 
 
 def numbered_row(model: FittedModel, source: Source, number: int) -> Batch:
@@ -43,6 +57,8 @@ def numbered_row(model: FittedModel, source: Source, number: int) -> Batch:
     before = 0
     for _, batch in each_batch(model, source, lambda batch: batch):
         if before < number <= before + len(batch):
+            for note in batch.unreadable.notes(source.rows):
+                warn(note)
             return batch.take(slice(number - before - 1, number - before))
         before += len(batch)
     raise InputError(f"There is no row {number}: {source.name} has {plural(before, 'row')}.")
@@ -55,7 +71,8 @@ def posteriors(model: FittedModel, source: Source) -> Array:
         out = np.concatenate([part for _, part in each_batch(model, source, model.posterior)])
     elif source.rows <= model.block_rows:
         batch = source.batch(model.schema.selection(source), slice(0, source.rows))
-        for note in batch.notes.values():
+        unreadable = batch.unreadable.notes(source.rows) if batch.unreadable.columns else ()
+        for note in (*batch.notes.values(), *unreadable):
             warn(note)
         out = model.posterior(batch)
     else:
@@ -102,7 +119,7 @@ def find_rule(model: FittedModel, policy: Policy, source: Source | None) -> Rule
 
 def _unlabelled_scores(model: FittedModel, source: Source) -> Array:
     """The log-likelihoods of a sample, from which to estimate the prior."""
-    rows = source.sample(model.schema.selection(source), _ESTIMATE_CELLS // len(model.classes))[0]
+    rows = sampled(model, source, _ESTIMATE_CELLS // len(model.classes))
     novelty = Novelty(model.schema, model.coverage)
     novelty.add(model.flags(rows))
     for column, count in novelty.shifted().most_common(1):

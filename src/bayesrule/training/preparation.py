@@ -24,7 +24,7 @@ def open_labelled(table: Any, target: Any, weight: Any, group: Any, options: Rea
     """The table as a source. `target`, `weight` and `group` may name columns, or be vectors."""
     vectors = [value if np.ndim(value) else None for value in (target, weight, group)]
     if any(vector is not None for vector in vectors):
-        return in_memory(table, *vectors)
+        return in_memory(table, vectors[0], vectors[1], vectors[2], options)
     named = isinstance(target, str) and not target.isdecimal()
     return open_source(table, options, [target] if named else [])
 
@@ -55,7 +55,7 @@ def prepare(
     strings = guessing and "categorical" in data.schema.by_kind
     if not (inspect or strings or model.needs_sample or settings.p is not None):
         return data
-    data = data.with_sample()
+    data = data.with_sample(roles.require_plausible_target if target is None else None)
     if guessing := guessing and not data.selection.sparse:
         roles = roles.recognised(data.sampled, data.selection, numbers=inspect)
         data = data.narrowed(roles)

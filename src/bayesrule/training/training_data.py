@@ -16,6 +16,7 @@ from bayesrule.data.batch import Batch
 from bayesrule.data.roles import Roles
 from bayesrule.data.schema import CellError, Schema
 from bayesrule.data.source import Result, Selection, Source
+from bayesrule.data.unreadable import ALL_READABLE
 from bayesrule.models.learner import Sample
 from bayesrule.stats.digest import Checksum
 from bayesrule.stats.summary import require_few_classes
@@ -84,15 +85,19 @@ class TrainingData:
         except CellError as error:
             raise self.schema.worded(error) from None
 
-    def with_sample(self) -> TrainingData:
+    def with_sample(self, check: Callable[[Batch], None] | None = None) -> TrainingData:
+        """`check` sees the sample with the rows that have no class, and may refuse it."""
         batch, whole = self.source.sample(self.selection, self.sample_size)
-        rows, unlabelled = usable(batch)
+        if check is not None:
+            check(batch)
+        unreadable = batch.unreadable.notes(len(batch))
+        rows, unlabelled = usable(replace(batch, unreadable=ALL_READABLE))
         if not len(rows):
             raise no_rows(self.source)
         require_few_classes(np.count_nonzero(rows.target.counts()))
         if not whole:
             return replace(self, sample=rows, share=min(len(batch) / self.source.rows, 1))
-        return self.as_whole(rows).noting(*batch.notes.values(), *unlabelled.notes)
+        return self.as_whole(rows).noting(*batch.notes.values(), *unreadable, *unlabelled.notes)
 
     def as_whole(self, rows: Batch) -> TrainingData:
         """Rows are numbered by position, so that they give the same model from any source."""
