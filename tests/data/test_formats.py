@@ -209,7 +209,7 @@ def test_wide_libsvm_rows_stay_sparse(save, select):
     batch = source.sample(select(source, source.names[:-1], target=3000), 10)[0]
     assert isinstance(batch.cells, Sparse)
     assert batch.numbers([0, 6, 2999]).tolist() == [[0, 2, 4], [1, 0, 0]]
-    assert batch.labels.tolist() == ["1", "0"]
+    assert batch.labels.tolist() == [1, 0]
 
 
 def test_json_keys_and_types_may_come_late(save, read, both_ways):

@@ -63,7 +63,7 @@ def test_a_grown_file_adds_only_its_new_rows(grow, model, both_ways, tmp_path):
         fitted.save(tmp_path / "model.json")
         fitted = br.load(tmp_path / "model.json").update(path)
         assert list(fitted.counts.values()) == np.bincount(table.y).tolist()
-        assert f"Left out {len(table) - rows} rows" in fitted.notes[0]
+        assert f"Left out {len(table) - rows} rows" in " ".join(fitted.notes)
     with pytest.raises(br.InputError, match="count twice"):
         fitted.update(table)
 

@@ -26,7 +26,12 @@ def to_days(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Date:
         return cells.to_physical()
     per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(cells.dtype, "time_unit", "ns")]
-    return cells.to_physical() / (_DAY * per_second)
+    return _divided(cells.to_physical(), _DAY * per_second)
+
+
+def _divided(cells: pl.Series, divisor: float) -> pl.Series:
+    """Polars would multiply by the reciprocal, and so differ from NumPy in the last bit."""
+    return pl.Series(cells.name, cells.to_numpy() / divisor, nan_to_null=True)
 
 
 def parse_iso_dates(cells: pl.Series) -> pl.Series:
@@ -65,11 +70,14 @@ def parse_dates(cells: pl.Series) -> pl.DataFrame:
         date(_NAMED_MONTH, "%d-%B-{}", "%B-%d-{}"),
         pl.when(text == "", pl.col("clock").struct[0].is_not_null()).then(0),
     )
-    parts = parts.with_columns(unambiguous=unambiguous, time=_time_of_day(pl.col("clock")))
-    dates = parts.select(
-        (pl.coalesce("unambiguous", date(_EITHER_FIRST, form)) + pl.col("time")).alias(order)
+    parts = parts.with_columns(unambiguous=unambiguous, time=_seconds_of_day(pl.col("clock")))
+    seconds = parts.select(
+        (
+            pl.coalesce("unambiguous", date(_EITHER_FIRST, form)) * float(_DAY) + pl.col("time")
+        ).alias(order)
         for order, form in {"day-first": "%d-%m-{}", "month-first": "%m-%d-{}"}.items()
     )
+    dates = pl.DataFrame([_divided(column, _DAY) for column in seconds])
     if len(rows := cells.str.contains(_DURATION).arg_true()):
         spans = map(parse_duration, cells[rows])
         days = pl.Series([None if s is None else s / timedelta(1) for s in spans], dtype=pl.Float64)
@@ -77,11 +85,11 @@ def parse_dates(cells: pl.Series) -> pl.DataFrame:
     return dates
 
 
-def _time_of_day(clock: pl.Expr) -> pl.Expr:
+def _seconds_of_day(clock: pl.Expr) -> pl.Expr:
     hour, minute, second, zone_hour, zone_minute = (
         clock.struct[i].cast(pl.Float64).fill_null(0) for i in (0, 1, 2, 5, 6)
     )
     half = clock.struct[3].str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     zone = (60 * zone_hour + zone_minute) * pl.when(clock.struct[4] == "-").then(-1).otherwise(1)
-    return (3600 * hour + 60 * (minute - zone) + second) / _DAY
+    return 3600 * hour + 60 * (minute - zone) + second

@@ -20,6 +20,7 @@ from bayesrule.stats.summary import Labelled, Summary
 from bayesrule.training.labels import Unlabelled, usable
 
 MOST_NOTES = 10
+_FEW_GROUPS = 12
 _HELD_CELLS = 20_000_000
 
 
@@ -74,7 +75,9 @@ class FitPass:
         rates = np.minimum(each / expected, 1).tolist()
         by_label, folds = dict(zip(map(label_text, target.levels), rates, strict=True)), None
         if (groups := sample.batch.groups) is not None:
-            folds = Folds.stratified(target.codes, groups, INNER_FOLD_COUNT, INNER_FOLDS)
+            # Very few groups are left out one at a time, as independent rows are.
+            count = INNER_FOLD_COUNT if len(np.unique(groups)) > _FEW_GROUPS else _FEW_GROUPS
+            folds = Folds.stratified(target.codes, groups, count, INNER_FOLDS)
         return cls(learner, by_label, folds)
 
     def rate(self, labels: Coded) -> Array:

@@ -27,6 +27,7 @@ _TWINS = (
     "shows which belong together. The stated error rates will be too low, unless `group=` names "
     "the subject's column."
 )
+_MEASURABLE_ROWS = 60
 _UNLESS = "If the rows are independent, say so with `group=False`."
 
 
@@ -44,7 +45,9 @@ def with_groups(data: TrainingData, roles: Roles | None, search: bool) -> Traini
     if len(first) < 2 and roles:
         raise InputError("All the rows are in one group, so none can test a model. Check `group=`.")
     if data.redundancy == 1:
-        concordance = subjects.group_concordance(sample, data.schema, first[group])
+        concordance = 1.0  # Too few rows cannot show that a group's rows differ.
+        if len(sample) >= _MEASURABLE_ROWS:
+            concordance = subjects.group_concordance(sample, data.schema, first[group])
         data = replace(data, redundancy=redundancy(concordance, len(sample) / len(first)))
     # Numbered by their first rows, so that the groups' names and the columns' units do not matter.
     return replace(data, sample=replace(sample, groups=first[group])) if data.whole else data
