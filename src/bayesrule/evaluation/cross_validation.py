@@ -109,10 +109,8 @@ class CrossValidation:
     def _test(self, rule_sets: list[list[Rule]], batch: Batch) -> Results[Outcome]:
         rows = usable(batch)[0]
         scores, truth, weights = self.log_likelihood(rows), self.truth(rows), rows.weights_or_ones
-        members, dependent = (
-            self.folds.members(rows),
-            rows.groups is not None or rows.weights is not None,
-        )
+        members = self.folds.members(rows)
+        dependent = rows.groups is not None or rows.weights is not None
         keys = unit_keys(rows) if dependent else None
 
         def test(rule: Rule, own: Array) -> Outcome:

@@ -272,10 +272,8 @@ def explain_batch(model: FittedModel, batch: Batch, rule: Rule) -> Explanation:
     width = len(model.schema.used)
     cells, remedy = width * len(rule.classes), "Explain fewer rows at once."
     limits.require_within(len(batch) * cells, limits.TABLE_CELLS, "numbers to explain", remedy)
-    decisions, evidence = (
-        model.decide(batch, rule)[0],
-        np.empty((len(batch), width, len(rule.classes))),
-    )
+    decisions = model.decide(batch, rule)[0]
+    evidence = np.empty((len(batch), width, len(rule.classes)))
     for rows in blocks(len(batch), 2**20 // cells):
         evidence[rows] = model.classifier.evidence(batch.take(rows), width)
     return Explanation(model, batch, decisions, evidence)

@@ -323,10 +323,8 @@ def plan_forest(screening: Screening, rows: int) -> Forest:
     ordered = screening.ranked < len(screening.discretizer.numeric)
     candidates = int(np.ceil(len(codes) ** 0.5))
     leaves = max(min(_LEAVES_PER_CLASS * classes, _LEAF_CELLS // (_TREES * classes), len(truth)), 2)
-    out_of_bag, seeds = (
-        _out_of_bag(unit_keys(screening.sample.batch), _TREES),
-        splitmix64(np.arange(_TREES), BAGGING),
-    )
+    out_of_bag = _out_of_bag(unit_keys(screening.sample.batch), _TREES)
+    seeds = splitmix64(np.arange(_TREES), BAGGING)
     # A tree needs only so many rows. It takes more of the rare classes' than of the others'.
     wanted = _ROWS_PER_LEAF * leaves / len(truth) / (1 - 1 / _BAGS)
     probability = wanted * np.maximum(len(truth) / classes / np.bincount(truth), 1)[truth]

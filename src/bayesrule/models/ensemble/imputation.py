@@ -53,10 +53,8 @@ class Imputer:
         """The discriminant, if there is one; its precisions; and classes x draws x variables."""
         found, rank = [], {variable: k for k, variable in enumerate(self.counts)}
         for name, learner in self.stage.find(StudentT).items():
-            statistic, class_weight = (
-                self.summary.statistics[name],
-                self.stage.class_weight(self.summary),
-            )
+            statistic = self.summary.statistics[name]
+            class_weight = self.stage.class_weight(self.summary)
             means, precisions = learner.moments(statistic, class_weight)
             order = np.argsort([rank.get(v, -1) for v in learner.variables.tolist()])
             roots = np.linalg.cholesky(np.linalg.inv(precisions)[:, order][:, :, order])

@@ -191,10 +191,8 @@ class Ensemble(Value, frozen=True):
         if previous is None or len(previous.classes) == 1:
             return stack(problem, self._term_groups)
         old = [self.coefficients[name] for name in self.learners]
-        before, new = (
-            np.concatenate([*old, self._intercepts(summary)]),
-            summary.rows - previous.rows,
-        )
+        before = np.concatenate([*old, self._intercepts(summary)])
+        new = summary.rows - previous.rows
         if not self._can_restack(problem, summary, previous):
             return Stacked(before, problem.scores(before))
         if self.stages[-1].class_weight(previous).any():

@@ -116,10 +116,8 @@ class EnsembleLikelihood(Likelihood):
         present = [rows.batch.coded(column).codes > 0 for column in self.texts]
         if np.count_nonzero(rows.codes) == rows.codes.size and all(map(np.all, present)):
             return None
-        missing, no_text = (
-            (rows.codes == 0) & self._varies,
-            ~np.reshape(present, (-1, len(rows))).T.astype(bool),
-        )
+        missing = (rows.codes == 0) & self._varies
+        no_text = ~np.reshape(present, (-1, len(rows))).T.astype(bool)
         blank = (missing == self._varies).all(axis=1) & no_text.all(axis=1)
         if self.counted and blank.any():
             blank &= np.isnan(rows.batch.numbers(self.counted)).all(axis=1)

@@ -53,10 +53,8 @@ class StudentT(BaseLearner, frozen=True):
 
     def log_density(self, squares: Array, width: Array | None = None) -> Array:
         """Of squared Mahalanobis distances, without the normalising constant."""
-        freedom, dimensions = (
-            self.degrees_of_freedom,
-            len(self.variables) if width is None else width,
-        )
+        freedom = self.degrees_of_freedom
+        dimensions = len(self.variables) if width is None else width
         logs: Array = np.log1p(squares / freedom) * (-(freedom + dimensions) / 2)
         return logs
 
@@ -87,11 +85,9 @@ class StudentT(BaseLearner, frozen=True):
         self, statistic: Scatter, class_weight: Array, features: Array, rows: Labelled, out: Array
     ) -> None:
         """Taking out one row is a rank-one downdate, by the Sherman-Morrison formula."""
-        parameters, truth, w = (
-            _Parameters.of(self, statistic, class_weight),
-            rows.truth,
-            rows.weights,
-        )
+        parameters = _Parameters.of(self, statistic, class_weight)
+        truth = rows.truth
+        w = rows.weights
         own, width = (truth, np.arange(len(truth))), len(self.variables)
         # Without the row, the mean of its class is this many times as far from it.
         mean_shift = ratio(class_weight[truth], np.maximum(class_weight[truth] - w, 0))
@@ -111,10 +107,8 @@ class StudentT(BaseLearner, frozen=True):
         out[0] = self.log_density(shared)
 
         # The row leaves its own class's covariance, and through the pooled one every other's.
-        separate, rows_in = (
-            squared_distances(features, parameters.whiten),
-            class_weight + parameters.pooling,
-        )
+        separate = squared_distances(features, parameters.whiten)
+        rows_in = class_weight + parameters.pooling
         offsets = np.c_[features[:, :-1] - parameters.means[truth], np.zeros(len(truth))]
         deviation = squared_distances(offsets, parameters.whiten)
         between_means = squared_distances(centres, parameters.whiten)[:, truth]

@@ -61,10 +61,8 @@ def _compare(values: Array, nominal: Array, a: Array, b: Array, c: Array) -> tup
     wins, losses = np.zeros(len(nominal), np.int64), np.zeros(len(nominal), np.int64)
     for k in range(len(a)):
         for j in range(len(nominal)):
-            near, far = (
-                abs(values[a[k], j] - values[b[k], j]),
-                abs(values[a[k], j] - values[c[k], j]),
-            )
+            near = abs(values[a[k], j] - values[b[k], j])
+            far = abs(values[a[k], j] - values[c[k], j])
             if nominal[j]:
                 near, far = min(near, 1.0), min(far, 1.0)
             wins[j] += near < far * (1 - 1e-6)  # The margin keeps rounding from breaking a tie.
