@@ -172,3 +172,15 @@ PIECES = [*',,;\t "\n\n\n\r#?，', "1", "2.5", "1,234", "a", "b", "Total", "01/0
 def test_any_text_is_read_or_refused_in_words(read, text, expected):
     with contextlib.suppress(InputError):
         assert len(read(text, expected)) - 1 <= len(text.splitlines())
+
+
+@pytest.mark.parametrize("spare", [2, 3])
+@pytest.mark.parametrize("at", [1, 10, 21])
+@pytest.mark.parametrize("title", ["", "Messages of May\n"])
+def test_one_row_that_fills_spare_columns_makes_no_titles_of_the_others(read, title, at, spare):
+    rows = [[f"text {k}", "ab"[k % 2], *[""] * spare] for k in range(21)]
+    rows.insert(at, ["so", "and", *["more"] * spare])
+    text = "".join(",".join(row) + "\n" for row in [["v1", "v2", *[""] * spare], *rows])
+    names, *found = read(title + text)
+    assert names.startswith("v1|v2|")
+    assert found == ["|".join(row) for row in rows]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median_low
 
 from bayesrule.base import limits
 from bayesrule.base.errors import plural
@@ -188,7 +189,8 @@ def _top_row(
     """Find the header if there is one, or else the first row of data."""
     if width == 1:
         return int(len(rows) > 1 and (rows[0][0].startswith("```")))
-    most = max(sum(map(bool, row)) for row in rows if len(row) == width)
+    fills = [sum(map(bool, row)) for row in rows if len(row) == width]
+    most = max(fills)
     candidates = range(min(_TITLES, len(rows)))
 
     def is_full(row: TextRow) -> bool:
@@ -204,6 +206,10 @@ def _top_row(
         return 0 if numerals or body.recurring(rows[i]) else len(body.words_over_numbers(rows[i]))
 
     top = next((i for i in candidates if is_full(rows[i])), 0)
+    if top and not columns_named(top):
+        # A few rows that spill into spare columns do not make titles of the usual ones.
+        most = median_low([fill for fill in fills if fill > 1] or fills)
+        top = next((i for i in candidates if is_full(rows[i])), 0)
     gap = next((i for i in candidates[top + 1 :] if after_gap[i]), None)
     if gap and is_full(rows[gap]) and rows[gap] != rows[top]:
         # Details of an export, such as 'Date:, 2024-01-31', may be as wide as the table.
