@@ -1,7 +1,10 @@
 """Only what is plainly an id is left out, and an unlikely default target gets a question."""
 
+import gzip
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import bayesrule as br
@@ -68,3 +71,22 @@ def test_an_unlikely_default_target_gets_a_question(text, tmp_path):
     with pytest.raises(br.InputError, match=r"The last column .* `target=`"):
         br.fit(tmp_path / "t.csv")
     assert br.fit(tmp_path / "t.csv", text.split("\n")[0].replace("\t", ",").count(",") + 1).classes
+
+
+@pytest.mark.parametrize("index", [["site"], ["visit"], ["site", "visit"]])
+def test_a_named_index_is_no_feature_and_no_target(index, tmp_path):
+    levels = {"site": np.repeat(["p", "q"], ROWS // 2), "visit": COUNT // 7}
+    frame = TABLE.assign(**{name: levels[name] for name in index}).set_index(index)
+    (folder := tmp_path / "parts").mkdir()
+    frame.to_parquet(file := tmp_path / "t[1].parquet")
+    (packed := tmp_path / "t.gz").write_bytes(gzip.compress(file.read_bytes()))
+    frame[:100].to_parquet(folder / "1.parquet")
+    frame[100:].to_parquet(folder / "2.parquet")
+    for table in file, packed, folder, pa.Table.from_pandas(frame):
+        model = br.fit(table, model="naive")
+        assert model.classes == ["a", "b", "c"]
+        assert model.columns == {"x": "gaussian"} | dict.fromkeys(index, "ignore")
+        assert any("index of a pandas frame" in note for note in model.notes)
+        stated = br.fit(table, model="naive", kinds={index[0]: "categorical"})
+        assert stated.columns[index[0]] == "categorical"
+        assert br.fit(table, index[0], model="naive").classes == sorted(set(levels[index[0]]))

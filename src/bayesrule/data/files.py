@@ -26,7 +26,7 @@ from bayesrule.data.columns import STRINGS, ColumnProfile, profile_columns
 from bayesrule.data.conversion import Converter
 from bayesrule.data.dtypes import native
 from bayesrule.data.formats import ASSUMED_POINT, ColumnFormat
-from bayesrule.data.frames import literal_name
+from bayesrule.data.frames import index_notes, literal_name
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.levels import as_labels
 from bayesrule.data.options import WHITESPACE, ReadOptions
@@ -156,11 +156,11 @@ class FileSource(Source):
             for note in (*reader.notes, *notes):
                 noted_in[note].append(reader.store.name)
         self.name = first.store.name + (f" and {plural(number, 'more file')}" if number else "")
-        self.names, self.named = first.names, first.has_header
+        self.names, self.named, self.index = first.names, first.has_header, first.index
         self.notes = tuple(
             note if len(files) == len(paths) else f"{listing(files, 3)}: {note}"
             for note, files in noted_in.items()
-        )
+        ) + index_notes(self.index)
         self.rows = sum(each.rows for file in self.files for each in file.reader.ranges)
         self._profiles = [reduce(add, column) for column in zip(*profiles, strict=True)]
 

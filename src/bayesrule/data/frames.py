@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -40,6 +41,19 @@ def require_distinct(names: Sequence[str]) -> None:
     if len(set(names)) < len(names):
         twice = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(f"Several columns are named {listing(twice)}. Rename them.")
+
+
+def declared_index(metadata: str | bytes | None, names: Sequence[str]) -> tuple[str, ...]:
+    """Return the `names` that pandas' metadata in Parquet or Arrow lists as a frame's index."""
+    try:
+        return tuple(name for name in json.loads(metadata or "")["index_columns"] if name in names)
+    except (ValueError, KeyError, TypeError):  # Another program wrote the table.
+        return ()
+
+
+def index_notes(index: Sequence[str]) -> tuple[str, ...]:
+    note = f"The index of a pandas frame is no feature unless you give its kind: {listing(index)}."
+    return (note,) if index else ()
 
 
 def literal_name(name: str) -> str:

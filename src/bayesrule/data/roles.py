@@ -57,6 +57,8 @@ class Roles:
         if not isinstance(given, Mapping | str | None):
             raise InputError("Give `kinds=` as one kind for all columns, or as a dict by column.")
         kinds = _default_kinds(source, given, numeric_kind, sparse_counts)
+        for name in source.index:
+            kinds[source.names.index(name)] = "ignore"
         weight_at, group_at = (None if c is None else source.position(c) for c in (weight, group))
         target_at = None
         if not source.labelled:
@@ -159,8 +161,10 @@ class Roles:
 
 def _last_column(source: Source) -> int:
     """Return the default target. A frame's index, which Parquet stores last, is not it."""
-    last = len(source.names) - 1
-    return next((j for j in range(last, 0, -1) if not is_stored_index(source.names[j])), 0)
+    for j in range(len(source.names) - 1, 0, -1):
+        if not (source.names[j] in source.index or is_stored_index(source.names[j])):
+            return j
+    return 0
 
 
 def _kind_named(name: str) -> Kind:

@@ -11,7 +11,13 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.forking import require_polars
-from bayesrule.data.frames import as_vector, library_of, require_distinct
+from bayesrule.data.frames import (
+    as_vector,
+    declared_index,
+    index_notes,
+    library_of,
+    require_distinct,
+)
 from bayesrule.data.memory import FrameSource, MatrixSource, MemorySource, SparseSource
 from bayesrule.data.options import INFERRED, ReadOptions
 from bayesrule.data.source import Source
@@ -82,7 +88,11 @@ def _table(data: Any) -> MemorySource:
         import polars as pl
 
         require_distinct(getattr(data, "column_names", ()))
-        return _table(pl.from_arrow(data, rechunk=False))
+        source = _table(pl.from_arrow(data, rechunk=False))
+        metadata = data.schema.metadata if hasattr(data, "schema") else None
+        source.index = declared_index((metadata or {}).get(b"pandas"), source.names)
+        source.notes = index_notes(source.index)
+        return source
     if library in ("pandas", "polars"):
         data = data.collect() if hasattr(type(data), "collect") else data
         return FrameSource(data if len(data.shape) == 2 else data.to_frame())

@@ -155,6 +155,7 @@ def open_parts(
         has_header=first.has_header,
         spreadsheet=first.spreadsheet,
         notes=(*notes[len(parts) == 1 : 10], *hive),
+        index=first.index,
         readers=readers,
         keys=keys,
         firsts=tuple(firsts),

@@ -38,7 +38,10 @@ class RowRange(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Reader(ABC):
-    """The table in one file. `notes` say what was inferred about its format and layout."""
+    """The table in one file. `notes` say what was inferred about its format and layout.
+
+    `index` are the columns that the file declares to be a frame's index.
+    """
 
     store: ByteStore
     names: tuple[str, ...]
@@ -46,6 +49,7 @@ class Reader(ABC):
     has_header: bool = True
     spreadsheet: bool = False
     notes: tuple[str, ...] = ()
+    index: tuple[str, ...] = ()
 
     @abstractmethod
     def read(
