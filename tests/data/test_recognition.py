@@ -90,3 +90,13 @@ def test_a_named_index_is_no_feature_and_no_target(index, tmp_path):
         stated = br.fit(table, model="naive", kinds={index[0]: "categorical"})
         assert stated.columns[index[0]] == "categorical"
         assert br.fit(table, index[0], model="naive").classes == sorted(set(levels[index[0]]))
+
+
+@pytest.mark.parametrize("header", ['"x" "y"', '"","x","y"'])
+@pytest.mark.parametrize("rows", [6, 40])
+def test_the_row_names_of_r_are_left_out(header, rows, tmp_path):
+    mark = "," if "," in header else " "
+    body = [mark.join([f'"Mazda Wagon R{k}"', f"{k % 5}.5", "ab"[k % 2]]) for k in range(rows)]
+    (tmp_path / "t.txt").write_text("\n".join([header, *body]))
+    model = br.fit(tmp_path / "t.txt", model="naive")
+    assert model.columns == {"column_1": "ignore", "x": "gaussian"}

@@ -11,7 +11,7 @@ import numpy as np
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, label_text, listing
 from bayesrule.base.spelling import respelled
-from bayesrule.data.batch import Batch
+from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.formats import ColumnFormat, ColumnType
 from bayesrule.data.memory import SparseSource
 from bayesrule.data.recognition import (
@@ -143,6 +143,8 @@ class Roles:
         found = {
             k: string_kind(sample.coded(k), share) for k in free if selection.forms[k] == "string"
         }
+        if 0 in found and columns[0] == 0 and _has_row_names(source, sample.coded(0)):
+            found[0] = "ignore"
         if numbers:
             others, contents = [k for k in free if k not in found], source.contents()
             dates = np.array([contents[columns[k]] == "date" for k in others], bool)
@@ -157,6 +159,12 @@ class Roles:
             return self  # With nothing else to learn from, they are meant.
         chosen = {columns[k]: kind for k, kind in found.items()}
         return replace(self, kinds=[chosen.get(j, kind) for j, kind in enumerate(self.kinds)])
+
+
+def _has_row_names(source: Source, first: Coded) -> bool:
+    """Whether the header names all but a first column of strings that all differ, as R's does."""
+    lone = is_nameless(source.names[0]) and not all(map(is_nameless, source.names))
+    return source.named and lone and np.count_nonzero(first.counts()) == len(first) > 1
 
 
 def _last_column(source: Source) -> int:
