@@ -18,6 +18,7 @@ import pyreadstat
 import pytest
 import xlwt
 from sklearn.datasets import dump_svmlight_file
+from sklearn.naive_bayes import MultinomialNB
 
 import bayesrule as br
 from bayesrule.base.errors import InputError
@@ -197,11 +198,24 @@ def test_libsvm_cases_may_have_fewer_or_more_indices(tmp_path, width):
     rng = np.random.default_rng(0)
     x, y = rng.poisson(0.6, (90, width)).astype(float), np.arange(90) % 2
     dump_svmlight_file(x, y, train := str(tmp_path / "train"), zero_based=False)
-    ours, theirs = br.fit(train, model="naive"), br.fit(x, y, model="naive")
+    ours = br.fit(train, model="naive", kinds="gaussian")
+    theirs = br.fit(x, y, model="naive")
     cases = np.column_stack([x[:5, :2], np.zeros((5, width - 2))])
     for written in cases[:, :2], np.column_stack([cases, np.ones(5)]):
         dump_svmlight_file(written, y[:5], test := str(tmp_path / "test"), zero_based=False)
         np.testing.assert_allclose(ours.predict_proba(test), theirs.predict_proba(cases))
+
+
+@pytest.mark.filterwarnings("ignore::bayesrule.BayesruleWarning")
+def test_a_wide_libsvm_file_holds_counts(tmp_path):
+    x, y = np.random.default_rng(0).poisson(0.2, (90, 300)).astype(float), np.arange(90) % 2
+    (folder := tmp_path / "parts").mkdir()
+    dump_svmlight_file(x, y, file := str(tmp_path / "train"), zero_based=False)
+    for name, rows in ("1", slice(40)), ("2", slice(40, None)):
+        dump_svmlight_file(x[rows], y[rows], str(folder / name), zero_based=False)
+    expected = MultinomialNB().fit(x, y).predict_proba(x)
+    for table in file, folder:
+        np.testing.assert_allclose(br.fit(table, model="naive").predict_proba(table), expected)
 
 
 def test_wide_libsvm_rows_stay_sparse(save, select):

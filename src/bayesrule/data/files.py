@@ -157,6 +157,7 @@ class FileSource(Source):
                 noted_in[note].append(reader.store.name)
         self.name = first.store.name + (f" and {plural(number, 'more file')}" if number else "")
         self.names, self.named, self.index = first.names, first.has_header, first.index
+        self.sparse = first.sparse
         self.notes = tuple(
             note if len(files) == len(paths) else f"{listing(files, 3)}: {note}"
             for note, files in noted_in.items()

@@ -183,6 +183,8 @@ def _kernel_typed(values: Array) -> Array:
 class SparseSource(MatrixSource):
     """A SciPy sparse matrix."""
 
+    sparse = True
+
     def __init__(self, matrix: Any) -> None:
         matrix = matrix.tocsr()
         if not matrix.has_canonical_format:

@@ -13,7 +13,6 @@ from bayesrule.base.names import find, label_text, listing
 from bayesrule.base.spelling import respelled
 from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.formats import ColumnFormat, ColumnType
-from bayesrule.data.memory import SparseSource
 from bayesrule.data.recognition import (
     implausible_target,
     is_nameless,
@@ -184,7 +183,8 @@ def _default_kinds(source: Source, given: object, number: Kind, sparse_counts: b
     width = len(source.names)
     if isinstance(given, str):
         return [_kind_named(given)] * width
-    if isinstance(source, SparseSource) and (sparse_counts or width > _NARROW):
+    features = width if source.labelled else width - 1
+    if source.sparse and (sparse_counts or features > _NARROW):
         return ["counts"] * width
     return ["categorical" if content == "string" else number for content in source.contents()]
 

@@ -156,6 +156,7 @@ def open_parts(
         spreadsheet=first.spreadsheet,
         notes=(*notes[len(parts) == 1 : 10], *hive),
         index=first.index,
+        sparse=widest.sparse and not keys,
         readers=readers,
         keys=keys,
         firsts=tuple(firsts),
@@ -172,10 +173,18 @@ class _Survey(NamedTuple):
     has_header: bool
     ranges: tuple[RowRange, ...]
     notes: tuple[str, ...]
+    sparse: bool
 
     @classmethod
     def of(cls, reader: Reader) -> "_Survey":
-        return cls(reader.store.name, reader.names, reader.has_header, reader.ranges, reader.notes)
+        return cls(
+            reader.store.name,
+            reader.names,
+            reader.has_header,
+            reader.ranges,
+            reader.notes,
+            reader.sparse,
+        )
 
     def order_in(self, other: "_Survey") -> tuple[int, ...]:
         """Find each column among the other's, by name or else by position."""

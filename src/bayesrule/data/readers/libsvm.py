@@ -83,6 +83,7 @@ def open_libsvm(store: ByteStore, expected: Sequence[str]) -> Reader:
         notes=tuple(notes),
         columns=np.append(indices + 1, 0),
         width=last + 2,
+        sparse=len(indices) >= _WIDE,
     )
 
 

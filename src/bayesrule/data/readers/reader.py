@@ -41,6 +41,7 @@ class Reader(ABC):
     """The table in one file. `notes` say what was inferred about its format and layout.
 
     `index` are the columns that the file declares to be a frame's index.
+    `sparse` says that it holds a wide sparse matrix and its labels.
     """
 
     store: ByteStore
@@ -48,6 +49,7 @@ class Reader(ABC):
     ranges: tuple[RowRange, ...]
     has_header: bool = True
     spreadsheet: bool = False
+    sparse: bool = False
     notes: tuple[str, ...] = ()
     index: tuple[str, ...] = ()
 
