@@ -100,3 +100,8 @@ def test_the_row_names_of_r_are_left_out(header, rows, tmp_path):
     (tmp_path / "t.txt").write_text("\n".join([header, *body]))
     model = br.fit(tmp_path / "t.txt", model="naive")
     assert model.columns == {"column_1": "ignore", "x": "gaussian"}
+
+
+def test_an_estimator_keeps_the_names_of_an_arrow_table():
+    table = pa.table({"b": TABLE.x, "a": COUNT % 7})
+    assert br.NaiveBayes().fit(table, TABLE.y).feature_names_in_.tolist() == ["b", "a"]

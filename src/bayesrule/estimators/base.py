@@ -119,7 +119,8 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._keep(fitting.train(settings, data, scored=False), source, declared)
         self.n_features_in_ = len(source.names)
         self.__dict__.pop("feature_names_in_", None)
-        if source.named and all(isinstance(name, str) for name in getattr(X, "columns", [0])):
+        names = getattr(X, "column_names" if library_of(X) == "pyarrow" else "columns", [0])
+        if source.named and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(source.names, dtype=object)
 
     def _labelled(self, X: Any, y: Any, weights: Any, groups: Any = None) -> MemorySource:
