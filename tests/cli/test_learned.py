@@ -144,3 +144,9 @@ def test_a_process_that_is_cut_short_ends_quietly(run, cars, ending):
             process.stdout.read()
         process.stdout.close()
         assert b"Traceback" not in process.stderr.read()
+
+
+def test_dates_that_are_levels_are_not_said_to_count_as_days(run):
+    Path("t.csv").write_text("day,y\n" + "2024-01-30,a\n2024-01-31,b\n" * 3)
+    fitted = run("fit", "t.csv", "--model", "naive", "--kind", "day=categorical")
+    assert "There are dates in 'day'. As numbers, they" in " ".join(fitted.err.split())

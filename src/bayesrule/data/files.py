@@ -260,14 +260,20 @@ def _profile(
     profiles |= dict.fromkeys(declared, STRINGS)
 
     findings: dict[str, Callable[[ColumnProfile], object]] = {
-        "The decimal mark is a comma": lambda p: p.format.decimal == "," and not p.format.is_date,
-        ASSUMED_POINT: lambda p: p.point_assumed,
-        "Dates count as days since 1970": lambda p: p.content == "date",
-        "Times and durations count in days": lambda p: p.content == "time",
-        "The unit of each number is left out": lambda p: p.format.unit,
+        "The decimal mark is a comma in {}.": lambda p: (
+            p.format.decimal == "," and not p.format.is_date
+        ),
+        ASSUMED_POINT + " in {}.": lambda p: p.point_assumed,
+        "There are dates in {}. As numbers, they are days since 1970.": lambda p: (
+            p.content == "date"
+        ),
+        "There are times or durations in {}. As numbers, they are days.": lambda p: (
+            p.content == "time"
+        ),
+        "The unit of each number is left out in {}.": lambda p: p.format.unit,
     }
     notes = [
-        f"{finding} in {listing(names, 4)}."
+        finding.format(listing(names, 4))
         for finding, holds in findings.items()
         if (names := [name for name, p in profiles.items() if holds(p) and p.content != "string"])
     ]
