@@ -150,3 +150,15 @@ def test_dates_that_are_levels_are_not_said_to_count_as_days(run):
     Path("t.csv").write_text("day,y\n" + "2024-01-30,a\n2024-01-31,b\n" * 3)
     fitted = run("fit", "t.csv", "--model", "naive", "--kind", "day=categorical")
     assert "There are dates in 'day'. As numbers, they" in " ".join(fitted.err.split())
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.txt", "out.parquet", "out.xlsx"])
+@pytest.mark.parametrize("name", ["^a$", "*"])
+def test_a_kept_column_may_be_named_like_a_pattern(run, name, output):
+    Path("t.csv").write_text(f"{name},a,y\np,1,u\nq,2,u\nr,8,v\ns,9,v\n")
+    assert run("fit", "t.csv", "--model", "naive", "-o", "m.json").code == 0
+    assert run("predict", "m.json", "t.csv", "--keep", name, "-o", output).code == 0
+    readers = {".csv": pd.read_csv, ".txt": pd.read_table, ".parquet": pd.read_parquet}
+    written = readers.get(Path(output).suffix, pd.read_excel)(output)
+    assert written[name].tolist() == ["p", "q", "r", "s"]
+    assert written["decision"].tolist() == ["u", "u", "v", "v"]
