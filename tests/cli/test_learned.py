@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import openpyxl
@@ -159,6 +160,6 @@ def test_a_kept_column_may_be_named_like_a_pattern(run, name, output):
     assert run("fit", "t.csv", "--model", "naive", "-o", "m.json").code == 0
     assert run("predict", "m.json", "t.csv", "--keep", name, "-o", output).code == 0
     readers = {".csv": pd.read_csv, ".txt": pd.read_table, ".parquet": pd.read_parquet}
-    written = readers.get(Path(output).suffix, pd.read_excel)(output)
+    written = readers.get(Path(output).suffix, partial(pd.read_excel, engine="openpyxl"))(output)
     assert written[name].tolist() == ["p", "q", "r", "s"]
     assert written["decision"].tolist() == ["u", "u", "v", "v"]

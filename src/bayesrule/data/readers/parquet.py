@@ -1,10 +1,7 @@
 """The reader of Parquet files."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import IO
 
 import polars as pl
 
@@ -28,17 +25,11 @@ class ParquetReader(TypedReader):
 def open_parquet(store: ByteStore) -> Reader:
     with _scan(store) as scan:
         columns, rows = describe_columns(scan, store.name), scan.select(pl.len()).collect().item()
-        with _file(store) as file:
+        with store.open() as file:
             index = declared_index(pl.read_parquet_metadata(file).get("pandas"), columns["names"])
     # Long strings show only in the size of the file.
     row_bytes = max(8 * len(columns["names"]), 3 * store.size // max(rows, 1))
     return ParquetReader(store=store, ranges=even_ranges([rows], row_bytes), index=index, **columns)
-
-
-def _file(store: ByteStore) -> IO[bytes]:
-    if isinstance(store, OnDisk):
-        return Path(store.path).open("rb")
-    return io.BytesIO(store.read(0, store.size))
 
 
 @contextmanager
