@@ -156,12 +156,13 @@ class FileSource(Source):
             for note in (*reader.notes, *notes):
                 noted_in[note].append(reader.store.name)
         self.name = first.store.name + (f" and {plural(number, 'more file')}" if number else "")
-        self.names, self.named, self.index = first.names, first.has_header, first.index
+        self.names, self.named = first.names, first.has_header
+        self.index_columns = first.index
         self.sparse = first.sparse
         self.notes = tuple(
             note if len(files) == len(paths) else f"{listing(files, 3)}: {note}"
             for note, files in noted_in.items()
-        ) + index_notes(self.index)
+        ) + index_notes(self.index_columns)
         self.rows = sum(each.rows for file in self.files for each in file.reader.ranges)
         self._profiles = [reduce(add, column) for column in zip(*profiles, strict=True)]
 

@@ -56,7 +56,7 @@ class Roles:
         if not isinstance(given, Mapping | str | None):
             raise InputError("Give `kinds=` as one kind for all columns, or as a dict by column.")
         kinds = _default_kinds(source, given, numeric_kind, sparse_counts)
-        for name in source.index:
+        for name in source.index_columns:
             kinds[source.names.index(name)] = "ignore"
         weight_at, group_at = (None if c is None else source.position(c) for c in (weight, group))
         target_at = None
@@ -169,7 +169,7 @@ def _has_row_names(source: Source, first: Coded) -> bool:
 def _last_column(source: Source) -> int:
     """Return the default target. A frame's index, which Parquet stores last, is not it."""
     for j in range(len(source.names) - 1, 0, -1):
-        if not (source.names[j] in source.index or is_stored_index(source.names[j])):
+        if not (source.names[j] in source.index_columns or is_stored_index(source.names[j])):
             return j
     return 0
 

@@ -73,7 +73,7 @@ class Source(ABC):
     """Whether the names are integers, which pandas gives to the columns of an array."""
     sparse: bool = False
     """Whether the columns are those of a sparse matrix."""
-    index: tuple[str, ...] = ()
+    index_columns: tuple[str, ...] = ()
     """The columns that the table declares to be the index of the frame that it came from."""
     options: ReadOptions = INFERRED
 

@@ -90,8 +90,8 @@ def _table(data: Any) -> MemorySource:
         require_distinct(getattr(data, "column_names", ()))
         source = _table(pl.from_arrow(data, rechunk=False))
         metadata = data.schema.metadata if hasattr(data, "schema") else None
-        source.index = declared_index((metadata or {}).get(b"pandas"), source.names)
-        source.notes = index_notes(source.index)
+        source.index_columns = declared_index((metadata or {}).get(b"pandas"), source.names)
+        source.notes = index_notes(source.index_columns)
         return source
     if library in ("pandas", "polars"):
         data = data.collect() if hasattr(type(data), "collect") else data
