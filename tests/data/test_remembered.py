@@ -229,3 +229,29 @@ print("polars" in sys.modules)
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert printed.stdout == "False\n", printed.stderr
+
+
+def _shares(path, cells):
+    path.write_text("x,y\n" + "".join(f"{x},{'ab'[k % 2]}\n" for k, x in enumerate(cells)))
+    return path
+
+
+@pytest.mark.filterwarnings("error")
+def test_percentages_that_lose_or_gain_their_sign_get_a_warning(tmp_path):
+    signed = _shares(tmp_path / "signed.csv", ["10%", "80%", "14%", "85%"])
+    plain = _shares(tmp_path / "plain.csv", [10, 80, 14, 85])
+    model = br.fit(signed, model="naive")
+    for table in signed, pd.DataFrame({"x": [0.1, 0.8, 0.14, 0.85]}):
+        assert list(model.predict(table)) == ["a", "b", "a", "b"]
+    for table in plain, pd.DataFrame({"x": [10, 80]}), {"x": 10}:
+        with pytest.warns(br.BayesruleWarning, match="plain number 10 counts as 1000%"):
+            model.predict(table)
+    with pytest.warns(br.BayesruleWarning, match="its 10% counts as 0.1"):
+        br.fit(plain, model="naive").predict(signed)
+    with pytest.warns(br.BayesruleWarning, match="its 85% counts as 0.85"):
+        br.fit(_shares(tmp_path / "mixed.csv", [10, 80, 14, "85%"]), model="naive")
+
+
+def test_two_currencies_in_one_column_are_refused(tmp_path):
+    with pytest.raises(br.InputError, match=r"is in '[$€]', but .* in '[$€]'"):
+        br.fit(_shares(tmp_path / "t.csv", ["$10", "$80", "€14", "$85"]), model="naive")

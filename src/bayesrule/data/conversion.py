@@ -65,7 +65,7 @@ class Converter:
             learned = selection.format(k)
             if form == "number":
                 ready = type(cells[k]) is np.ndarray and cells[k].dtype.kind in "fiu"
-                if not (ready and unmarked and "number" in learned.types):
+                if not (ready and unmarked and "number" in learned.types and learned.unit != "%"):
                     numeric[k] = columns[k], selection.columns[k], learned
             elif form == "string":
                 cells[k] = as_levels(exact_column(columns[k]), self.markers(learned), learned)
@@ -103,7 +103,30 @@ class Converter:
                 self._require_type(name, found, learned, values, column)
         for k, parsed in self._parsed(strings, columns).items() if strings else ():
             numbers[k] = np.where(np.isnan(parsed), numbers[k], parsed) if k in numbers else parsed
+        for k, (_, j, learned) in columns.items() if self.selection.formats is not None else ():
+            if j is not None and (k in strings or learned.unit == "%"):
+                self._check_percentages(self.names[j], strings.get(k), learned, numbers[k])
         return numbers
+
+    def _check_percentages(
+        self, name: str, cells: pl.Series | None, learned: ColumnFormat, values: Array
+    ) -> None:
+        """Note where 12 and 12% meet in one column, since they are read a hundredfold apart."""
+        signed = np.zeros(len(values), bool)
+        if cells is not None:
+            signed = cells.str.contains_any(["%", "％"]).fill_null(False).to_numpy()
+        if learned.unit == "%":
+            for value in values[~signed & (np.abs(values) > 1)][:1]:
+                self.batch.notes[name] = (
+                    f"Column {name!r} is learned from percentages, so its plain number {value:g} "
+                    f"counts as {100 * value:g}%. If it means {value:g}%, write the sign."
+                )
+        else:
+            for value in values[signed & ~np.isnan(values)][:1]:
+                self.batch.notes[name] = (
+                    f"Column {name!r} is learned from plain numbers, so its {100 * value:g}% "
+                    f"counts as {value:g}. If it means {100 * value:g}, remove the sign."
+                )
 
     def _parsed(
         self, strings: dict[int, pl.Series], columns: Mapping[int, tuple[Any, Any, ColumnFormat]]

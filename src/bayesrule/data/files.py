@@ -271,7 +271,7 @@ def _profile(
         "There are times or durations in {}. As numbers, they are days.": lambda p: (
             p.content == "time"
         ),
-        "The unit of each number is left out in {}.": lambda p: p.format.unit,
+        "The unit of each number is left out in {}.": lambda p: p.format.unit.strip("%"),
     }
     notes = [
         finding.format(listing(names, 4))

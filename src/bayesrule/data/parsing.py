@@ -14,6 +14,8 @@ from bayesrule.data.levels import without_markers
 from bayesrule.data.options import DATE_ORDERS, MISSING_NUMBER, WHITESPACE, NumberFormat
 
 _CURRENCY = "[$€£¥₹₩₽]"
+_PERCENT = "[%％]"
+_SIGN = f"{_CURRENCY}|%"
 _UNIT = r"[0-9] ?([^-+0-9\s.,:()%$€£¥₹₩₽][^0-9\s,:()]{0,7})$"
 _LIMIT = r"^(?:[<>]=?|[≤≥≦≧]) ?"
 _LONG = r"^[0-9]{16,}$"
@@ -74,9 +76,8 @@ def _parse_formatted(cells: pl.Series, fmt: NumberFormat, where: Callable[[int],
         chosen = {"day-first": first, "month-first": second}.get(fmt.date_order or "")
         choice = 'the day or the month first. Give `dates="day-first"` or `dates="month-first"`'
     else:
-        first, second = _parse_decimals(
-            distinct.str.strip_suffix(fmt.unit).str.strip_chars(WHITESPACE)
-        )
+        bare = distinct.str.strip_suffix(fmt.unit.strip("%"))  # 12% is a fraction, and not 12.
+        first, second = _parse_decimals(bare.str.strip_chars(WHITESPACE))
         chosen = {".": first, ",": second}.get(fmt.decimal)
         choice = 'a decimal mark or a thousands mark. Give `decimal="."` or `decimal=","`'
     if chosen is None:
@@ -84,9 +85,9 @@ def _parse_formatted(cells: pl.Series, fmt: NumberFormat, where: Callable[[int],
             raise InputError(f"{where((cells == cell).arg_true()[0])}: {cell!r} may have {choice}.")
         chosen = first.fill_null(second)
     if fmt.unit:
-        is_currency = pl.Series([fmt.unit]).str.contains(f"^{_CURRENCY}$")[0]
-        units = distinct.str.extract(f"({_CURRENCY})" if is_currency else _UNIT)
-        for k in ((units != fmt.unit) & (chosen.is_null() | is_currency)).arg_true().head(1):
+        is_sign = pl.Series([fmt.unit]).str.contains(f"^(?:{_SIGN})$")[0]
+        units = distinct.str.extract(f"({_SIGN})" if is_sign else _UNIT)
+        for k in ((units != fmt.unit) & (chosen.is_null() | is_sign)).arg_true().head(1):
             raise InputError(
                 f"{where((cells == distinct[k]).arg_true()[0])}: {distinct[k]!r} is in "
                 f"{units[k]!r}, but the column was learned in {fmt.unit!r}. Convert the numbers."
@@ -195,9 +196,15 @@ def count_cell_types(
         counts = counts.with_columns(counts[s.name].scatter(rows, s) for s in found)
 
     currency = pl.when(present & number).then(cell.str.extract(f"({_CURRENCY})"))
-    sole = pl.when(currency.drop_nulls().n_unique().over("column") == 1).then(currency)
     if counts["cell"].str.contains(_CURRENCY).any():
-        counts = counts.with_columns(unit=pl.coalesce(pl.col("unit").max().over("column"), sole))
+        counts = counts.with_columns(
+            unit=pl.coalesce(pl.col("unit").max().over("column"), currency)
+        )
+    if counts["cell"].str.contains(_PERCENT).any():
+        share = cell.str.contains(_PERCENT).filter(present & number).mean().over("column")
+        counts = counts.with_columns(
+            unit=pl.coalesce("unit", pl.when(share > 0.5).then(pl.lit("%")))
+        )
 
     plain = pl.col("raw").str.strip_chars_start(" ").cast(pl.Float64, strict=False)
     types = {

@@ -117,7 +117,8 @@ class Schema(Value, frozen=True):
         temporal = any(
             forms[k] == "number" and own.types[0] in ("date", "time") for k, own in formats.items()
         )
-        selection = Selection(self.used, forms, sparse=sparse, empty_rows=True)
+        percent = any(own.unit == "%" for own in formats.values())
+        selection = Selection(self.used, forms, sparse=sparse, empty_rows=True, by_column=percent)
         return replace(selection, formats=formats, missing=self.missing, temporal=temporal)
 
     def reading(self, given: ReadOptions) -> ReadOptions:
@@ -160,7 +161,7 @@ class Schema(Value, frozen=True):
         selection = replace(self.selection(source), target=target, weight=weight, group=group)
         # A prediction matches levels loosely, but counts add only under one spelling.
         respelled = any(selection.format(k).respells_numbers for k in self.strings)
-        return replace(selection, empty_rows=False, by_column=respelled)
+        return replace(selection, empty_rows=False, by_column=selection.by_column or respelled)
 
     def _by_name(self, source: Source) -> bool:
         if self.named or not source.named:
