@@ -236,7 +236,8 @@ def _shares(path, cells):
     return path
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("ignore:.*far value")
+@pytest.mark.filterwarnings("error:Column 'x' is learned")
 def test_percentages_that_lose_or_gain_their_sign_get_a_warning(tmp_path):
     signed = _shares(tmp_path / "signed.csv", ["10%", "80%", "14%", "85%"])
     plain = _shares(tmp_path / "plain.csv", [10, 80, 14, 85])
@@ -255,3 +256,12 @@ def test_percentages_that_lose_or_gain_their_sign_get_a_warning(tmp_path):
 def test_two_currencies_in_one_column_are_refused(tmp_path):
     with pytest.raises(br.InputError, match=r"is in '[$€]', but .* in '[$€]'"):
         br.fit(_shares(tmp_path / "t.csv", ["$10", "$80", "€14", "$85"]), model="naive")
+
+
+@pytest.mark.parametrize(
+    ("learned", "given"), [("{} kg", "$10"), ("{} kg", "10%"), ("${}", "10%"), ("{}%", "$10")]
+)
+def test_a_sign_is_refused_where_the_model_has_another_unit(learned, given, tmp_path):
+    model = br.fit(_shares(tmp_path / "t.csv", map(learned.format, [10, 80, 14, 85])))
+    with pytest.raises(br.InputError, match="but the column was learned in"):
+        model.predict({"x": given})

@@ -121,7 +121,7 @@ class Converter:
                     f"Column {name!r} is learned from percentages, so its plain number {value:g} "
                     f"counts as {100 * value:g}%. If it means {value:g}%, write the sign."
                 )
-        else:
+        elif learned.types == ("number",):  # Otherwise the model may not have recorded the sign.
             for value in values[signed & ~np.isnan(values)][:1]:
                 self.batch.notes[name] = (
                     f"Column {name!r} is learned from plain numbers, so its {100 * value:g}% "

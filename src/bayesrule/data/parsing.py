@@ -1,5 +1,6 @@
 """Parsing Polars series as numbers, in the formats that people and spreadsheets write."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from decimal import Decimal
@@ -85,9 +86,10 @@ def _parse_formatted(cells: pl.Series, fmt: NumberFormat, where: Callable[[int],
             raise InputError(f"{where((cells == cell).arg_true()[0])}: {cell!r} may have {choice}.")
         chosen = first.fill_null(second)
     if fmt.unit:
-        is_sign = pl.Series([fmt.unit]).str.contains(f"^(?:{_SIGN})$")[0]
-        units = distinct.str.extract(f"({_SIGN})" if is_sign else _UNIT)
-        for k in ((units != fmt.unit) & (chosen.is_null() | is_sign)).arg_true().head(1):
+        units = distinct.str.strip_suffix(fmt.unit).str.extract(f"({_SIGN})")
+        if not re.fullmatch(_SIGN, fmt.unit):
+            units = distinct.str.extract(_UNIT).zip_with(chosen.is_null(), units)
+        for k in (units != fmt.unit).arg_true().head(1):
             raise InputError(
                 f"{where((cells == distinct[k]).arg_true()[0])}: {distinct[k]!r} is in "
                 f"{units[k]!r}, but the column was learned in {fmt.unit!r}. Convert the numbers."
