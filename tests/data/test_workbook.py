@@ -88,6 +88,7 @@ def test_times_and_durations_are_in_days(tmp_path, whole, rows_in, epoch):
     book.active["D2"].number_format = book.active["D3"].number_format = "h:mm"
     book.save(tmp_path / "t.xlsx")
     source = open_file(tmp_path / "t.xlsx")
+    assert source.contents() == ["time", "time", "date", "time"]
     assert rows_in(whole(source, source.names)) == [(1.25, 0.25, 2, 1.25), (200, 0, -1, 0.5)]
 
 

@@ -12,11 +12,11 @@ import python_calamine as calamine
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, listing, normalise_name
+from bayesrule.base.spelling import duration_text
 from bayesrule.data.readers.sheet_ranges import SheetRanges, require_filled
 from bayesrule.data.readers.text import ByteStore, Spool
 
 _TOP_ROWS = 40
-_DAY = timedelta(days=1)
 
 
 def open_sheet(store: ByteStore, chosen: str | None, expected: Sequence[str]) -> tuple[Spool, str]:
@@ -111,14 +111,14 @@ def _as_text(cells: Sequence[Any]) -> pl.Series:
 
 
 def _cell_text(cell: Any, among_times: bool) -> str | None:
-    """Write a date or time in ISO 8601, and a duration as its number of days."""
+    """Write a date or time in ISO 8601, and a duration as hours, minutes and seconds."""
     if among_times and isinstance(cell, date) and cell.year <= 1904:
         # A time of 24 hours or more, in a format that hides the days, is a date near the epoch.
         epoch = datetime(1904, 1, 1) if cell.year == 1904 else datetime(1899, 12, 31)
         elapsed = datetime.fromisoformat(str(cell)) - epoch
         return f"{elapsed // timedelta(hours=1)}:{epoch + elapsed:%M:%S}"
     if isinstance(cell, timedelta):
-        return repr(cell / _DAY)
+        return duration_text(cell)
     if isinstance(cell, calamine.CellError):
         return cell.value
     return None if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
