@@ -26,7 +26,7 @@ from bayesrule.data.columns import STRINGS, ColumnProfile, profile_columns
 from bayesrule.data.conversion import Converter
 from bayesrule.data.dtypes import native
 from bayesrule.data.formats import ASSUMED_POINT, ColumnFormat
-from bayesrule.data.frames import literal_name
+from bayesrule.data.frames import index_notes, literal_name
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.levels import as_labels
 from bayesrule.data.options import WHITESPACE, ReadOptions
@@ -157,10 +157,12 @@ class FileSource(Source):
                 noted_in[note].append(reader.store.name)
         self.name = first.store.name + (f" and {plural(number, 'more file')}" if number else "")
         self.names, self.named = first.names, first.has_header
+        self.index_columns = first.index
+        self.sparse = first.sparse
         self.notes = tuple(
             note if len(files) == len(paths) else f"{listing(files, 3)}: {note}"
             for note, files in noted_in.items()
-        )
+        ) + index_notes(self.index_columns)
         self.rows = sum(each.rows for file in self.files for each in file.reader.ranges)
         self._profiles = [reduce(add, column) for column in zip(*profiles, strict=True)]
 
@@ -259,14 +261,20 @@ def _profile(
     profiles |= dict.fromkeys(declared, STRINGS)
 
     findings: dict[str, Callable[[ColumnProfile], object]] = {
-        "The decimal mark is a comma": lambda p: p.format.decimal == "," and not p.format.is_date,
-        ASSUMED_POINT: lambda p: p.point_assumed,
-        "Dates count as days since 1970": lambda p: p.content == "date",
-        "Times and durations count in days": lambda p: p.content == "time",
-        "The unit of each number is left out": lambda p: p.format.unit,
+        "The decimal mark is a comma in {}.": lambda p: (
+            p.format.decimal == "," and not p.format.is_date
+        ),
+        ASSUMED_POINT + " in {}.": lambda p: p.point_assumed,
+        "There are dates in {}. As numbers, they are days since 1970.": lambda p: (
+            p.content == "date"
+        ),
+        "There are times or durations in {}. As numbers, they are days.": lambda p: (
+            p.content == "time"
+        ),
+        "The unit of each number is left out in {}.": lambda p: p.format.unit.strip("%"),
     }
     notes = [
-        f"{finding} in {listing(names, 4)}."
+        finding.format(listing(names, 4))
         for finding, holds in findings.items()
         if (names := [name for name, p in profiles.items() if holds(p) and p.content != "string"])
     ]

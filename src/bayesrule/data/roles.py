@@ -11,9 +11,8 @@ import numpy as np
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import find, label_text, listing
 from bayesrule.base.spelling import respelled
-from bayesrule.data.batch import Batch
+from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.formats import ColumnFormat, ColumnType
-from bayesrule.data.memory import SparseSource
 from bayesrule.data.recognition import (
     implausible_target,
     is_nameless,
@@ -57,6 +56,8 @@ class Roles:
         if not isinstance(given, Mapping | str | None):
             raise InputError("Give `kinds=` as one kind for all columns, or as a dict by column.")
         kinds = _default_kinds(source, given, numeric_kind, sparse_counts)
+        for name in source.index_columns:
+            kinds[source.names.index(name)] = "ignore"
         weight_at, group_at = (None if c is None else source.position(c) for c in (weight, group))
         target_at = None
         if not source.labelled:
@@ -141,6 +142,8 @@ class Roles:
         found = {
             k: string_kind(sample.coded(k), share) for k in free if selection.forms[k] == "string"
         }
+        if 0 in found and columns[0] == 0 and _has_row_names(source, sample.coded(0)):
+            found[0] = "ignore"
         if numbers:
             others, contents = [k for k in free if k not in found], source.contents()
             dates = np.array([contents[columns[k]] == "date" for k in others], bool)
@@ -157,10 +160,18 @@ class Roles:
         return replace(self, kinds=[chosen.get(j, kind) for j, kind in enumerate(self.kinds)])
 
 
+def _has_row_names(source: Source, first: Coded) -> bool:
+    """Whether the header names all but a first column of strings that all differ, as R's does."""
+    lone = is_nameless(source.names[0]) and not all(map(is_nameless, source.names))
+    return source.named and lone and np.count_nonzero(first.counts()) == len(first) > 1
+
+
 def _last_column(source: Source) -> int:
     """Return the default target. A frame's index, which Parquet stores last, is not it."""
-    last = len(source.names) - 1
-    return next((j for j in range(last, 0, -1) if not is_stored_index(source.names[j])), 0)
+    for j in range(len(source.names) - 1, 0, -1):
+        if not (source.names[j] in source.index_columns or is_stored_index(source.names[j])):
+            return j
+    return 0
 
 
 def _kind_named(name: str) -> Kind:
@@ -172,7 +183,8 @@ def _default_kinds(source: Source, given: object, number: Kind, sparse_counts: b
     width = len(source.names)
     if isinstance(given, str):
         return [_kind_named(given)] * width
-    if isinstance(source, SparseSource) and (sparse_counts or width > _NARROW):
+    features = width if source.labelled else width - 1
+    if source.sparse and (sparse_counts or features > _NARROW):
         return ["counts"] * width
     return ["categorical" if content == "string" else number for content in source.contents()]
 

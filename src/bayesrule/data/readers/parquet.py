@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import polars as pl
 
 from bayesrule.base.types import Array
+from bayesrule.data.frames import declared_index
 from bayesrule.data.readers.reader import Reader, even_ranges
 from bayesrule.data.readers.text import ByteStore, OnDisk
 from bayesrule.data.readers.typed import POLARS_ERRORS, TypedReader, describe_columns
@@ -24,9 +25,11 @@ class ParquetReader(TypedReader):
 def open_parquet(store: ByteStore) -> Reader:
     with _scan(store) as scan:
         columns, rows = describe_columns(scan, store.name), scan.select(pl.len()).collect().item()
+        with store.open() as file:
+            index = declared_index(pl.read_parquet_metadata(file).get("pandas"), columns["names"])
     # Long strings show only in the size of the file.
     row_bytes = max(8 * len(columns["names"]), 3 * store.size // max(rows, 1))
-    return ParquetReader(store=store, ranges=even_ranges([rows], row_bytes), **columns)
+    return ParquetReader(store=store, ranges=even_ranges([rows], row_bytes), index=index, **columns)
 
 
 @contextmanager

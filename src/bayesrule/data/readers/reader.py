@@ -38,14 +38,20 @@ class RowRange(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Reader(ABC):
-    """The table in one file. `notes` say what was inferred about its format and layout."""
+    """The table in one file. `notes` say what was inferred about its format and layout.
+
+    `index` are the columns that the file declares to be a frame's index.
+    `sparse` says that it holds a wide sparse matrix and its labels.
+    """
 
     store: ByteStore
     names: tuple[str, ...]
     ranges: tuple[RowRange, ...]
     has_header: bool = True
     spreadsheet: bool = False
+    sparse: bool = False
     notes: tuple[str, ...] = ()
+    index: tuple[str, ...] = ()
 
     @abstractmethod
     def read(
