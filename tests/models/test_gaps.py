@@ -122,3 +122,16 @@ def test_few_rows_of_noise_claim_an_error_near_a_half(rows, columns):
         return br.fit(values[:rows], np.arange(rows) % 2).decide(values[rows:]).risk.mean()
 
     assert np.mean([claim(seed) for seed in range(20)]) > 0.45
+
+
+def test_a_promised_recall_holds_for_rows_with_new_gaps():
+    (table, y), ill = normal(3000, 0), normal(2000, 1, share=1)[0]
+    table["a"] += 5 * y  # Complete rows are told apart with certainty.
+    decided = br.fit(table, y).predict(without(ill, "bcd"), recall={1: 0.95})
+    assert np.mean(decided == 1) >= 0.95
+
+
+def test_a_rare_gap_that_training_showed_is_not_new():
+    table, y = normal(4000, 0)
+    table.loc[:39, "a"] = np.nan
+    assert not any(br.fit(table, y).decide(table[:40]).note)

@@ -167,3 +167,49 @@ def test_a_recall_holds_for_new_subjects(model):
 def test_a_promise_counts_subjects_and_not_rows():
     with pytest.raises(br.InputError, match=r"needs 59 rows.* 200, worth \d\d independent"):
         br.fit(visits(40, each=10, shift=1)).rule(recall={1: 0.95})
+
+
+def repeated(subjects, rows, spread, seed=0):
+    """Shuffled rows of subjects whose class is a coin toss, so no model can beat 50%."""
+    rng = np.random.default_rng(seed)
+    own = np.arange(subjects).repeat(rows)
+    values = rng.normal(size=(subjects, 8))[own] + spread * rng.normal(size=(len(own), 8))
+    table = pd.DataFrame(values).add_prefix("x").assign(source=[f"s{k}" for k in own], y=own % 2)
+    return table.sample(frac=1, random_state=0).reset_index(drop=True)
+
+
+@pytest.mark.parametrize("ignore", [(), "source"])
+@pytest.mark.parametrize("shape", [(100, 20, 1.0), (16, 100, 0.3)])
+def test_a_column_that_fixes_the_class_of_alike_rows_is_a_subject(shape, ignore):
+    evaluation = br.evaluate(repeated(*shape), "y", ignore=ignore)
+    assert evaluation.error > 0.3
+    assert "'source'" in evaluation.notes[0]
+
+
+def test_loose_twins_with_no_column_are_reported():
+    notes = br.fit(repeated(100, 10, 0.3).drop(columns="source"), "y").notes
+    assert "near twins" in notes[0]
+
+
+def hidden_copies():
+    rng, table = np.random.default_rng(1), repeated(400, 1, 0).drop(columns="source")
+    twice = pd.concat([table.assign(export="jan"), table.assign(export="feb")])
+    levels = rng.integers(10, size=(200, 8)).astype(str).repeat(6, axis=0)
+    visits = pd.DataFrame(levels).assign(lab=rng.normal(size=1200), y=np.arange(1200) // 6 % 2)
+    return {
+        "a column differs": (twice, {}),
+        "in other named groups": (twice.assign(export=range(800)), {"group": "export"}),
+        "few rows, many times": (pd.concat([table] + [table[:30]] * 15), {}),
+        "only the measurement differs": (visits, {"kinds": {"lab": "binned"}}),
+    }
+
+
+@pytest.mark.parametrize("case", hidden_copies())
+def test_copies_are_found_however_they_hide(case):
+    table, options = hidden_copies()[case]
+    assert br.evaluate(table.sample(frac=1, random_state=0), "y", **options).error > 0.36
+
+
+def test_copies_of_rows_of_whole_numbers_are_no_table_of_few_possible_rows():
+    table = (repeated(200, 1, 0).drop(columns="source") * ([10] * 8 + [1])).round()
+    assert br.evaluate(pd.concat([table] * 12), "y").error > 0.36

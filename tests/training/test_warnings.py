@@ -103,3 +103,23 @@ def test_one_row_hardly_moves_an_estimated_prior():
 def test_rows_that_are_no_mix_of_the_classes_get_no_estimate(change, cause):
     with pytest.raises(br.InputError, match=f"not a mix.*{cause}"):
         br.fit(draw(2000, 0)).decide(change(draw(1000, 1)), prior="estimate")
+
+
+def test_a_subpopulation_is_no_mix_of_the_classes():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=2000)
+    sex = np.where(rng.random(2000) < 0.4 + 0.3 * y, "m", "f")
+    table = pd.DataFrame({"x": rng.normal(y), "sex": sex, "y": y})
+    model, women = br.fit(table), table[table.sex == "f"]
+    with pytest.raises(br.InputError, match="'sex' is 'm' in 0% of them"):
+        model.decide(women, prior="estimate")
+    assert model.decide(table[table.y == 1], prior="estimate").rule.prior[1] > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_estimated_prior_keeps_a_rare_class(seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(60_000) % 500 == 0
+    x = rng.normal(size=(60_000, 2)) + 1.5 * y[:, None]
+    prior = br.fit(x, y, model="naive").decide(x, prior="estimate").rule.prior[1]
+    assert 0.002 / 3 < prior < 0.002 * 3

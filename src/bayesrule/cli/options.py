@@ -10,7 +10,9 @@ from bayesrule.cli.flags import FlagGroup, argument, assignments, column_names, 
 from bayesrule.data.options import ReadOptions
 from bayesrule.decision.policy import ByLabel, Prior
 
-FILES = argument("CSV, xlsx or Parquet files with the same columns; - for a pipe.", "FILE")
+FILES = argument(
+    "Tables with the same columns, such as CSV, xlsx or Parquet; - for a pipe.", "FILE"
+)
 MODEL = argument("A file that `fit` wrote.", "MODEL")
 SCHEDULER = flag("Work on this Dask cluster.", "ADDRESS", panel="Reading files")
 JSON = flag("Print one JSON object.", names="--json")

@@ -16,7 +16,7 @@ _WORD = re.compile(
     r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\S*?[^\W\d_][^\s\u3040-\u9fff]*"
 )
 _ID_NAME = re.compile(
-    r"(?i:^|.*[\W_])(?i:id|no\.?|key)|(?i:((row|record|sample|case)[\W_]?)?index)"
+    r"(?i:^|.*[\W_])(?i:id|no\.?|key)|(?i:((row|record|sample|case)[\W_]?)?index|(p|s|u|pat|sub|subj)id)"
     r"|.*[a-z]I[dD]|.*(编号|序号|学号|工号|单号)"
 )
 _MEASUREMENT_NAME = re.compile(

@@ -69,7 +69,10 @@ def estimate_prior(log_likelihood: Array, start: Array, held_out: HeldOut | None
     # The sandwich variance. The last term of the margin is what n labelled rows would leave open.
     inverse = np.linalg.inv(information + 1e-9 * np.eye(len(start)))
     margin = _Z * np.sqrt(np.abs((inverse @ spread @ inverse).diagonal())) + _Z**2 / (rows + _Z**2)
-    shares = start + (free - start) / (1 + (margin.max() / _VAGUE) ** 4)
+    # An estimate is also vague if its margin is larger than the share, and never rules a class out.
+    vagueness = np.maximum(margin.max() / _VAGUE, margin / np.maximum(free, start))
+    shares = np.maximum(start + (free - start) / (1 + vagueness**4), np.minimum(start, margin / 4))
+    shares /= shares.sum()
     low, high = np.minimum(free - margin, shares), np.maximum(free + margin, shares)
     return PriorEstimate(shares, low.clip(0), high.clip(max=1))
 

@@ -50,10 +50,14 @@ def log_odds(log_joint: Array, of: int) -> Array:
 
 @dataclass(frozen=True)
 class Threshold:
-    """Decide the class `caught` exactly when its posterior log odds reach `log_odds`."""
+    """Decide the class `caught` exactly when its posterior log odds reach `log_odds`.
+
+    A row with a new gap is also caught from `log_odds_with_gaps`.
+    """
 
     caught: int
     log_odds: float
+    log_odds_with_gaps: float = np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,12 +116,14 @@ class Rule:
             self, len(log_likelihood), lambda rows, out: np.copyto(out, log_likelihood[rows]), notes
         )
 
-    def _choose(self, scores: Array) -> tuple[Array, Array, Array]:
+    def _choose(self, scores: Array, notes: Array) -> tuple[Array, Array, Array]:
         """Turn log-likelihoods into posteriors in place; return choices, risks and ties."""
         scores += log(self.prior)
         if self.threshold:
             caught = self.threshold.caught
-            reached = log_odds(scores, caught) >= self.threshold.log_odds
+            odds, lacking = log_odds(scores, caught), notes & Note.GAP > 0
+            reached = odds >= self.threshold.log_odds
+            reached[lacking] |= odds[lacking] >= self.threshold.log_odds_with_gaps
             others = normalise(np.where(np.arange(len(self.classes)) == caught, -np.inf, scores))
         risks = (self.loss.T @ normalise(scores).T).T
         if self.threshold:
@@ -234,7 +240,7 @@ def decide_blocks(
 
     def work(rows: slice) -> None:
         fill(rows, posterior[rows])
-        choice[rows], risk[rows], tied = rule._choose(posterior[rows])
+        choice[rows], risk[rows], tied = rule._choose(posterior[rows], flags[rows])
         flags[rows] |= tied.view(np.uint8)
         if (impossible := choice[rows] == UNDECIDED).any():
             flags[rows][impossible], risk[rows][impossible] = Note.IMPOSSIBLE, rule.loss.max()

@@ -25,7 +25,11 @@ def neyman_pearson(
     rule: Rule, population: Population, caught: int, recall: float, confidence: float
 ) -> Rule:
     """The rule with the fewest false alarms among those that catch `recall` of one class."""
-    threshold = Threshold(caught, population.recall_threshold(rule, caught, recall, confidence))
+    # No held-out row had a new gap, so Markov's inequality stands in for them: at most a share t
+    # of a class has a likelihood ratio under t.
+    with_gaps = np.log((1 - recall) * rule.prior[caught] / (1 - rule.prior[caught]))
+    log_odds = population.recall_threshold(rule, caught, recall, confidence)
+    threshold = Threshold(caught, log_odds, float(with_gaps))
     constrained = replace(rule, threshold=threshold)
     others = np.where(np.arange(len(rule.classes)) == caught, 0, rule.prior)
     before, after = (population.rates(r)[:, caught] for r in (rule, constrained))

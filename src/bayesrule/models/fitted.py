@@ -16,6 +16,7 @@ from bayesrule.decision.held_out import HeldOut
 from bayesrule.decision.rule import Decisions, Rule
 from bayesrule.models.family import Classifier
 from bayesrule.models.learner import Learner
+from bayesrule.models.marginals import Marginals
 from bayesrule.models.novelty import Coverage, Flags
 from bayesrule.stats.digest import RowDigest
 from bayesrule.stats.summary import Summary
@@ -39,6 +40,7 @@ class FittedModel:
     seen: tuple[str, ...] = ()
     coverage: Coverage | None = None
     learned: RowDigest | None = None
+    marginals: Marginals | None = None
     notes: tuple[str, ...] = ()
 
     @property

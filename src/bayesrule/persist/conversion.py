@@ -11,7 +11,7 @@ from bayesrule.base.value import require
 from bayesrule.data.formats import ColumnFormat
 from bayesrule.data.schema import Schema
 from bayesrule.decision.held_out import HeldOut
-from bayesrule.models import family, fitted, novelty, product
+from bayesrule.models import family, fitted, marginals, novelty, product
 from bayesrule.models.ensemble import (
     bag_of_words,
     count_tables,
@@ -71,6 +71,7 @@ LIVE: dict[type[saved.Saved], type] = {
     saved.Stage: stage.Stage,
     saved.Ensemble: learner.Ensemble,
     saved.GapSettings: GapSettings,
+    saved.Marginals: marginals.Marginals,
     saved.Coverage: novelty.Coverage,
     saved.Checksum: digest.Checksum,
     saved.RowDigest: digest.RowDigest,

@@ -108,5 +108,7 @@ def _check(model: FittedModel) -> None:
         require(set(extras) <= {held.truth.shape}, "The held-out scores")
     if model.coverage:
         model.coverage.check(schema)
+    if model.marginals:
+        model.marginals.check(schema)
     with np.errstate(invalid="raise"):  # Estimating checks each statistic against its learner.
         require(model.classifier, "Learner and statistics")

@@ -71,7 +71,7 @@ def _from_1(model: Json) -> Json:
     schema["formats"] = _formats_from_1(schema, schema.pop("dates"), _levels(learner, summary))
     if model["held_out"]:
         model["held_out"] |= {"groups": None, "allowance": None}
-    added = {"schema": schema, "coverage": None, "learned": None}
+    added = {"schema": schema, "coverage": None, "learned": None, "marginals": None}
     return model | added | {"learner": learner, "summary": summary}
 
 

@@ -273,6 +273,13 @@ class Coverage(Saved):
     open_ended: Columns
 
 
+class Marginals(Saved):
+    columns: tuple[int, ...]
+    tests: tuple[float | str, ...]
+    low: Array
+    high: Array
+
+
 class Model(Saved, rename={"name": "model", "scores": "held_out"}):
     name: str
     schema: Schema
@@ -282,3 +289,4 @@ class Model(Saved, rename={"name": "model", "scores": "held_out"}):
     seen: Names
     coverage: Coverage | None
     learned: RowDigest | None
+    marginals: Marginals | None

@@ -16,6 +16,7 @@ from bayesrule.data.roles import respelled_guesses
 from bayesrule.data.schema import Schema
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.learner import NO_FOLD, CannotMerge, Learner, PassResult
+from bayesrule.models.marginals import Marginals
 from bayesrule.models.novelty import Coverage
 from bayesrule.models.registry import MODELS
 from bayesrule.models.settings import Settings
@@ -69,7 +70,12 @@ def _run(
         labelled_hashes(data.unsplit or data.sampled, data.schema)
     )
     model.learned = structs.replace(digest, tables=(data.checksum,)) if data.checksum else digest
-    model.coverage = None if data.selection.sparse else Coverage.of(data.sampled, data.schema)
+    if not data.selection.sparse:
+        model.coverage = Coverage.of(data.sampled, data.schema)
+        if old is None or old.marginals:
+            model.marginals = Marginals.of(
+                data.sampled, data.schema, old.marginals if old else None
+            )
     return model
 
 
@@ -141,7 +147,7 @@ def merge(models: Sequence[FittedModel]) -> FittedModel:
     ):
         coverage = reduce(add, (model.coverage for model in models))
     return FittedModel(
-        first.name, first.schema, first.learner, summary, None, seen, coverage, learned, notes
+        first.name, first.schema, first.learner, summary, None, seen, coverage, learned, notes=notes
     )
 
 

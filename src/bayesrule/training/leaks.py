@@ -11,6 +11,7 @@ from bayesrule.data.schema import Schema
 
 _ROWS, _CLASS_ROWS = 160, 12
 _LEAST_ROWS = 24
+_FEW_CLASSES = 4
 _LEAST_ERROR = 0.06
 """A column is a suspect if it leaves less than this share of the errors of guessing."""
 
@@ -63,8 +64,8 @@ def _every_kth(classes: Array, steps: Array) -> Array:
 def _errors(values: Array, order: Array, classes: Array, numeric: int) -> Array:
     """For each column, how often a row's class is not that of the next by value, against chance.
 
-    The first row of each level counts as a guess. A column whose gaps mark one class scores as
-    if there were only that class and the rest.
+    The first row of each level counts as a guess. Among few classes, a column whose gaps mark one
+    scores as if there were only that class and the rest.
     """
     errors, rows = np.ones(len(values)), len(classes)
     counts = np.zeros(classes.max() + 1)
@@ -83,7 +84,7 @@ def _errors(values: Array, order: Array, classes: Array, numeric: int) -> Array:
             gaps[classes[i]] += np.isnan(values[j, i])
         errors[j] = (max(wrong, 0) + 0.5) / (chance * rows)
         for c in range(len(counts)):
-            if min(counts[c], rows - counts[c]) >= _CLASS_ROWS:
+            if kinds <= _FEW_CLASSES and min(counts[c], rows - counts[c]) >= _CLASS_ROWS:
                 filled_here = gaps[c] / counts[c] + 1 - (gaps.sum() - gaps[c]) / (rows - counts[c])
                 errors[j] = min(errors[j], filled_here, 2 - filled_here)
     return errors

@@ -126,6 +126,8 @@ def _unlabelled_scores(model: FittedModel, source: Source) -> Array:
         if count > len(rows) / 2:
             name, share = model.schema.used_names[column], count / len(rows)
             raise not_a_mix(f"in {share:.0%} of them, {name!r} is outside its training range")
+    if model.marginals and (cause := model.marginals.misfit(rows, model.schema)):
+        raise not_a_mix(cause)
     return model.log_likelihood(rows)
 
 

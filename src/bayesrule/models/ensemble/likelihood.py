@@ -258,7 +258,9 @@ class EnsembleLikelihood(Likelihood):
             gaps := self._find_gaps(discretizer.encode(batch))
         ):
             marked = np.zeros((len(batch), len(discretizer.columns) + len(self.texts)), bool)
-            marked[gaps.rows] = np.hstack([gaps.unknown, gaps.no_text])
+            shown = self._training_gaps.sum(axis=1) >= self.settings.familiar_rows
+            new = gaps.unknown & ~(shown & gaps.usual[:, None])
+            marked[gaps.rows] = np.hstack([new, gaps.no_text])
             flags.mark(Note.GAP, [*discretizer.columns, *self.texts], marked)
 
     def words(self, row: Batch) -> dict[int, dict[str, Array]]:

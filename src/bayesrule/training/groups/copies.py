@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 
 from bayesrule.base import sizes
 from bayesrule.base.types import Array
@@ -16,18 +17,23 @@ from bayesrule.stats.row_hashes import row_hashes
 _LEAST_SHARE = 0.1
 """Where fewer of each class's rare rows repeat, copies change no figure by much."""
 _COMMON_ROWS = 10
+_HEAVY = 5
 _MOST_COLUMNS = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Copies:
-    """Equal rows are one group, but for those with the `common` hashes, which occur by chance."""
+    """Equal rows are one group, but for those with the `common` hashes, which occur by chance.
+
+    If `columns` are given, only they need to be equal, and `schema` uses no others.
+    """
 
     schema: Schema
     common: Array
+    columns: list[int] | None = None
 
     def __call__(self, batch: Batch) -> Array:
-        hashes = row_hashes(batch, self.schema)
+        hashes = row_hashes(batch.only(self.columns) if self.columns else batch, self.schema)
         return np.where(np.isin(hashes, self.common), batch.ids.astype(np.uint64), hashes)
 
 
@@ -45,17 +51,17 @@ class Patterns:
         self.other_rows = np.bincount(pattern, self.rows)[pattern] - self.rows
 
 
-def find_copies(sample: Batch, schema: Schema, share: float) -> Copies | None:
+def find_copies(sample: Batch, schema: Schema, share: float, least: float = 0.0) -> Copies | None:
     """Copies, if the rarer half of some class's patterns repeat far more than chance would give.
 
     Chance repeats the common patterns, and copying repeats all alike. Chance is measured by the
     columns' own spread, and by how often equal rows differ in class, which copies never do.
-    `share` of the table was sampled.
+    `share` of the table was sampled. `least` raises the share of the patterns that must repeat.
     """
     if len(schema.used) == 1 and "text" not in schema.by_kind:
         return None
     hashes, classes = row_hashes(sample, schema), sample.target.codes
-    ordered, least = np.sort(hashes), _LEAST_SHARE * share
+    ordered, least = np.sort(hashes), max(least, _LEAST_SHARE * share)
     if np.count_nonzero(ordered[1:] == ordered[:-1]) < 3:
         return None
     found = Patterns(hashes, classes)
@@ -75,23 +81,56 @@ def find_copies(sample: Batch, schema: Schema, share: float) -> Copies | None:
         margin = np.append(np.full(len(seen) - 1, 4), 2) * np.sqrt(natural + 1)
         return bool(((seen >= least * by_class(counted)) & (seen > natural + margin)).any())
 
-    if not beyond(np.ones(len(repeated), bool), np.zeros(len(repeated))):
+    heavy = (found.rows >= _HEAVY) & ~mixed
+    if not (
+        _fill_a_share(found, heavy, least)
+        or beyond(np.ones(len(repeated), bool), np.zeros(len(repeated)))
+    ):
         return None
     rates = _probabilities(sample.take(found.first), schema) * np.bincount(classes)[found.classes]
     medians = {c: np.median(rates[found.classes == c]) for c in np.unique(found.classes).tolist()}
     rare = rates <= np.array([medians[c] for c in found.classes.tolist()]) * (1 + 1e-9)
     rates = rates.clip(1e-9, 50)  # A pattern's count is Poisson, and is known to be 1 or more.
-    if not beyond(rare, 1 - rates / np.expm1(rates)):
+    improbable = heavy & (rates < 1e-3)
+    if not (_fill_a_share(found, improbable, least) or beyond(rare, 1 - rates / np.expm1(rates))):
         return None
     common = mixed & (found.rows + found.other_rows >= _COMMON_ROWS)
     return Copies(schema, np.unique(found.hashes[common]))
 
 
+def _fill_a_share(found: Patterns, chosen: Array, share: float) -> bool:
+    """Whether the `chosen` patterns are several, and their repeats this share of the rows."""
+    repeats = (found.rows[chosen] - 1).sum()
+    return bool(np.count_nonzero(chosen) >= _HEAVY and repeats >= share * found.rows.sum())
+
+
+def find_partial_copies(sample: Batch, schema: Schema, share: float) -> Copies | None:
+    """Rows with equal measurements under other tags, or one description with other measurements."""
+    if schema.own_selection.sparse or len(schema.used) > _MOST_COLUMNS:
+        return None
+    fractional: Array = np.array(
+        (sample.take(slice(0, 100)).numbers(schema.numeric) % 1 > 0).any(axis=0)
+    )
+    measured = [
+        j for j, own in zip(schema.numeric, fractional, strict=True) if own or not fractional.any()
+    ]
+    others = sorted(set(range(len(schema.used))) - set(measured))
+    for columns, fewest in (measured, 3), (others, 5):
+        if fewest <= len(columns) < len(schema.used):
+            kept = {schema.used[j] for j in columns}
+            kinds = tuple(kind if j in kept else "ignore" for j, kind in enumerate(schema.kinds))
+            part = structs.replace(schema, kinds=kinds, formats={})
+            if copies := find_copies(sample.only(columns), part, share, max(0.6 * share, 0.3)):
+                return replace(copies, columns=columns)
+    return None
+
+
 def _are_levels(patterns: Batch, schema: Schema) -> bool:
-    """Whether no column is a measurement that tells most of the patterns apart."""
-    most = max(len(patterns) / 2, _COMMON_ROWS)
+    """Whether no column tells most of the patterns apart, and few have many values."""
     columns = range(min(len(schema.used), _MOST_COLUMNS))
-    return all(len(patterns.coded(column).compact().levels) <= most for column in columns)
+    levels = np.array([len(patterns.coded(column).compact().levels) for column in columns])
+    many = levels[levels > _COMMON_ROWS]
+    return len(many) < 4 and bool((many <= len(patterns) / 2).all())
 
 
 def _probabilities(patterns: Batch, schema: Schema) -> Array:

@@ -9,13 +9,19 @@ from dataclasses import replace
 import numpy as np
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.names import listing
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.roles import Roles
-from bayesrule.data.source import Selection
+from bayesrule.data.source import Form, Selection
 from bayesrule.training.groups import subjects
-from bayesrule.training.groups.copies import are_frequencies, as_observations, find_copies
+from bayesrule.training.groups.copies import (
+    are_frequencies,
+    as_observations,
+    find_copies,
+    find_partial_copies,
+)
 from bayesrule.training.groups.runs import find_runs
 from bayesrule.training.groups.similarity import redundancy
 from bayesrule.training.groups.twins import has_near_twins
@@ -28,6 +34,8 @@ _TWINS = (
     "the subject's column."
 )
 _MEASURABLE_ROWS = 60
+_CROSSING = 0.05
+_IGNORED_COLUMNS = 8
 _UNLESS = "If the rows are independent, say so with `group=False`."
 
 
@@ -37,8 +45,8 @@ def with_groups(data: TrainingData, roles: Roles | None, search: bool) -> Traini
         return data
     if data.sample.groups is None and data.whole and are_frequencies(data.sample, data.schema):
         return replace(data, sample=as_observations(data.sample), unsplit=data.sample)
-    if search and data.sample.groups is None:
-        data = _search(data, roles)
+    if search:
+        data = _search(data, roles) if data.sample.groups is None else _join_copies(data)
     if (keys := (sample := data.sampled).groups) is None:
         return data
     first, group = np.unique(keys, return_index=True, return_inverse=True)[1:]
@@ -77,6 +85,9 @@ def _search(data: TrainingData, roles: Roles | None) -> TrainingData:
         )
         blocks = runs.cut_at_jumps(distinct, data.schema) if data.whole else None
         data = _grouped(data, blocks if blocks is None else blocks[rows.searchsorted(original)])
+    elif not copies and (copies := find_partial_copies(distinct, data.schema, data.share)):
+        found.append(f"Many rows are equal in {listing(copies.schema.used_names, 4)}.")
+        data = _grouped(replace(data, find_groups=copies))
     elif has_near_twins(distinct, data.schema):
         return data.noting(" ".join([*found, _TWINS]))
     if not found:
@@ -85,17 +96,41 @@ def _search(data: TrainingData, roles: Roles | None) -> TrainingData:
     return data.noting(" ".join([*found, kept, _UNLESS]))
 
 
+def _join_copies(data: TrainingData) -> TrainingData:
+    """Named groups that hold copies of each other's rows are one group."""
+    rows, named = data.sampled, np.asarray(data.sampled.groups)
+    if not (copies := find_copies(rows, data.schema, data.share)):
+        return data
+    keys = copies(rows)
+    group, pattern = (np.unique(own, return_inverse=True)[1] for own in (named, keys))
+    if len(np.unique(group * len(rows) + pattern)) - pattern.max() < _CROSSING * data.share * len(
+        rows
+    ):
+        return data
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(rows)), (group, len(rows) + pattern)), (2 * len(rows),) * 2)
+    joined = csgraph.connected_components(links, directed=False)[1][group]
+    found = "Many rows are copies of rows in other groups."
+    if data.whole and np.bincount(joined).max() < len(rows) / 5:
+        return _grouped(data, joined).noting(f"{found} Such groups are kept together.")
+    if group.max() > pattern.max():  # The copies are the larger groups.
+        note = f"{found} The copies are taken as the groups."
+        return _grouped(replace(data, find_groups=copies)).noting(note)
+    return data.noting(f"{found} The stated error rates will be too low, unless you remove them.")
+
+
 def _grouped(data: TrainingData, keys: Array | None = None) -> TrainingData:
-    assert data.find_groups is not None
-    keys = data.find_groups(data.sampled) if keys is None else keys
+    if keys is None:
+        assert data.find_groups is not None
+        keys = data.find_groups(data.sampled)
     return replace(data, sample=replace(data.sampled, groups=keys))
 
 
 def _subject_column(data: TrainingData, rows: Batch, roles: Roles) -> tuple[Roles, Array] | None:
     """The roles with a subject column as the group, and the keys of the sample's rows."""
-    for position, column in _ignored_ids(data, roles):
-        values = np.where(column.codes, column.codes, np.nan)
-        if subjects.is_subject(data.sampled, data.schema, values, data.source.names[position]):
+    for position, column in _ignored(data, roles):
+        if subjects.likeness(data.sampled, data.schema, column, data.source.names[position]):
             return replace(roles, group=position), group_keys(column, data.sampled.ids)
     positions = data.selection.columns
     free = {k for k, position in enumerate(positions) if position not in roles.stated}
@@ -108,18 +143,19 @@ def _subject_column(data: TrainingData, rows: Batch, roles: Roles) -> tuple[Role
     return replace(roles, kinds=kinds, group=positions[found.column]), keys
 
 
-def _ignored_ids(data: TrainingData, roles: Roles) -> Iterator[tuple[int, Coded]]:
-    """The sample's cells in each column that the user left out, if its name suggests subjects."""
+def _ignored(data: TrainingData, roles: Roles) -> Iterator[tuple[int, Coded]]:
+    """The sample's cells in the columns that the user left out. Names like an id's come first."""
     selection, source = data.selection, data.source
-    for position in sorted(roles.stated - {selection.weight, selection.target}):
-        if roles.kinds[position] == "ignore" and subjects.named_like_subject(
-            source.names[position]
-        ):
-            alone = Selection((position,), ("string",), selection.target, selection.weight)
-            with suppress(InputError):  # A column may have been left out because it is unreadable.
-                rows = usable(source.sample(alone, data.sample_size)[0])[0]
-                if len(rows) == len(data.sampled):
-                    yield position, rows.coded(0)
+    stated = sorted(roles.stated - {selection.weight, selection.target})
+    ignored = [position for position in stated if roles.kinds[position] == "ignore"]
+    named = [p for p in ignored if subjects.named_like_subject(source.names[p])]
+    for positions in named, [p for p in ignored if p not in named][:_IGNORED_COLUMNS]:
+        forms: list[Form] = ["string"] * len(positions)
+        wanted = Selection(tuple(positions), tuple(forms), selection.target, selection.weight)
+        with suppress(InputError):  # A column may have been left out because it is unreadable.
+            rows = usable(source.sample(wanted, data.sample_size)[0])[0] if positions else None
+            if rows and len(rows) == len(data.sampled):
+                yield from ((position, rows.coded(k)) for k, position in enumerate(positions))
 
 
 def _by_subject(data: TrainingData, roles: Roles, keys: Array) -> TrainingData:

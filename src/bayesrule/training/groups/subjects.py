@@ -20,6 +20,8 @@ _LEAST_PAIRS = 20
 _LEAST_SUBJECTS = 8
 _ALIKE, _ALIKE_IF_NAMED = 0.3, 0.12
 """The concordance that shows subjects. These are correlations of about 0.6 and 0.3."""
+_PURE, _ALIKE_IF_PURE = 0.02, 0.03
+"""Where each value has one class, any likeness beyond chance shows subjects."""
 
 
 class Subject(NamedTuple):
@@ -41,17 +43,15 @@ def find_subject(sample: Batch, schema: Schema, candidates: set[int]) -> Subject
     for column, values in _discrete_columns(glance, schema, candidates):
         cells = cells or Cells.of(glance, schema)
         name, others = schema.used_names[column], cells.columns != column
-        needed = _ALIKE_IF_NAMED if named_like_subject(name) else _ALIKE
         triples = _triples(values, glance.target.codes)
         # A glance rules most columns out, unless their values are so many that few meet in it.
-        if triples.shape[1] > 5 * _LEAST_PAIRS and cells.concordance(triples, others) < needed / 2:
+        enough = triples.shape[1] > 5 * _LEAST_PAIRS and not named_like_subject(name)
+        unalike = enough and cells.concordance(triples, others) < _ALIKE / 2
+        if unalike and _disagreement(values, glance.target.codes) > _PURE:
             continue
         nominal = schema.used_kinds[column] == "categorical"
         every = sample.coded(column)
-        if not (named_like_subject(name) or _tells_the_class(every, sample.target.codes)):
-            continue
-        values = np.where(every.codes, every.codes, np.nan)
-        if (concordance := subject_concordance(sample, schema, values, name, column)) > needed:
+        if concordance := likeness(sample, schema, every, name, column):
             levels = every.compact().levels
             counts_up = (
                 not nominal
@@ -62,23 +62,37 @@ def find_subject(sample: Batch, schema: Schema, candidates: set[int]) -> Subject
     return Subject(max(found)[2], max(found)[0]) if found else None
 
 
-def _tells_the_class(column: Coded, classes: Array) -> bool:
-    """Whether nearly every row has a value, and two with one value agree by a kappa over a half."""
-    order = column.codes.argsort(kind="stable")
-    pairs = (np.diff(column.codes[order]) == 0) & (column.codes[order][1:] > 0)
-    differing = np.count_nonzero(np.diff(classes[order])[pairs]) / max(pairs.sum(), 1)
-    by_chance = 1 - ((np.bincount(classes) / len(classes)) ** 2).sum()
-    return bool(differing < by_chance / 2 and np.count_nonzero(column.codes) > 0.9 * len(classes))
-
-
-def subject_concordance(
-    sample: Batch, schema: Schema, values: Array, name: str, column: int = -1
-) -> float:
-    """How alike the rows with equal `values` are, or 0 if the values are too few for subjects."""
-    count = len(np.unique(values[values == values]))
-    if count < (_LEAST_SUBJECTS if named_like_subject(name) else max(12, len(sample) ** 0.5 / 2)):
+def likeness(sample: Batch, schema: Schema, cells: Coded, name: str, column: int = -1) -> float:
+    """How alike the rows with equal `cells` are, or 0 if the column is not one of subjects."""
+    values, classes = np.where(cells.codes, cells.codes, np.nan), sample.target.codes
+    count, named = np.count_nonzero(cells.counts()), named_like_subject(name)
+    if count < _LEAST_SUBJECTS or (not named and np.count_nonzero(cells.codes) < 0.9 * len(sample)):
         return 0.0
-    return group_concordance(sample, schema, values, column)
+    disagreement = _disagreement(values, classes)
+    pure = disagreement <= _PURE and count >= max(12, 4 * len(np.bincount(classes).nonzero()[0]))
+    if not (named or pure or (disagreement < 0.5 and count >= max(12, len(sample) ** 0.5 / 2))):
+        return 0.0
+    concordance = group_concordance(sample, schema, values, column)
+    if named and pure:  # An id that fixes the class says nothing of a new subject.
+        return max(concordance, _ALIKE_IF_PURE)
+    needed = _ALIKE_IF_PURE if pure else _ALIKE_IF_NAMED if named else _ALIKE
+    return concordance if concordance > needed else 0.0
+
+
+def _disagreement(values: Array, classes: Array) -> float:
+    """How often two rows with one value differ in class, as a share of chance: 1 - kappa."""
+    order = values.argsort()
+    pairs = np.flatnonzero(values[order][1:] == values[order][:-1])
+    by_chance = 1 - ((np.bincount(classes) / len(classes)) ** 2).sum()
+    if len(pairs) * by_chance < _LEAST_PAIRS / 2:
+        return 1.0
+    # Counted by value, so that the order of the rows does not matter.
+    rows = order[values[order] == values[order]]
+    value = np.cumsum(np.r_[0, values[rows][1:] != values[rows][:-1]])
+    cell, in_cell = np.unique(value * (classes.max() + 1) + classes[rows], return_counts=True)
+    in_value = np.bincount(value)[cell // (classes.max() + 1)]
+    differing = (in_cell * (in_value - in_cell) / in_value).sum() / len(pairs)
+    return float(differing / by_chance)
 
 
 def group_concordance(sample: Batch, schema: Schema, values: Array, column: int = -1) -> float:
@@ -87,11 +101,6 @@ def group_concordance(sample: Batch, schema: Schema, values: Array, column: int 
         return 0.0
     cells, places = gathered(sample, schema, triples)
     return cells.concordance(places, cells.columns != column)
-
-
-def is_subject(sample: Batch, schema: Schema, values: Array, name: str) -> bool:
-    """For a column that the model does not read, and whose name suggests subjects."""
-    return subject_concordance(sample, schema, values, name) > _ALIKE_IF_NAMED
 
 
 def _discrete_columns(glance: Batch, schema: Schema, among: set[int]) -> list[tuple[int, Array]]:

@@ -14,11 +14,7 @@ _NEAR, _FAR = 12, 48
 
 
 def has_near_twins(sample: Batch, schema: Schema) -> bool:
-    """Whether most rows' nearest neighbour is much nearer than their further ones predict.
-
-    In d dimensions the k-th neighbour lies at a distance that goes as k^(1/d), so the 12th and the
-    48th tell where the first should be.
-    """
+    """Whether most rows' nearest neighbour is unlike their further ones, in distance or in class."""
     if len(sample) < 2 * _FAR or len(schema.numeric) < 3:
         return False
     rows = sample.take(slice(0, min(len(sample), _ROWS)))
@@ -28,16 +24,48 @@ def has_near_twins(sample: Batch, schema: Schema) -> bool:
         present = cells == cells
         centre = ratio(np.where(present, cells, 0).sum(axis=0), present.sum(axis=0))
         spread = np.sqrt(np.where(present, (cells - centre) ** 2, 0).sum(axis=0))
-    chosen = np.flatnonzero(glance.fine() & (spread > 0) & (spread < 1e30))[:_COLUMNS]
+    # Where many rows share one value, such as 0, those rows are near each other by that alone.
+    ordered, step = np.sort(cells, axis=0), len(cells) // 4
+    untied = ~(ordered[step:] == ordered[:-step]).any(axis=0)
+    chosen = np.flatnonzero(glance.fine() & untied & (spread > 0) & (spread < 1e30))[:_COLUMNS]
     if len(chosen) < 3:
         return False
     values = rows.numbers(glance.columns[chosen].tolist())
-    queries = np.arange(_QUERIES) * len(values) // _QUERIES
-    squares = _squared_distances(values, centre[chosen], spread[chosen], queries)
-    nearest = np.sort(np.partition(squares, _FAR, axis=1)[:, :_FAR], axis=1)[:, [0, _NEAR - 1, -1]]
-    first, near, far = np.log(np.sort(nearest.clip(max=1e30), axis=0)[_QUERIES // 2]) / 2
+    classes = rows.target.codes
+
+    def neighbors(count: int) -> tuple[Array, Array]:
+        """For some rows, the squared distances of the nearest, and which are of another class."""
+        queries = np.arange(count) * len(values) // count
+        squares = _squared_distances(values, centre[chosen], spread[chosen], queries)
+        nearest = np.argpartition(squares, _FAR, axis=1)[:, :_FAR]
+        squares = np.take_along_axis(squares, nearest, axis=1)
+        nearest = np.take_along_axis(nearest, squares.argsort(axis=1), axis=1)
+        return np.sort(squares, axis=1), classes[nearest] != classes[queries, None]
+
+    squares, differ = neighbors(_QUERIES)
+    if _first_is_too_near(squares):
+        return True
+    # A few rows rule most tables out, and more rows judge the others.
+    return _only_first_agrees(differ, classes, 2.5) and _only_first_agrees(
+        neighbors(min(8 * _QUERIES, len(values)))[1], classes, 4.5
+    )
+
+
+def _first_is_too_near(squares: Array) -> bool:
+    """In d dimensions the k-th neighbour's distance goes as k^(1/d), so two predict the first."""
+    medians = np.sort(squares[:, [0, _NEAR - 1, -1]].clip(max=1e30), axis=0)[len(squares) // 2]
+    first, near, far = np.log(medians) / 2
     expected = near - (far - near) * np.log(_NEAR / np.log(2)) / np.log(_FAR / _NEAR)
     return bool(first < expected - np.log(2.1))
+
+
+def _only_first_agrees(differ: Array, classes: Array, factor: float) -> bool:
+    """Whether the nearest neighbour tells the class, while those a little further barely do."""
+    by_chance = 1 - ((np.bincount(classes) / len(classes)) ** 2).sum()
+    far = min(_FAR, len(classes) // 6)
+    further = differ[:, far // 2 : far].mean()
+    first = (differ[:, 0].sum() + 1) / len(differ)
+    return bool(further > 0.55 * by_chance and further > factor * first)
 
 
 @summing_kernel
