@@ -97,12 +97,20 @@ def test_one_row_hardly_moves_an_estimated_prior():
     ("change", "cause"),
     [
         (lambda t: t.assign(a=t.a - 9), "'a' is outside its training range"),
-        (lambda t: t.assign(a=0.8, b=0.6, c=t.c / 10), "would have other scores"),
+        (lambda t: t.assign(c=t.c / 10), "'c' is above .* in 0% of them"),
     ],
 )
 def test_rows_that_are_no_mix_of_the_classes_get_no_estimate(change, cause):
     with pytest.raises(br.InputError, match=f"not a mix.*{cause}"):
         br.fit(draw(2000, 0)).decide(change(draw(1000, 1)), prior="estimate")
+
+
+def test_rows_whose_scores_no_mix_gives_get_no_estimate():
+    """The classes lie far apart, and these rows lie between them."""
+    rng, y = np.random.default_rng(0), np.arange(2000) % 2
+    model = br.fit(rng.normal(5 * y)[:, None], y, model="naive")
+    with pytest.raises(br.InputError, match="would have other scores"):
+        model.decide(rng.normal(2.5, 0.1, (1000, 1)), prior="estimate")
 
 
 def test_a_subpopulation_is_no_mix_of_the_classes():
@@ -121,5 +129,6 @@ def test_an_estimated_prior_keeps_a_rare_class(seed):
     rng = np.random.default_rng(seed)
     y = np.arange(60_000) % 500 == 0
     x = rng.normal(size=(60_000, 2)) + 1.5 * y[:, None]
-    prior = br.fit(x, y, model="naive").decide(x, prior="estimate").rule.prior[1]
-    assert 0.002 / 3 < prior < 0.002 * 3
+    rule = br.fit(x, y, model="naive").decide(x, prior="estimate").rule
+    assert rule.prior[1] > 0.002 / 3
+    assert rule.prior_interval[1, 0] <= 0.002 <= rule.prior_interval[1, 1]

@@ -195,7 +195,7 @@ class Batch:
         if isinstance(cells, list):
             cells = [column[rows] for column in cells]
         else:
-            cells = cells.take(rows) if isinstance(cells, Sparse) else cells[rows]
+            cells = cells.take(rows) if isinstance(cells, Sparse) else _take_rows(cells, rows)
         return Batch(
             cells,
             self.ids[rows],
@@ -252,3 +252,10 @@ def _concatenate(pieces: Sequence[Any]) -> Any:
         for piece in (p if isinstance(p, Coded) else factorize(p) for p in pieces)
     ]
     return Coded(np.concatenate(codes), [level for _, level in known.values()])
+
+
+def _take_rows(matrix: Array, rows: RowIndex) -> Array:
+    """`take` is faster than indexing, but would first copy a matrix that is not in row order."""
+    whole_rows = matrix.flags.c_contiguous and not isinstance(rows, slice)
+    taken: Array = matrix.take(np.asarray(rows), axis=0) if whole_rows else matrix[rows]
+    return taken

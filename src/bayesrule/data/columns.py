@@ -29,6 +29,7 @@ _FEW_LEVELS = 20
 _STRAY_SHARE = 0.05
 _CODE = re.compile(r"\w+")
 _NUMERAL = re.compile(r".{0,4}\d.{0,40}$")
+_EXACT = re.compile(r"[^<>≤≥]*\d[^<>≤≥]*")
 _CENSORED = re.compile(r"[<>≤≥]=? ?[-\d.]")
 
 
@@ -187,7 +188,8 @@ def _profile_or_strings(column: Any, trust_strings: bool, options: ReadOptions) 
         long = sum(isinstance(level, int) and level >= 2**53 for level in levels)
         return STRINGS if 2 * long > len(levels) else ColumnProfile(NumberFormat(), len(levels))
     # No dtype holds a number such as <0.01, so strings are then nobody's choice.
-    few = len(texts) <= _FEW_LEVELS and not any(map(_CENSORED.match, texts))
+    censored = any(map(_CENSORED.match, texts)) and any(map(_EXACT.fullmatch, texts))
+    few = len(texts) <= _FEW_LEVELS and not censored
     if few or all(map(_CODE.fullmatch, texts)):
         return strings
     import polars as pl

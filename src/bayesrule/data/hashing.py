@@ -6,7 +6,7 @@ as that number, so that a column of numbers never has to be written out.
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -29,11 +29,7 @@ _NUMERAL_BYTES = np.isin(np.arange(256), list(b"0123456789.+-einf\0"))
 def column_hashes(column: Array | Coded) -> Array:
     """Return a uint64 for each row, which is 0 only where the cell is missing."""
     if isinstance(column, Coded):
-        if len(column.levels) > len(column):
-            column = column.compact()
-        texts = [respelled(label_text(level)) for level in column.levels]
-        hashes = np.maximum(_text_hashes(texts), 1)
-        return np.append(np.uint64(0), hashes).take(column.codes)
+        return next(coded_hashes([column]))
     if column.dtype.kind in "iu":
         return np.asarray(np.maximum(splitmix64(column, _WHOLE), 1))
     if column.dtype.kind != "f":
@@ -44,6 +40,16 @@ def column_hashes(column: Array | Coded) -> Array:
         coded = factorize(column)
         column = np.array([np.nan, *coded.levels]).take(coded.codes)
     return np.where(np.isnan(column), np.uint64(0), np.maximum(_float_hashes(column), 1))
+
+
+def coded_hashes(columns: Sequence[Coded]) -> Iterator[Array]:
+    """Yield the `column_hashes` of each. The levels of all are hashed at once."""
+    columns = [own.compact() if len(own.levels) > len(own) else own for own in columns]
+    texts = [respelled(label_text(level)) for own in columns for level in own.levels]
+    hashes, end = np.maximum(_text_hashes(texts), 1), 0
+    for own in columns:
+        start, end = end, end + len(own.levels)
+        yield np.append(np.uint64(0), hashes[start:end]).take(own.codes)
 
 
 def group_keys(column: Array | Coded, ids: Array) -> Array:
@@ -79,7 +85,8 @@ def _text_hashes(texts: Sequence[str]) -> Array:
     # Plain whole numbers are the usual ids, so NumPy parses them. Python parses other numbers.
     characters = padded.view(np.uint8).reshape(-1, _WIDTH)
     plain = np.strings.isdigit(padded) & (characters[:, 0] != ord("0")) & (characters[:, 18] == 0)
-    hashes[plain] = splitmix64(padded[plain].astype(np.int64), _WHOLE)
+    if plain.any():
+        hashes[plain] = splitmix64(padded[plain].astype(np.int64), _WHOLE)
     integers, floats = {}, {}
     for k in np.flatnonzero(~plain & _NUMERAL_BYTES[characters].all(axis=1)).tolist():
         if _INTEGER.fullmatch(texts[k]) and -(2**63) <= int(texts[k]) < 2**64:
@@ -88,6 +95,7 @@ def _text_hashes(texts: Sequence[str]) -> Array:
             with suppress(ValueError):
                 if repr(float(texts[k])) == texts[k]:
                     floats[k] = float(texts[k])
-    hashes[list(integers)] = splitmix64(np.fromiter(integers.values(), np.uint64), _WHOLE)
-    hashes[list(floats)] = _float_hashes(np.fromiter(floats.values(), float))
+    if integers or floats:
+        hashes[list(integers)] = splitmix64(np.fromiter(integers.values(), np.uint64), _WHOLE)
+        hashes[list(floats)] = _float_hashes(np.fromiter(floats.values(), float))
     return hashes

@@ -10,7 +10,7 @@ from bayesrule.base.kernel import inner, kernel
 from bayesrule.base.names import normalise_name
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, Sparse
-from bayesrule.data.hashing import column_hashes
+from bayesrule.data.hashing import coded_hashes
 from bayesrule.data.schema import Schema
 
 
@@ -33,8 +33,9 @@ def row_hashes(batch: Batch, schema: Schema, most: int = 2**20) -> Array:
         return hashes
     chosen = np.sort(salts.argsort()[:most]).tolist()
     strings = set(schema.strings)
-    for column in (j for j in chosen if j in strings):
-        hashes += column_hashes(batch.coded(column)) * salts[column]
+    if coded := [j for j in chosen if j in strings]:
+        for column, own in zip(coded, coded_hashes([*map(batch.coded, coded)]), strict=True):
+            hashes += own * salts[column]
     if numeric := [j for j in chosen if j not in strings]:
         _add_dense(batch.numbers(numeric).astype(float, copy=False), salts[numeric], hashes)
     return hashes

@@ -62,7 +62,11 @@ def find_copies(sample: Batch, schema: Schema, share: float, least: float = 0.0)
         return None
     hashes, classes = row_hashes(sample, schema), sample.target.codes
     ordered, least = np.sort(hashes), max(least, _LEAST_SHARE * share)
-    if np.count_nonzero(ordered[1:] == ordered[:-1]) < 3:
+    repeats, smallest = (
+        np.count_nonzero(ordered[1:] == ordered[:-1]),
+        sample.target.compact().counts().min(),
+    )
+    if repeats < max(3, least * (smallest - repeats) / 2):
         return None
     found = Patterns(hashes, classes)
     if len(sample) >= _COMMON_ROWS * len(found.rows) and _are_levels(

@@ -14,7 +14,7 @@ _NEAR, _FAR = 12, 48
 
 
 def has_near_twins(sample: Batch, schema: Schema) -> bool:
-    """Whether most rows' nearest neighbour is unlike their further ones, in distance or in class."""
+    """Whether most rows' nearest neighbour is unlike the further ones, in distance or class."""
     if len(sample) < 2 * _FAR or len(schema.numeric) < 3:
         return False
     rows = sample.take(slice(0, min(len(sample), _ROWS)))
@@ -36,11 +36,10 @@ def has_near_twins(sample: Batch, schema: Schema) -> bool:
     def neighbors(count: int) -> tuple[Array, Array]:
         """For some rows, the squared distances of the nearest, and which are of another class."""
         queries = np.arange(count) * len(values) // count
-        squares = _squared_distances(values, centre[chosen], spread[chosen], queries)
-        nearest = np.argpartition(squares, _FAR, axis=1)[:, :_FAR]
-        squares = np.take_along_axis(squares, nearest, axis=1)
-        nearest = np.take_along_axis(nearest, squares.argsort(axis=1), axis=1)
-        return np.sort(squares, axis=1), classes[nearest] != classes[queries, None]
+        keys = _distance_keys(values, centre[chosen], spread[chosen], classes, queries)
+        keys.partition(_FAR, axis=1)
+        nearest = np.sort(keys[:, :_FAR], axis=1)
+        return (nearest >> 1 << 1).view(np.float32), nearest & 1
 
     squares, differ = neighbors(_QUERIES)
     if _first_is_too_near(squares):
@@ -69,18 +68,27 @@ def _only_first_agrees(differ: Array, classes: Array, factor: float) -> bool:
 
 
 @summing_kernel
-def _squared_distances(values: Array, centre: Array, spread: Array, queries: Array) -> Array:
-    """Queries x rows. Equal rows, and rows with gaps, are infinitely far."""
+def _distance_keys(
+    values: Array, centre: Array, spread: Array, classes: Array, queries: Array
+) -> Array:
+    """Queries x rows: the bits of each squared distance. The last says that the classes differ.
+
+    Equal rows, and rows with gaps, are infinitely far.
+    """
     scaled = np.empty((values.shape[1], len(values)), np.float32)
     for i in range(len(values)):
         for j in range(len(spread)):
             scaled[j, i] = (values[i, j] - centre[j]) / spread[j]
     squares = np.zeros((len(queries), len(values)), np.float32)
-    for q in range(len(queries)):
+    keys = squares.view(np.int32)
+    for q, query in enumerate(queries):
+        row, bits, own_class = squares[q], keys[q], classes[query]
         for j in range(len(spread)):
-            own = scaled[j, queries[q]]
+            own = scaled[j, query]
             for i in range(len(values)):
-                squares[q, i] += (scaled[j, i] - own) ** 2
+                row[i] += (scaled[j, i] - own) ** 2
         for i in range(len(values)):
-            squares[q, i] = squares[q, i] if squares[q, i] > 0 else np.inf
-    return squares
+            row[i] = row[i] if row[i] > 0 else np.inf
+        for i in range(len(values)):
+            bits[i] = (bits[i] & -2) | (classes[i] != own_class)
+    return keys
