@@ -39,7 +39,6 @@ from bayesrule.data.source import PART_IDS, Content, Selection, Source
 _SAMPLE_BYTES = 100_000_000
 _PROFILE_BYTES = 1_000_000
 _PROFILE_ROWS = 30  # However wide they are.
-_PROFILE_SCAN_BYTES = 2**26
 _DIGEST_BYTES = 2**18
 
 
@@ -248,7 +247,7 @@ def _profile(
     """Profile the columns on about `budget` bytes from across a file, with notes on the result."""
     ranges = reader.ranges
     size, rows = max(sum(each.size for each in ranges), 1), sum(each.rows for each in ranges)
-    scanned = min(len(ranges), max(2, len(ranges) * _PROFILE_SCAN_BYTES // size))
+    scanned = min(len(ranges), max(2, len(ranges) * reader.scan_bytes // size))
     spread = [ranges[k] for k in np.linspace(0, len(ranges) - 1, scanned).round().astype(int)]
     wanted = max(rows * budget // size, _PROFILE_ROWS)
     chosen = sample_ranges([(r.first, r.rows) for r in spread], wanted)

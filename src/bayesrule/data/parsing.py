@@ -19,6 +19,7 @@ _PERCENT = "[%％]"
 _SIGN = f"{_CURRENCY}|%"
 _UNIT = r"[0-9] ?([^-+0-9\s.,:()%$€£¥₹₩₽][^0-9\s,:()]{0,7})$"
 _LIMIT = r"^(?:[<>]=?|[≤≥≦≧]) ?"
+_NAME = r"^[A-Za-z_]+[0-9_]+$"
 _LONG = r"^[0-9]{16,}$"
 _MULTIPLIERS = ("k", "K", "M", "B", "千", "万", "亿")
 _POINT_OR_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
@@ -154,6 +155,7 @@ def _candidates(cells: pl.Series) -> pl.DataFrame:
     )
     # Regular expressions are slow, so they run only on the cells that need them.
     has_digits = (cell.str.len_bytes() < 60) & cell.str.contains("[0-9０-９]")
+    has_digits &= ~cell.str.contains(_NAME)
     formatted = frame.with_row_index().filter(
         cell.str.contains(_POINT_OR_THOUSANDS) | (pl.col("point").is_null() & has_digits)
     )

@@ -13,6 +13,8 @@ from bayesrule.data.readers.typed import POLARS_ERRORS, TypedReader, describe_co
 
 
 class ParquetReader(TypedReader):
+    scan_bytes = 2**23  # The types are declared, and one row costs as much as its whole range.
+
     def stored(self, rows: Array) -> pl.DataFrame:
         frames = []
         with _scan(self.store) as scan:

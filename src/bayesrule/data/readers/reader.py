@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import polars as pl
 
@@ -43,6 +43,9 @@ class Reader(ABC):
     `index` are the columns that the file declares to be a frame's index.
     `sparse` says that it holds a wide sparse matrix and its labels.
     """
+
+    scan_bytes: ClassVar[int] = 2**26
+    """Over how much of the file the rows that type its columns are spread."""
 
     store: ByteStore
     names: tuple[str, ...]
