@@ -251,7 +251,11 @@ class FrameSource(MemorySource):
         wide = {dtype for dtype in set(self._types) if "nt64" in str(dtype)}
         whole = [j for j in np.flatnonzero(plain).tolist() if self._types[j] in wide]
         if whole:
-            some = self._numbers(whole, np.arange(0, self.rows, self.rows // 64 + 1))
+            rows = np.arange(0, self.rows, self.rows // 64 + 1)
+            if self._pandas and not plain.all():  # Taking rows of its strings would be slow.
+                some = np.column_stack([self.column(j, rows) for j in whole])
+            else:
+                some = self._numbers(whole, rows)
             plain[whole] = ~(some >= 2**53).any(axis=0)
         return list(plain)
 

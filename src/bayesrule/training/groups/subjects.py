@@ -17,7 +17,7 @@ _SUBJECT = re.compile(
 )
 _GLANCE_ROWS = 600
 _LEAST_PAIRS = 20
-_LEAST_SUBJECTS = 8
+_LEAST_SUBJECTS, _LEAST_UNNAMED = 8, 12
 _ALIKE, _ALIKE_IF_NAMED = 0.3, 0.12
 """The concordance that shows subjects. These are correlations of about 0.6 and 0.3."""
 _PURE, _ALIKE_IF_PURE = 0.02, 0.03
@@ -41,14 +41,16 @@ def find_subject(sample: Batch, schema: Schema, candidates: set[int]) -> Subject
     glance, found = sample.take(rows) if len(rows) < len(sample) else sample, []
     cells = None
     for column, values in _discrete_columns(glance, schema, candidates):
-        cells = cells or Cells.of(glance, schema)
-        name, others = schema.used_names[column], cells.columns != column
-        triples = _triples(values, glance.target.codes)
+        name, classes = schema.used_names[column], glance.target.codes
         # A glance rules most columns out, unless their values are so many that few meet in it.
-        enough = triples.shape[1] > 5 * _LEAST_PAIRS and not named_like_subject(name)
-        unalike = enough and cells.concordance(triples, others) < _ALIKE / 2
-        if unalike and _disagreement(values, glance.target.codes) > _PURE:
-            continue
+        if not named_like_subject(name):
+            few = len(np.unique(values)) < _LEAST_UNNAMED
+            if few or (disagreement := _disagreement(values, classes)) > 0.7:
+                continue
+            cells, triples = cells or Cells.of(glance, schema), _triples(values, classes)
+            measurable = disagreement > _PURE and triples.shape[1] > 5 * _LEAST_PAIRS
+            if measurable and cells.concordance(triples, cells.columns != column) < _ALIKE / 2:
+                continue
         nominal = schema.used_kinds[column] == "categorical"
         every = sample.coded(column)
         if concordance := likeness(sample, schema, every, name, column):
@@ -69,8 +71,14 @@ def likeness(sample: Batch, schema: Schema, cells: Coded, name: str, column: int
     if count < _LEAST_SUBJECTS or (not named and np.count_nonzero(cells.codes) < 0.9 * len(sample)):
         return 0.0
     disagreement = _disagreement(values, classes)
-    pure = disagreement <= _PURE and count >= max(12, 4 * len(np.bincount(classes).nonzero()[0]))
-    if not (named or pure or (disagreement < 0.5 and count >= max(12, len(sample) ** 0.5 / 2))):
+    pure = disagreement <= _PURE and count >= max(
+        _LEAST_UNNAMED, 4 * len(np.bincount(classes).nonzero()[0])
+    )
+    if not (
+        named
+        or pure
+        or (disagreement < 0.5 and count >= max(_LEAST_UNNAMED, len(sample) ** 0.5 / 2))
+    ):
         return 0.0
     concordance = group_concordance(sample, schema, values, column)
     if named and pure:  # An id that fixes the class says nothing of a new subject.
@@ -80,19 +88,19 @@ def likeness(sample: Batch, schema: Schema, cells: Coded, name: str, column: int
 
 
 def _disagreement(values: Array, classes: Array) -> float:
-    """How often two rows with one value differ in class, as a share of chance: 1 - kappa."""
-    order = values.argsort()
-    pairs = np.flatnonzero(values[order][1:] == values[order][:-1])
-    by_chance = 1 - ((np.bincount(classes) / len(classes)) ** 2).sum()
-    if len(pairs) * by_chance < _LEAST_PAIRS / 2:
-        return 1.0
-    # Counted by value, so that the order of the rows does not matter.
-    rows = order[values[order] == values[order]]
-    value = np.cumsum(np.r_[0, values[rows][1:] != values[rows][:-1]])
-    cell, in_cell = np.unique(value * (classes.max() + 1) + classes[rows], return_counts=True)
-    in_value = np.bincount(value)[cell // (classes.max() + 1)]
-    differing = (in_cell * (in_value - in_cell) / in_value).sum() / len(pairs)
-    return float(differing / by_chance)
+    """How often two rows with one value differ in class, as a share of chance: 1 - kappa.
+
+    It is NaN if too few rows share a value.
+    """
+    order = values.argsort()[: np.count_nonzero(values == values)]
+    ordered, shares = values[order], np.bincount(classes) / len(classes)
+    value = np.append(0, np.cumsum(ordered[1:] != ordered[:-1]))[: len(order)]
+    by_chance = (len(order) - 1 - value.max(initial=0)) * (1 - shares @ shares)
+    if by_chance < _LEAST_PAIRS / 2:
+        return np.nan
+    cell, in_cell = np.unique(value * len(shares) + classes[order], return_counts=True)
+    in_value = np.bincount(value)[cell // len(shares)]
+    return float(in_cell @ (1 - in_cell / in_value) / by_chance)
 
 
 def group_concordance(sample: Batch, schema: Schema, values: Array, column: int = -1) -> float:
