@@ -135,3 +135,10 @@ def test_a_rare_gap_that_training_showed_is_not_new():
     table, y = normal(4000, 0)
     table.loc[:39, "a"] = np.nan
     assert not any(br.fit(table, y).decide(table[:40]).note)
+
+
+def test_an_update_can_teach_that_gaps_tell_the_class():
+    (table, y), test = normal(3000, 0), normal(200, 1, share=0)[0]
+    table.loc[(y == 1) & (table.index >= 500), ["c", "d"]] = np.nan
+    model = br.fit(table[:500], y[:500]).update(table[500:], y[500:])
+    assert np.median(model.predict_proba(without(test, "ab"))[:, 1]) > 0.8

@@ -227,7 +227,9 @@ class Ensemble(Value, frozen=True):
             statistics |= stage.summarize(stage.features(nothing.batch), nothing)
             stages.append(stage)
         coefficients = {n: self.coefficients.get(n, zeros) for n, zeros in _zeros(stages).items()}
-        extended = structs.replace(self, stages=tuple(stages), coefficients=coefficients)
+        usual = max(self.gaps.usual, _usual_gaps(rows.batch, schema))
+        gaps = structs.replace(self.gaps, usual=usual)
+        extended = structs.replace(self, stages=tuple(stages), coefficients=coefficients, gaps=gaps)
         return extended, structs.replace(summary, statistics=statistics)
 
     def _total_coefficient(self, stage: Stage) -> float:
