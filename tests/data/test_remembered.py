@@ -238,15 +238,17 @@ def _shares(path, cells):
 
 @pytest.mark.filterwarnings("ignore:.*far value")
 @pytest.mark.filterwarnings("error:Column 'x' is learned")
-def test_percentages_that_lose_or_gain_their_sign_get_a_warning(tmp_path):
+def test_percentages_that_lose_or_gain_their_sign_are_refused_or_noted(tmp_path):
     signed = _shares(tmp_path / "signed.csv", ["10%", "80%", "14%", "85%"])
     plain = _shares(tmp_path / "plain.csv", [10, 80, 14, 85])
     model = br.fit(signed, model="naive")
     for table in signed, pd.DataFrame({"x": [0.1, 0.8, 0.14, 0.85]}):
         assert list(model.predict(table)) == ["a", "b", "a", "b"]
     for table in plain, pd.DataFrame({"x": [10, 80]}), {"x": 10}:
-        with pytest.warns(br.BayesruleWarning, match="plain number 10 counts as 1000%"):
+        with pytest.raises(br.InputError, match="plain number 10 counts as 1000%"):
             model.predict(table)
+    with pytest.warns(br.BayesruleWarning, match=r"plain number 1\.5 counts as 150%"):
+        model.predict({"x": [0.1, 1.5]})
     with pytest.warns(br.BayesruleWarning, match="its 10% counts as 0.1"):
         br.fit(plain, model="naive").predict(signed)
     with pytest.warns(br.BayesruleWarning, match="its 85% counts as 0.85"):

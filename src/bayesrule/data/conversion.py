@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _PLACED_COLUMNS = 3  # Finding a line's number takes a scan, so a batch does it only so often.
+_LARGEST_FRACTION = 3  # Plain numbers that are mostly larger have lost their percent signs.
 _WEIGHTS = ColumnFormat(("number",))
 
 
@@ -111,16 +112,20 @@ class Converter:
     def _check_percentages(
         self, name: str, cells: pl.Series | None, learned: ColumnFormat, values: Array
     ) -> None:
-        """Note where 12 and 12% meet in one column, since they are read a hundredfold apart."""
+        """Object where 12 and 12% meet in one column, since they are read a hundredfold apart."""
         signed = np.zeros(len(values), bool)
         if cells is not None:
             signed = cells.str.contains_any(["%", "％"]).fill_null(False).to_numpy()
         if learned.unit == "%":
-            for value in values[~signed & (np.abs(values) > 1)][:1]:
-                self.batch.notes[name] = (
+            sizes = np.abs(values)
+            for value in values[~signed & (sizes > 1)][:1]:
+                said = (
                     f"Column {name!r} is learned from percentages, so its plain number {value:g} "
                     f"counts as {100 * value:g}%. If it means {value:g}%, write the sign."
                 )
+                if (~signed & (sizes > _LARGEST_FRACTION)).sum() > (sizes >= 0).sum() / 2:
+                    raise InputError(said)
+                self.batch.notes[name] = said
         elif learned.types == ("number",):  # Otherwise the model may not have recorded the sign.
             for value in values[signed & ~np.isnan(values)][:1]:
                 self.batch.notes[name] = (
