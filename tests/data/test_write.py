@@ -16,7 +16,7 @@ READERS = {
     ".csv": pl.read_csv,
     ".tsv": lambda path: pl.read_csv(path, separator="\t"),
     ".parquet": pl.read_parquet,
-    ".xlsx": lambda path: pl.read_excel(path, drop_empty_rows=False),
+    ".xlsx": lambda path: pl.read_excel(path, engine="openpyxl", drop_empty_rows=False),
 }
 
 
