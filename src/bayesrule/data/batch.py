@@ -51,6 +51,10 @@ class Coded:
         table[1:] = codes
         return table.take(self.codes, mode="clip")
 
+    def float_codes(self) -> Array:
+        """Return the codes as floats, with NaN for a missing cell."""
+        return np.where(self.codes, self.codes, np.nan)
+
     def compact(self) -> Coded:
         """Drop the unused levels."""
         used = self.counts() > 0

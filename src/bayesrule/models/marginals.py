@@ -9,6 +9,7 @@ from bayesrule.base.types import Array
 from bayesrule.base.value import Value, ratio, require
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
+from bayesrule.stats.classes import class_order
 
 _ROWS, _COLUMNS = 1000, 64
 _TOLERANCE = 0.15
@@ -31,7 +32,7 @@ class Marginals(Value, frozen=True):
         """An update keeps the `old` tests, and widens their ranges."""
         classes = sample.target.codes
         # Evenly spaced rows of each class, so that a rare class is measured too.
-        order, counts = classes.astype(np.int16).argsort(kind="stable"), np.bincount(classes)
+        order, counts = class_order(classes), np.bincount(classes)
         steps = counts * np.count_nonzero(counts) // _ROWS + 1
         rows = sample.take(order[np.arange(len(order)) % steps[classes[order]] == 0])
         columns, tests = (old.columns, old.tests) if old else _choose_tests(rows, schema)

@@ -9,6 +9,7 @@ import numpy as np
 from bayesrule.base.chance import FOLDS, splitmix64
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
+from bayesrule.stats.classes import class_order
 
 
 def unit_keys(batch: Batch) -> Array:
@@ -40,7 +41,7 @@ class Folds:
             order = order[np.append(True, keys[order][1:] != keys[order][:-1])]
             keys, rank = keys[order], rank[order]
         order, folds = splitmix64(keys, stream).argsort(), np.empty(len(keys), int)
-        order = order[rank[order].astype(np.int16).argsort(kind="stable")]
+        order = order[class_order(rank[order])]
         folds[order] = np.arange(len(keys)) % count
         return cls(min(count, len(keys)), keys, folds, stream)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesrule.base.types import Array
 from bayesrule.base.value import Value, pick, ratio, require
+from bayesrule.stats.classes import class_order
 from bayesrule.stats.moments import HUGE, Moments
 
 
@@ -35,7 +36,7 @@ class Scatter(Value, frozen=True):
         weight, mean = (a[:, :, None] for a in (moments.weight, moments.mean))
         if gaps:
             weight, mean = weight + products, mean + products
-        order = truth.astype(np.int16).argsort(kind="stable")
+        order = class_order(truth)
         for c, rows in enumerate(
             np.split(order, np.bincount(truth, minlength=classes).cumsum()[:-1])
         ):

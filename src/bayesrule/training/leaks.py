@@ -25,10 +25,8 @@ def leak_notes(sample: Batch, schema: Schema) -> list[str]:
     for size, slack in ((_ROWS, 2.5), (12 * _ROWS, 1)):
         rows = sample.take(_balanced(sample.target.codes, size))
         numeric = columns[~np.isin(columns, nominal)].tolist()
-        codes = (rows.coded(j).codes for j in columns[len(numeric) :])
-        values = np.column_stack(
-            [rows.numbers(numeric), *(np.where(c, c, np.nan) for c in codes)]
-        ).T
+        codes = (rows.coded(j).float_codes() for j in columns[len(numeric) :])
+        values = np.column_stack([rows.numbers(numeric), *codes]).T
         errors = _errors(
             values, values.argsort(axis=1, kind="stable"), rows.target.codes, len(numeric)
         )

@@ -41,12 +41,11 @@ _UNLESS = "If the rows are independent, say so with `group=False`."
 
 def with_groups(data: TrainingData, roles: Roles | None, search: bool) -> TrainingData:
     """With the `roles` of a first fit, a column may become the group. Only `search` finds any."""
-    if data.sample is None:
-        return data
-    if data.sample.groups is None and data.whole and are_frequencies(data.sample, data.schema):
-        return replace(data, sample=as_observations(data.sample), unsplit=data.sample)
+    rows = data.sampled
+    if rows.groups is None and data.whole and are_frequencies(rows, data.schema):
+        return replace(data, sample=as_observations(rows), unsplit=rows)
     if search:
-        data = _search(data, roles) if data.sample.groups is None else _join_copies(data)
+        data = _search(data, roles) if rows.groups is None else _join_copies(data)
     if (keys := (sample := data.sampled).groups) is None:
         return data
     first, group = np.unique(keys, return_index=True, return_inverse=True)[1:]
@@ -103,9 +102,8 @@ def _join_copies(data: TrainingData) -> TrainingData:
         return data
     keys = copies(rows)
     group, pattern = (np.unique(own, return_inverse=True)[1] for own in (named, keys))
-    if len(np.unique(group * len(rows) + pattern)) - pattern.max() < _CROSSING * data.share * len(
-        rows
-    ):
+    crossing = len(np.unique(group * len(rows) + pattern)) - pattern.max()
+    if crossing < _CROSSING * data.share * len(rows):
         return data
     from scipy.sparse import coo_array, csgraph
 

@@ -9,6 +9,7 @@ import numpy as np
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
+from bayesrule.stats.classes import class_order
 from bayesrule.training.groups.similarity import TRIPLES, Cells, gathered, redundancy
 
 _ALIKE = 0.12
@@ -48,7 +49,7 @@ def find_runs(sample: Batch, schema: Schema, share: float) -> Runs | None:
     classes = sample.target.codes
     if len(sample) < 30 or len(schema.numeric) < 2:
         return None
-    order, counts = classes.astype(np.int16).argsort(kind="stable"), np.bincount(classes)
+    order, counts = class_order(classes), np.bincount(classes)
     first = np.arange(0, len(order), len(order) // TRIPLES + 1)
     first = (first + first * 7919 % (len(order) // TRIPLES + 1)).clip(max=len(order) - 1)
     own = classes[order[first]]

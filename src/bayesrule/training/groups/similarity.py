@@ -29,8 +29,7 @@ class Cells(NamedTuple):
         values = np.empty((len(batch), len(numeric) + len(nominal)))
         values[:, : len(numeric)] = batch.numbers(numeric)
         for k, column in enumerate(nominal, len(numeric)):
-            codes = batch.coded(column).codes
-            values[:, k] = np.where(codes, codes, np.nan)
+            values[:, k] = batch.coded(column).float_codes()
         columns = np.array([*numeric, *nominal], int)
         return cls(values, columns, np.arange(len(columns)) >= len(numeric))
 

@@ -9,6 +9,7 @@ from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.recognition import named_like_id
 from bayesrule.data.schema import Schema
+from bayesrule.stats.classes import gini_impurity
 from bayesrule.training.groups.similarity import Cells, gathered, thinned
 
 _SUBJECT = re.compile(
@@ -66,19 +67,15 @@ def find_subject(sample: Batch, schema: Schema, candidates: set[int]) -> Subject
 
 def likeness(sample: Batch, schema: Schema, cells: Coded, name: str, column: int = -1) -> float:
     """How alike the rows with equal `cells` are, or 0 if the column is not one of subjects."""
-    values, classes = np.where(cells.codes, cells.codes, np.nan), sample.target.codes
+    values, classes = cells.float_codes(), sample.target.codes
     count, named = np.count_nonzero(cells.counts()), named_like_subject(name)
     if count < _LEAST_SUBJECTS or (not named and np.count_nonzero(cells.codes) < 0.9 * len(sample)):
         return 0.0
     disagreement = _disagreement(values, classes)
-    pure = disagreement <= _PURE and count >= max(
-        _LEAST_UNNAMED, 4 * len(np.bincount(classes).nonzero()[0])
-    )
-    if not (
-        named
-        or pure
-        or (disagreement < 0.5 and count >= max(_LEAST_UNNAMED, len(sample) ** 0.5 / 2))
-    ):
+    class_count = int(np.count_nonzero(np.bincount(classes)))
+    pure = disagreement <= _PURE and count >= max(_LEAST_UNNAMED, 4 * class_count)
+    telling = disagreement < 0.5 and count >= max(_LEAST_UNNAMED, len(sample) ** 0.5 / 2)
+    if not (named or pure or telling):
         return 0.0
     concordance = group_concordance(sample, schema, values, column)
     if named and pure:  # An id that fixes the class says nothing of a new subject.
@@ -93,13 +90,13 @@ def _disagreement(values: Array, classes: Array) -> float:
     It is NaN if too few rows share a value.
     """
     order = values.argsort()[: np.count_nonzero(values == values)]
-    ordered, shares = values[order], np.bincount(classes) / len(classes)
+    ordered, class_count = values[order], int(classes.max()) + 1
     value = np.append(0, np.cumsum(ordered[1:] != ordered[:-1]))[: len(order)]
-    by_chance = (len(order) - 1 - value.max(initial=0)) * (1 - shares @ shares)
+    by_chance = (len(order) - 1 - value.max(initial=0)) * gini_impurity(classes)
     if by_chance < _LEAST_PAIRS / 2:
         return np.nan
-    cell, in_cell = np.unique(value * len(shares) + classes[order], return_counts=True)
-    in_value = np.bincount(value)[cell // len(shares)]
+    cell, in_cell = np.unique(value * class_count + classes[order], return_counts=True)
+    in_value = np.bincount(value)[cell // class_count]
     return float(in_cell @ (1 - in_cell / in_value) / by_chance)
 
 
@@ -119,7 +116,7 @@ def _discrete_columns(glance: Batch, schema: Schema, among: set[int]) -> list[tu
     found = [(schema.numeric[k], numbers[:, k]) for k in np.union1d(whole[:24], whole[-8:])]
     for column in schema.by_kind.get("categorical", ()):
         if len((own := glance.coded(column)).levels) >= _LEAST_SUBJECTS:
-            found.append((column, np.where(own.codes, own.codes, np.nan)))
+            found.append((column, own.float_codes()))
     return [(j, v) for j, v in found if j in among and len(set(v[::4].tolist())) >= _LEAST_SUBJECTS]
 
 

@@ -7,6 +7,7 @@ from bayesrule.base.types import Array
 from bayesrule.base.value import ratio
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
+from bayesrule.stats.classes import gini_impurity
 from bayesrule.training.groups.similarity import Cells
 
 _QUERIES, _ROWS, _COLUMNS = 32, 2**14, 32
@@ -60,11 +61,10 @@ def _first_is_too_near(squares: Array) -> bool:
 
 def _only_first_agrees(differ: Array, classes: Array, factor: float) -> bool:
     """Whether the nearest neighbour tells the class, while those a little further barely do."""
-    by_chance = 1 - ((np.bincount(classes) / len(classes)) ** 2).sum()
     far = min(_FAR, len(classes) // 6)
     further = differ[:, far // 2 : far].mean()
     first = (differ[:, 0].sum() + 1) / len(differ)
-    return bool(further > 0.55 * by_chance and further > factor * first)
+    return bool(further > 0.55 * gini_impurity(classes) and further > factor * first)
 
 
 @summing_kernel
