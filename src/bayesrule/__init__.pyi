@@ -1,5 +1,10 @@
 # The public names. `__init__.py` reads this list, as do editors and type checkers.
 
+from bayesrule.api.learning import fit as fit
+from bayesrule.api.learning import load as load
+from bayesrule.api.learning import merge as merge
+from bayesrule.api.model import Model as Model
+from bayesrule.api.validation import evaluate as evaluate
 from bayesrule.base.errors import BayesruleWarning as BayesruleWarning
 from bayesrule.base.errors import InputError as InputError
 from bayesrule.base.threads import set_threads as set_threads
@@ -17,11 +22,6 @@ from bayesrule.estimators.models import QDAClassifier as QDAClassifier
 from bayesrule.estimators.models import TANClassifier as TANClassifier
 from bayesrule.estimators.optimal import BayesOptimalClassifier as BayesOptimalClassifier
 from bayesrule.evaluation.evaluation import Evaluation as Evaluation
-from bayesrule.evaluation.functions import evaluate as evaluate
 from bayesrule.network.network import Network as Network
 from bayesrule.theory.problem import Problem as Problem
 from bayesrule.training.explanation import Explanation as Explanation
-from bayesrule.training.functions import fit as fit
-from bayesrule.training.functions import load as load
-from bayesrule.training.functions import merge as merge
-from bayesrule.training.model import Model as Model

@@ -10,9 +10,10 @@ import typer
 from bayesrule.base.errors import InputError
 from bayesrule.cli.console import note, show, tolerate_any_text
 from bayesrule.cli.demo import demo
+from bayesrule.cli.evaluate import evaluate
 from bayesrule.cli.flags import command
 from bayesrule.cli.given import decide, error, vote
-from bayesrule.cli.learn import evaluate, explain, fit, merge, predict, update
+from bayesrule.cli.learn import explain, fit, merge, predict, update
 from bayesrule.cli.query import query
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 from rich.console import RenderableType
 
+from bayesrule.api.model import Model
 from bayesrule.base.errors import plural
 from bayesrule.base.names import label_text
 from bayesrule.base.numerals import count_text, fraction, percent
@@ -15,7 +16,6 @@ from bayesrule.display.terminal import grid
 from bayesrule.evaluation.evaluation import Evaluation
 from bayesrule.evaluation.outcome import Outcome
 from bayesrule.training.explanation import Explanation, cell_text
-from bayesrule.training.model import Model
 from bayesrule.training.story import Story
 
 _MOST = 40

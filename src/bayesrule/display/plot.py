@@ -15,8 +15,8 @@ from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.display.canvas import caption, colour, new_figure, style
 
 if TYPE_CHECKING:
+    from bayesrule.api.model import Model
     from bayesrule.training.explanation import Explanation
-    from bayesrule.training.model import Model
 
 _COLUMNS = 6
 
@@ -76,10 +76,10 @@ def plot(
         chosen = None if cuts is None else subject.cut_at(cuts, **options)
         return plot_solution(subject, subject.solve(**options), chosen)
 
+    from bayesrule.api.model import Model
     from bayesrule.display import charts
     from bayesrule.evaluation.evaluation import Evaluation
     from bayesrule.training.explanation import Explanation
-    from bayesrule.training.model import Model
 
     subject = getattr(subject, "model_", subject)
     if isinstance(subject, Model):

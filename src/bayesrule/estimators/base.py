@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import column_or_1d
 
+from bayesrule.api.model import announce
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array
@@ -28,7 +29,6 @@ from bayesrule.models.settings import Settings
 from bayesrule.stats.summary import in_order, positions
 from bayesrule.training import fitting, prediction
 from bayesrule.training.explanation import Explanation
-from bayesrule.training.model import announce
 from bayesrule.training.preparation import prepare, prepare_update
 
 

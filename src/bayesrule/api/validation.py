@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from bayesrule.api.learning import fit
 from bayesrule.base.errors import InputError, warn
 from bayesrule.base.public import gather, public
 from bayesrule.data.options import ReadOptions
@@ -12,7 +13,6 @@ from bayesrule.evaluation.cross_validation import make_folds
 from bayesrule.evaluation.evaluation import Evaluation, cross_validate
 from bayesrule.models.registry import resolve
 from bayesrule.models.settings import DEFAULT_MODEL, Settings
-from bayesrule.training.functions import fit
 from bayesrule.training.preparation import open_labelled, prepare
 from bayesrule.training.training_data import refuse_repeats
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bayesrule.api.model import Model, announce
 from bayesrule.base.public import gather, public
 from bayesrule.base.types import FilePath
 from bayesrule.data.options import ReadOptions, reading_options
@@ -12,7 +13,6 @@ from bayesrule.models.registry import resolve
 from bayesrule.models.settings import DEFAULT_MODEL, Settings
 from bayesrule.persist import file
 from bayesrule.training import fitting
-from bayesrule.training.model import Model, announce
 from bayesrule.training.preparation import open_labelled, prepare
 from bayesrule.training.training_data import refuse_repeats
 
