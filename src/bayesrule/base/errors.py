@@ -2,6 +2,8 @@
 
 import warnings
 
+from bayesrule.base.language import Message, _
+
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the place, the cause and the remedy."""
@@ -18,4 +20,5 @@ def warn(message: str) -> None:
 def plural(count: float, noun: str) -> str:
     """'1 row', '2 rows', '3 classes'."""
     ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
-    return f"{count:,.0f} {noun}{ending}"
+    counted = Message(noun + ending, noun, {}, context="counted")
+    return _("{count:,.0f} {noun}", count=count, noun=counted)

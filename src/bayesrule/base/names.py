@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _, phrases
 from bayesrule.base.spelling import composed, float_text, respelled
 
 _AS_NUMBER = {"true": "1", "false": "0"}
@@ -56,8 +57,13 @@ def refuse_near_duplicates(labels: Iterable[object], remedy: str = "") -> None:
 
 def listing(names: Iterable[object], most: int = 8) -> str:
     spelled = [repr(label_text(name)[:60]) for name in names]
-    rest = f" and {len(spelled) - most:,} more" if len(spelled) > most else ""
-    return ", ".join(spelled[:most]) + rest
+    return first_few(spelled, most)
+
+
+def first_few(texts: Sequence[str], most: int) -> str:
+    """'a, b and 3 more'."""
+    few, rest = phrases(texts[:most]), len(texts) - most
+    return _("{few} and {rest:,} more", few=few, rest=rest) if rest > 0 else few
 
 
 def matches(name: object, names: Sequence[object]) -> list[int]:

@@ -2,11 +2,13 @@
 
 from fractions import Fraction
 
+from bayesrule.base.language import _
+
 
 def percent(share: float) -> str:
     """Never 0% or 100% for what is only nearly so."""
     if 0 < share < 0.0001 or 0.9999 < share < 1:
-        return "under 0.01%" if share < 0.5 else "over 99.99%"
+        return _("under 0.01%") if share < 0.5 else _("over 99.99%")
     return f"{share:.1%}" if 0.001 <= share <= 0.999 or share in (0, 1) else f"{share:.2%}"
 
 

@@ -20,8 +20,10 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.rcsetup import cycler
 
 from bayesrule.base.errors import InputError, warn
+from bayesrule.base.language import _
 from bayesrule.base.names import label_text, listing
 from bayesrule.base.saving import atomic_write
+from bayesrule.base.translation import translate
 from bayesrule.base.types import FilePath
 from bayesrule.display.terminal import plain
 
@@ -67,7 +69,7 @@ def colour(position: int) -> str:
 
 def caption(label: object, most: int = 40) -> str:
     """A user's label on one short line, with control characters spelled out."""
-    text = plain(label_text(label).replace("\n", " ")).plain
+    text = plain(label_text(translate(label)).replace("\n", " ")).plain
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
@@ -76,7 +78,9 @@ def style(labels: Iterable[object] = ()) -> AbstractContextManager[None]:
 
     No text is read as mathtext, so a logarithmic axis needs a plain tick formatter.
     """
-    return _settings([*_fonts_for([caption(label) for label in labels]), "sans-serif"])
+    own_words = _("Calibration")  # Stands for the script of the figure's own words.
+    shown = [caption(label) for label in (own_words, *labels)]
+    return _settings([*_fonts_for(shown), "sans-serif"])
 
 
 @contextmanager

@@ -1,0 +1,58 @@
+"""What every HTML page shares: the template engine, its language, and the mark of our pages."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from bayesrule.base.errors import BayesruleWarning, plural
+from bayesrule.base.language import _, pgettext
+from bayesrule.base.names import label_text
+from bayesrule.base.numerals import count_text, percent
+from bayesrule.base.saving import atomic_write
+from bayesrule.base.translation import current_language, translate
+from bayesrule.base.types import FilePath
+from bayesrule.display.canvas import inline_svg, new_figure, style
+
+_MARK = '<meta name="generator" content="bayesrule">'
+_HTML_LANGUAGE = {"zh": "zh-Hans"}
+
+
+def write_html(template: str, path: FilePath, **values: Any) -> None:
+    """Fill a template that extends layout.html. Each marked sentence is translated, then escaped."""
+    environment = Environment(
+        loader=PackageLoader("bayesrule.display", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=translate,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(_=_, pgettext=pgettext, plural=plural)
+    environment.filters.update(percent=percent, count_text=count_text, label_text=label_text)
+    lang = _HTML_LANGUAGE.get(current_language(), current_language())
+    page = environment.get_template(template).render(mark=Markup(_MARK), lang=lang, **values)
+    with atomic_write(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _MARK.encode() in file.read(1000)
+
+
+def chart(
+    draw: Callable[[Axes], None],
+    labels: Iterable[object] = (),
+    size: tuple[float, float] = (3.7, 3.0),
+) -> Markup:
+    """One chart as inline SVG. `labels` are the users' words in it, and `size` is in inches."""
+    # The browser draws the text with its own fonts, so one that matplotlib lacks is no loss.
+    with warnings.catch_warnings(action="ignore", category=BayesruleWarning), style(labels):
+        figure = new_figure(*size)
+        draw(figure.subplots())
+        return Markup(inline_svg(figure))
