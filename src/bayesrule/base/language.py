@@ -26,12 +26,12 @@ class Message(str):
         return Message, (str(self), self.template, self.arguments, self.context)
 
 
-def _(template: str, /, **arguments: Any) -> Message:
+def _(template: str, /, **arguments: Any) -> str:
     """Mark a literal template for `str.format`. Only arguments that are marked get translated."""
     return Message(template.format(**arguments), template, arguments)
 
 
-def pgettext(context: str, template: str, /, **arguments: Any) -> Message:
+def pgettext(context: str, template: str, /, **arguments: Any) -> str:
     """Mark a template whose translation depends on where it stands."""
     return Message(template.format(**arguments), template, arguments, context)
 
@@ -51,7 +51,7 @@ def sentences(parts: Iterable[str]) -> str:
     return _join(filter(None, parts), _("{first} {second}", first="", second=""))
 
 
-def _join(parts: Iterable[str], separator: Message) -> Message:
+def _join(parts: Iterable[str], separator: str) -> Message:
     named = {f"p{position}": part for position, part in enumerate(parts)}
     template = "{separator}".join(f"{{{name}}}" for name in named)
     return Message(separator.join(named.values()), template, named | {"separator": separator})

@@ -58,7 +58,7 @@ def _catalogue(lang: str) -> dict[tuple[str | None, str], str]:
     """Every domain of a language, by context and template."""
     from babel.messages.pofile import read_po
 
-    entries = {}
+    entries: dict[tuple[str | None, str], str] = {}
     for path in sorted((LOCALE / lang / "LC_MESSAGES").glob("*.po")):
         with path.open("rb") as file:
             entries |= {(m.context, str(m.id)): str(m.string) for m in read_po(file) if m.id}

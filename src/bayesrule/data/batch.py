@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from bayesrule.base.language import _
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array, Label
 from bayesrule.data.unreadable import ALL_READABLE, Unreadable
@@ -162,7 +163,7 @@ class Batch:
 
     def where(self, row: int) -> str:
         key = int(self.ids[row])
-        return self.place(key) if self.place else f"row {key + 1}"
+        return self.place(key) if self.place else _("row {row}", row=key + 1)
 
     @property
     def target(self) -> Coded:

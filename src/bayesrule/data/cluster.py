@@ -13,6 +13,7 @@ import numpy as np
 
 from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, RowIndex, joined, row_numbers
@@ -63,7 +64,9 @@ class _Partition(FrameSource):
 
 
 def _place(row_id: int) -> str:
-    return f"partition {row_id // PART_IDS}, row {row_id % PART_IDS + 1}"
+    return _(
+        "partition {partition}, row {row}", partition=row_id // PART_IDS, row=row_id % PART_IDS + 1
+    )
 
 
 def _partition_total(

@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.forking import require_polars
+from bayesrule.base.language import _
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, Coded
@@ -104,7 +105,7 @@ class Converter:
                 self._require_type(name, found, learned, values, column)
         for k, parsed in self._parsed(strings, columns).items() if strings else ():
             numbers[k] = np.where(np.isnan(parsed), numbers[k], parsed) if k in numbers else parsed
-        for k, (_, j, learned) in columns.items() if self.selection.formats is not None else ():
+        for k, (_name, j, learned) in columns.items() if self.selection.formats is not None else ():
             if j is not None and (k in strings or learned.unit == "%"):
                 self._check_percentages(self.names[j], strings.get(k), learned, numbers[k])
         return numbers
@@ -119,18 +120,24 @@ class Converter:
         if learned.unit == "%":
             sizes = np.abs(values)
             for value in values[~signed & (sizes > 1)][:1]:
-                said = (
-                    f"Column {name!r} is learned from percentages, so its plain number {value:g} "
-                    f"counts as {100 * value:g}%. If it means {value:g}%, write the sign."
+                said = _(
+                    "Column {name!r} is learned from percentages, so its plain number {value:g} "
+                    "counts as {percentage:g}%. If it means {value:g}%, write the sign.",
+                    name=name,
+                    value=value,
+                    percentage=100 * value,
                 )
                 if (~signed & (sizes > _LARGEST_FRACTION)).sum() > (sizes >= 0).sum() / 2:
                     raise InputError(said)
                 self.batch.notes[name] = said
         elif learned.types == ("number",):  # Otherwise the model may not have recorded the sign.
             for value in values[signed & ~np.isnan(values)][:1]:
-                self.batch.notes[name] = (
-                    f"Column {name!r} is learned from plain numbers, so its {100 * value:g}% "
-                    f"counts as {value:g}. If it means {100 * value:g}, remove the sign."
+                self.batch.notes[name] = _(
+                    "Column {name!r} is learned from plain numbers, so its {percentage:g}% "
+                    "counts as {value:g}. If it means {percentage:g}, remove the sign.",
+                    name=name,
+                    percentage=100 * value,
+                    value=value,
                 )
 
     def _parsed(
@@ -165,12 +172,12 @@ class Converter:
             return self._where(columns[cell // rows].name, cell % rows)
 
         values, words = parse_numbers(cells, fmt, self.missing or (), where)
-        wanted = "date or time" if fmt.is_date else "number"
+        wanted = _("date or time") if fmt.is_date else _("number")
         owners, firsts, counts = np.unique(words // max(rows, 1), True, return_counts=True)
         found = dict(self.batch.unreadable.columns)
         for k, cell, count in zip(owners, words[firsts].tolist(), counts.tolist(), strict=True):
             name = columns[k].name
-            place = where(cell) if len(found) < _PLACED_COLUMNS else f"Column {name!r}"
+            place = where(cell) if len(found) < _PLACED_COLUMNS else _("Column {name!r}", name=name)
             found[name] = UnreadableCells(count, cells[cell].strip()[:60], place, wanted)
         self.batch.unreadable = Unreadable(found)
         return values.reshape(len(columns), rows)
@@ -193,9 +200,11 @@ class Converter:
                     f'differs, give `dates="{profile.proven_order}"`.'
                 )
         if unit[-1:].isalpha() and not learned.unit and self.selection.formats is not None:
-            self.batch.notes[name] = (
-                f"Column {name!r} is in {unit!r}, and the model knows no unit for it. "
-                "The numbers are taken as they are."
+            self.batch.notes[name] = _(
+                "Column {name!r} is in {unit!r}, and the model knows no unit for it. The "
+                "numbers are taken as they are.",
+                name=name,
+                unit=unit,
             )
 
     def _is_checked(self, found: str, learned: ColumnFormat, column: Any) -> bool:
@@ -221,7 +230,9 @@ class Converter:
             )
 
     def _where(self, name: str, row: int) -> str:
-        return f"{self.batch.where(row)}, column {name.removesuffix(chr(0))!r}"
+        return _(
+            "{place}, column {name!r}", place=self.batch.where(row), name=name.removesuffix(chr(0))
+        )
 
 
 def _verbatim(column: Any) -> Coded:

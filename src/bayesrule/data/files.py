@@ -18,6 +18,7 @@ import polars as pl
 from bayesrule.base import sizes
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.forking import require_polars
+from bayesrule.base.language import _
 from bayesrule.base.names import find, listing, normalise_name
 from bayesrule.base.threads import blocks, in_parallel
 from bayesrule.base.types import FilePath
@@ -25,7 +26,8 @@ from bayesrule.data.batch import Batch, RowIndex, joined, row_numbers
 from bayesrule.data.columns import STRINGS, ColumnProfile, profile_columns
 from bayesrule.data.conversion import Converter
 from bayesrule.data.dtypes import native
-from bayesrule.data.formats import ASSUMED_POINT, ColumnFormat
+from bayesrule.data.format_notes import format_notes
+from bayesrule.data.formats import ColumnFormat
 from bayesrule.data.frames import index_notes, literal_name
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.levels import as_labels
@@ -159,7 +161,9 @@ class FileSource(Source):
         self.index_columns = first.index
         self.sparse = first.sparse
         self.notes = tuple(
-            note if len(files) == len(paths) else f"{listing(files, 3)}: {note}"
+            note
+            if len(files) == len(paths)
+            else _("{files}: {note}", files=listing(files, 3), note=note)
             for note, files in noted_in.items()
         ) + index_notes(self.index_columns)
         self.rows = sum(each.rows for file in self.files for each in file.reader.ranges)
@@ -259,28 +263,11 @@ def _profile(
     )
     profiles |= dict.fromkeys(declared, STRINGS)
 
-    findings: dict[str, Callable[[ColumnProfile], object]] = {
-        "The decimal mark is a comma in {}.": lambda p: (
-            p.format.decimal == "," and not p.format.is_date
-        ),
-        ASSUMED_POINT + " in {}.": lambda p: p.point_assumed,
-        "There are dates in {}. As numbers, they are days since 1970.": lambda p: (
-            p.content == "date"
-        ),
-        "There are times or durations in {}. As numbers, they are days.": lambda p: (
-            p.content == "time"
-        ),
-        "The unit of each number is left out in {}.": lambda p: p.format.unit.strip("%"),
-    }
-    notes = [
-        finding.format(listing(names, 4))
-        for finding, holds in findings.items()
-        if (names := [name for name, p in profiles.items() if holds(p) and p.content != "string"])
-    ]
+    notes = format_notes(profiles)
     if strings := [column for column in sample if column.dtype == pl.String]:
         cells = pl.concat(strings).str.strip_chars(WHITESPACE)
         if markers := sorted(cells.filter(cells.is_in(options.markers)).unique()):
-            notes.append(f"Missing cells are marked {listing(markers)}.")
+            notes.append(_("Missing cells are marked {markers}.", markers=listing(markers)))
     return profiles, notes
 
 

@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeAlias
 
+from bayesrule.base.language import _
 from bayesrule.base.spelling import respelled
 from bayesrule.base.value import Value
 
@@ -9,7 +10,7 @@ ColumnType: TypeAlias = Literal["number", "date", "time", "boolean", "string"]
 """A `time` is a time of day or a duration."""
 
 PLURALS = {"number": "numbers", "date": "dates", "time": "times or durations"}
-ASSUMED_POINT = "Unless `decimal=` says otherwise, 1.234 is a decimal"
+ASSUMED_POINT = _("Unless `decimal=` says otherwise, 1.234 is a decimal")
 
 
 class ColumnFormat(Value, frozen=True):

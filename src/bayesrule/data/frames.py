@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.forking import require_polars
+from bayesrule.base.language import _
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Coded, RowIndex, as_label, factorize
@@ -52,7 +53,10 @@ def declared_index(metadata: str | bytes | None, names: Sequence[str]) -> tuple[
 
 
 def index_notes(index: Sequence[str]) -> tuple[str, ...]:
-    note = f"The index of a pandas frame is no feature unless you give its kind: {listing(index)}."
+    note = _(
+        "The index of a pandas frame is no feature unless you give its kind: {names}.",
+        names=listing(index),
+    )
     return (note,) if index else ()
 
 

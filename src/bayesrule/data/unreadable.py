@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _, sentences
 
 _NOTED_COLUMNS = 10
 
@@ -46,12 +47,21 @@ class Unreadable:
         """Return a note on each column, unless one must be refused."""
         self.refuse_most(rows)
         notes = [
-            f"{place}: {first!r} is not a {wanted}, and counts as missing."
-            + f" The column has {count:,} such cells." * (count > 1)
+            sentences(
+                [
+                    _(
+                        "{place}: {first!r} is not a {wanted}, and counts as missing.",
+                        place=place,
+                        first=first,
+                        wanted=wanted,
+                    ),
+                    _("The column has {count:,} such cells.", count=count) if count > 1 else "",
+                ]
+            )
             for count, first, place, wanted in self.columns.values()
         ]
         if (more := len(notes) - _NOTED_COLUMNS) > 1:
-            notes[_NOTED_COLUMNS:] = [f"{more:,} more columns have unreadable cells."]
+            notes[_NOTED_COLUMNS:] = [_("{more:,} more columns have unreadable cells.", more=more)]
         return notes
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _, phrases
 from bayesrule.base.names import find, label_text, listing, matches
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.held_out import HeldOut
@@ -78,10 +79,16 @@ class Policy:
             held_out = population if isinstance(population, HeldOut) else None
             found = estimate_prior(unlabelled(), shares, held_out)
             each = (
-                f"{label_text(label)}={share:.3g} ({low:.3g} to {high:.3g})"
+                _(
+                    "{label}={share:.3g} ({low:.3g} to {high:.3g})",
+                    label=label_text(label),
+                    share=share,
+                    low=low,
+                    high=high,
+                )
                 for label, share, low, high in zip(classes, *found, strict=True)
             )
-            remark = f"Estimated prior, with 95% intervals: {', '.join(each)}."
+            remark = _("Estimated prior, with 95% intervals: {shares}.", shares=phrases(each))
             interval = np.column_stack([found.low, found.high])
             rule = replace(rule, prior=found.shares, remarks=(remark,), prior_interval=interval)
         elif self.prior is not None:

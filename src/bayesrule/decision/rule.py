@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesrule.base.errors import plural, warn
 from bayesrule.base.forking import require_polars
+from bayesrule.base.language import _, clauses
 from bayesrule.base.names import label_text
 from bayesrule.base.public import public
 from bayesrule.base.threads import each_block
@@ -36,8 +37,25 @@ class Note(enum.IntFlag):
     GAP = 16
 
 
-_WORDS = ("tie", "unseen value", "far from the training data", "impossible", "new gap")
-_NOTES = ["; ".join(w for bit, w in enumerate(_WORDS) if flags >> bit & 1) for flags in range(32)]
+_WORDS = (
+    _("tie"),
+    _("unseen value"),
+    _("far from the training data"),
+    _("impossible"),
+    _("new gap"),
+)
+
+
+def note_text(flags: int) -> str:
+    return clauses(word for bit, word in enumerate(_WORDS) if flags >> bit & 1)
+
+
+_NOTES = [str(note_text(flags)) for flags in range(32)]
+
+
+def action_name(rule: Rule, action: int) -> Label:
+    """A class's own label, or our word for review, which a page translates."""
+    return rule.classes[action] if action < len(rule.classes) else _("review")
 
 
 def log_odds(log_joint: Array, of: int) -> Array:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from bayesrule.base.language import _, phrases
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import normalise
@@ -34,10 +35,15 @@ def neyman_pearson(
     others = np.where(np.arange(len(rule.classes)) == caught, 0, rule.prior)
     before, after = (population.rates(r)[:, caught] for r in (rule, constrained))
     alarms = [others @ flagged / (others.sum() or 1) for flagged in (before, after)]
-    remark = (
-        f"To catch {100 * recall:.6g}% of {label_text(rule.classes[caught])}, the rule also flags "
-        f"{alarms[1]:.2%} of the rest. Without the promise it would catch {before[caught]:.2%} "
-        f"and flag {alarms[0]:.2%}."
+    remark = _(
+        "To catch {recall:.6g}% of {label}, the rule also flags {flagged:.2%} of the rest. "
+        "Without the promise it would catch {caught_before:.2%} and flag "
+        "{flagged_before:.2%}.",
+        recall=100 * recall,
+        label=label_text(rule.classes[caught]),
+        flagged=alarms[1],
+        caught_before=before[caught],
+        flagged_before=alarms[0],
     )
     return replace(constrained, remarks=(*rule.remarks, remark))
 
@@ -51,7 +57,7 @@ def minimax(rule: Rule, population: Population) -> Rule:
     count = len(rule.classes)
     log_prior, step, direction = np.zeros(count), np.full(count, 0.5), np.zeros(count)
     best, least_worst = rule, np.inf
-    for _ in range(300):
+    for _step in range(300):
         trial = replace(rule, prior=normalise(log_prior[None].copy())[0])
         risks = (population.rates(trial) * rule.loss).sum(axis=1)
         if risks.max() < least_worst:
@@ -61,13 +67,15 @@ def minimax(rule: Rule, population: Population) -> Rule:
         log_prior = np.clip(log_prior + step * direction, -300, 300)
         if np.abs(step * direction).max() < 1e-13:
             break
-    remark = (
-        f"Minimax: whatever the prior, the expected cost of a row is at most {least_worst:.4g}. "
-        f"The least favourable prior is {shares_in_words(best)}."
+    remark = _(
+        "Minimax: whatever the prior, the expected cost of a row is at most "
+        "{least_worst:.4g}. The least favourable prior is {prior}.",
+        least_worst=least_worst,
+        prior=shares_in_words(best),
     )
     return replace(best, remarks=(*rule.remarks, remark))
 
 
 def shares_in_words(rule: Rule) -> str:
     pairs = zip(rule.classes, rule.prior, strict=True)
-    return ", ".join(f"{label_text(label)}={share:.4g}" for label, share in pairs)
+    return phrases(f"{label_text(label)}={share:.4g}" for label, share in pairs)

@@ -4,7 +4,7 @@ import hashlib
 import io
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,8 @@ from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.rcsetup import cycler
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
 
 from bayesrule.base.errors import InputError, warn
 from bayesrule.base.language import _
@@ -33,6 +35,7 @@ PALETTE = (
 )
 INK = "#222222"
 GREY = "#808080"
+MARKERS = "osD^"  # Shapes tell classes apart where a page is printed in grey.
 
 _FORMATS = {".svg": {"Date": None}, ".png": {}, ".pdf": {"CreationDate": None}}
 _CJK_FONTS = re.compile(
@@ -68,9 +71,23 @@ def colour(position: int) -> str:
 
 
 def caption(label: object, most: int = 40) -> str:
-    """A user's label on one short line, with control characters spelled out."""
+    """A label on one line of `most` letters, in which a Chinese character counts as two.
+
+    Control characters are spelled out. A long label loses its middle, since labels often differ
+    only at one end.
+    """
     text = plain(label_text(translate(label)).replace("\n", " ")).plain
-    return text if len(text) <= most else text[: most - 1] + "…"
+    if cell_len(text) <= most:
+        return text
+    head, tail = (chop_cells(end[:most], (most - 1) // 2)[0] for end in (text, text[::-1]))
+    return f"{head}…{tail[::-1]}"
+
+
+def wrapped(label: object, width: int, lines: int = 3) -> str:
+    """A caption on as many lines of `width` letters as it needs, up to about `lines`."""
+    return "\n".join(
+        line.plain.strip() for line in plain(caption(label, width * lines)).wrap(Console(), width)
+    )
 
 
 def style(labels: Iterable[object] = ()) -> AbstractContextManager[None]:
@@ -141,6 +158,27 @@ def legend(on: Axes | Figure, entries: Iterable[tuple[Artist, object]], **option
     """A legend of (artist, label). Unlike a bare `legend()`, it keeps labels such as '_a'."""
     artists, labels = zip(*entries, strict=True)
     on.legend(artists, [caption(label) for label in labels], **options)
+
+
+def legend_above(axes: Axes, entries: Sequence[tuple[Artist, object]]) -> None:
+    """A legend that covers nothing, in as many columns as fit a small figure."""
+    widest = max(cell_len(caption(label)) for _artist, label in entries)
+    legend(
+        axes,
+        entries,
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=max(
+            1, min(44 // (widest + 6), len(entries) if len(entries) != 4 or widest < 6 else 2)
+        ),
+        fontsize=9,
+        borderaxespad=0.1,
+        borderpad=0.2,
+        handletextpad=0.4,
+        handlelength=1.5,
+        columnspacing=1,
+        labelspacing=0.25,
+    )
 
 
 def save_figure(figure: Figure, path: FilePath) -> None:

@@ -23,7 +23,7 @@ _HTML_LANGUAGE = {"zh": "zh-Hans"}
 
 
 def write_html(template: str, path: FilePath, **values: Any) -> None:
-    """Fill a template that extends layout.html. Each marked sentence is translated, then escaped."""
+    """Fill a template that extends layout.html. Marked text is translated, then escaped."""
     environment = Environment(
         loader=PackageLoader("bayesrule.display", ""),
         autoescape=True,

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _
 from bayesrule.base.names import find, listing
+from bayesrule.data.kinds import KIND_NAMES
 from bayesrule.data.schema import Kind, Schema
 from bayesrule.models import product
 from bayesrule.models.ensemble.learner import plan_ensemble
@@ -66,9 +68,14 @@ def kind_notes(name: str, schema: Schema) -> list[str]:
     """A note for each kind that the user chose and that this model reads as another."""
     model = MODELS[name]
     return [
-        f"The {name} model reads columns of the kind {kind} as {model.numeric_kind}: "
-        f"{listing(schema.used_names[j] for j in schema.by_kind[kind])}. "
-        "To keep that kind, use `model='naive'`."
+        _(
+            "The {name} model reads columns of the kind {kind} as {read_as}: {names}. To keep "
+            "that kind, use `model='naive'`.",
+            name=name,
+            kind=KIND_NAMES[kind],
+            read_as=KIND_NAMES[model.numeric_kind],
+            names=listing(schema.used_names[j] for j in schema.by_kind[kind]),
+        )
         for kind in model.read_as_numeric
         if kind in schema.by_kind
     ]

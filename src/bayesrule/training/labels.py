@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrule.base.errors import plural
+from bayesrule.base.language import _
 from bayesrule.base.names import label_text, listing, near_duplicates, refuse_near_duplicates
 from bayesrule.base.spelling import respelled
 from bayesrule.base.types import Label
@@ -32,7 +33,11 @@ class Unlabelled(NamedTuple):
 
     @property
     def notes(self) -> list[str]:
-        note = f"Left out: {plural(self.rows, 'row')} with no class. The first is {self.first}."
+        note = _(
+            "Left out: {rows} with no class. The first is {place}.",
+            rows=plural(self.rows, "row"),
+            place=self.first,
+        )
         return [note] if self.rows else []
 
 
@@ -54,11 +59,17 @@ def label_notes(classes: Sequence[Label], exact: bool) -> list[str]:
     decimals = (_DECIMAL.fullmatch(label_text(label)) is not None for label in classes)
     if len(classes) > _MANY_CLASSES and sum(decimals) > len(classes) / 2:
         return [
-            f"The target has {len(classes):,} classes that look like measurements. "
-            "If another column holds the classes, name it with `target=`."
+            _(
+                "The target has {count:,} classes that look like measurements. If another "
+                "column holds the classes, name it with `target=`.",
+                count=len(classes),
+            )
         ]
     return _same_value_notes(classes) + [
-        f"The label {label!r} is kept as a class. If it means 'missing', empty those cells."
+        _(
+            "The label {label!r} is kept as a class. If it means 'missing', empty those cells.",
+            label=label,
+        )
         for label in classes
         if label_text(label).casefold() in _COULD_BE_MISSING
     ]
@@ -71,7 +82,10 @@ def _same_value_notes(classes: Sequence[Label]) -> list[str]:
         text = respelled(label_text(label))
         spellings[{"True": "1", "False": "0"}.get(text, text)].append(label)
     return [
-        f"The labels {listing(twins)} are different classes. If they are one, spell them alike."
+        _(
+            "The labels {labels} are different classes. If they are one, spell them alike.",
+            labels=listing(twins),
+        )
         for twins in spellings.values()
         if len(twins) > 1
     ]
@@ -80,7 +94,11 @@ def _same_value_notes(classes: Sequence[Label]) -> list[str]:
 def level_notes(sample: Batch, schema: Schema) -> list[str]:
     columns = {schema.used_names[j]: sample.coded(j) for j in schema.by_kind.get("categorical", ())}
     return [
-        f"In {name!r}, {listing(twins)} are different levels. If they are one, spell them alike."
+        _(
+            "In {name!r}, {levels} are different levels. If they are one, spell them alike.",
+            name=name,
+            levels=listing(twins),
+        )
         for name, column in columns.items()
         if len(column.levels) <= _FEW_LEVELS
         for twins in near_duplicates(column.levels)[:1]

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesrule.base.chance import SAMPLING, splitmix64
 from bayesrule.base.kernel import kernel
+from bayesrule.base.language import _
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
@@ -35,8 +36,12 @@ def leak_notes(sample: Batch, schema: Schema) -> list[str]:
             return []
     names = listing(schema.used_names[j] for j in columns)
     return [
-        f"A likely leak: {names} alone nearly gives the class away. If that is not known when a "
-        "decision is made, the stated error rates are too low: leave it out with `ignore=`."
+        _(
+            "A likely leak: {names} alone nearly gives the class away. If that is not known "
+            "when a decision is made, the stated error rates are too low: leave it out with "
+            "`ignore=`.",
+            names=names,
+        )
     ]
 
 

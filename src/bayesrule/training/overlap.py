@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from bayesrule.base.errors import InputError, plural
+from bayesrule.base.language import _
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, joined
 from bayesrule.data.sampling import sample_rows
@@ -13,6 +14,10 @@ from bayesrule.data.schema import Schema
 from bayesrule.stats.digest import RowDigest, labelled_hashes, shortened
 from bayesrule.training.labels import usable
 from bayesrule.training.training_data import TrainingData
+
+
+class AlreadyLearned(InputError):
+    """The rows that the model has learned cannot be left out, or are all that there is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,21 +45,21 @@ def without_learned(data: TrainingData, learned: RowDigest | None) -> TrainingDa
         known[table.find(hashes) or slice(0)] = True
     if shared := learned.shared_rows(RowDigest.of(hashes[~known])):
         if learned.rows > len(learned.least_hashes):
-            raise InputError(
+            raise AlreadyLearned(
                 f"About {shared:,} rows of {data.source.name} were learned before, but some have "
                 "moved or changed, so the new rows cannot be told from them. Give only the new "
                 "rows, or fit a model on the whole table."
             )
         known |= np.isin(shortened(hashes), learned.least_hashes)
     if known.all():
-        raise InputError(
+        raise AlreadyLearned(
             f"The model has already learned from {data.source.name}. Its rows would count twice."
         )
     if not known.any():
         return data
     starts, stops = np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2).T
     new_rows = _NewRows(np.column_stack([ids[starts], ids[stops - 1] + 1]).ravel())
-    note = f"Left out {plural(known.sum(), 'row')} that the model had already learned."
+    note = _("Left out {rows} that the model had already learned.", rows=plural(known.sum(), "row"))
     data = replace(data, new_rows=new_rows, checksum=RowDigest.of(hashes).tables[0]).noting(note)
     if data.whole:
         return data.as_whole(data.sampled.take(np.flatnonzero(~known)))

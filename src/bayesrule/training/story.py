@@ -1,12 +1,14 @@
 """One row's explanation in words: the odds of its class against the strongest other."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 
+from bayesrule.base.language import _, clauses, sentences
 from bayesrule.base.numerals import percent
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.rule import UNDECIDED, Decisions
+from bayesrule.decision.rule import UNDECIDED, Decisions, action_name, note_text
 
 _WORDS_SHOWN = 6
 
@@ -34,7 +36,7 @@ class Story:
     @property
     def header(self) -> tuple[str, ...]:
         """The last column is the chance so far, between these two classes."""
-        return ("evidence", "value", "favours", f"P({self.leader})")
+        return (_("evidence"), _("value"), _("favours"), f"P({self.leader})")
 
     def lines(self) -> list[tuple[str, ...]]:
         return [(r.name, r.value, r.effect, percent(_logistic(r.log_odds))) for r in self.reasons]
@@ -46,34 +48,58 @@ def _logistic(log_odds: float) -> float:
 
 def verdict(decisions: Decisions, row: int, likeliest: int) -> str:
     """The decision, and why it is not the likeliest class if it is not."""
-    choice, decision, note = decisions.choice[row], decisions.decision[row], decisions.note[row]
+    choice, note = decisions.choice[row], note_text(decisions.flags[row])
     if choice == UNDECIDED:
-        return "No class can produce this row, so there is no decision."
-    chance = percent(decisions.posterior[row, likeliest])
-    odds = f"the chance of {decisions.classes[likeliest]} is {chance}"
-    words = f"Decision: {decision}; {odds}."
+        return _("No class can produce this row, so there is no decision.")
+    decision, chance = (
+        action_name(decisions.rule, choice),
+        percent(decisions.posterior[row, likeliest]),
+    )
+    odds = _("the chance of {label} is {chance}", label=decisions.classes[likeliest], chance=chance)
+    words = _("Decision: {decision}; {odds}.", decision=decision, odds=odds)
     if choice != likeliest and not note.startswith("tie"):
         promised = decisions.rule.threshold
-        why = "the promise of recall asks for it" if promised else "it has the least expected cost"
-        words = f"Decision: {decision}, because {why}, although {odds}."
-    return f"{words} Note: {note}." if note else words
+        why = (
+            _("the promise of recall asks for it")
+            if promised
+            else _("it has the least expected cost")
+        )
+        words = _(
+            "Decision: {decision}, because {why}, although {odds}.",
+            decision=decision,
+            why=why,
+            odds=odds,
+        )
+    return sentences([words, note and _("Note: {note}.", note=note)])
 
 
 def effect(log_factor: float, leader: Label, rival: Label) -> str:
     """Which class a step favours, and by how many times."""
     side, other = (leader, rival) if log_factor > 0 else (rival, leader)
     if abs(log_factor) > 1e200:
-        return f"{side}: rules out {other}"
+        return _("{side}: rules out {other}", side=side, other=other)
     if abs(log_factor) < 0.005:
-        return "neither"
+        return _("neither")
     if abs(log_factor) > np.log(1e6):
-        return f"{side}, over a million to 1"
+        return _("{side}, over a million to 1", side=side)
     times = np.exp(abs(log_factor))
-    return f"{side}, {times:,.{2 if times < 10 else 0}f} to 1"
+    rounded = f"{times:,.{2 if times < 10 else 0}f}"
+    return _("{side}, {times} to 1", side=side, times=rounded)
+
+
+def is_word(token: str) -> bool:
+    """Whether a token tells a reader something. Punctuation and stray letters do not."""
+    if any(unicodedata.category(sign)[0] not in "LMNZ" for sign in token):
+        return False
+    return all(len(part) > 1 or not part.isascii() for part in token.split())
 
 
 def strongest_words(words: dict[str, Array], a: int, b: int, names: tuple[Label, Label]) -> str:
-    factors = {w: max(s[a], -1e300) - max(s[b], -1e300) for w, s in words.items()}
+    factors = {w: max(s[a], -1e300) - max(s[b], -1e300) for w, s in words.items() if is_word(w)}
     strongest = sorted(factors, key=lambda word: -abs(factors[word]))[:_WORDS_SHOWN]
     sides = ([f"“{w}”" for w in strongest if (factors[w] > 0) == side] for side in (True, False))
-    return "; ".join(f"{' '.join(s)} for {name}" for s, name in zip(sides, names, strict=True) if s)
+    return clauses(
+        _("{words} for {label}", words=" ".join(own), label=name)
+        for own, name in zip(sides, names, strict=True)
+        if own
+    )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from bayesrule.base.language import _
 from bayesrule.base.names import listing
 from bayesrule.data.readers.row_types import RowClassifier, TextRow
 
@@ -55,10 +56,16 @@ def orange_header(records: Sequence[TextRow], numbers: set[str]) -> OrangeHeader
     declared = any(keywords) and 2 * body.recurring(keywords) < sum(map(bool, keywords))
     if not ("class" in roles or (declared and not (roles and all(roles)))):
         return None
-    notes = ["Left out Orange's rows of types and roles."]
+    notes = [_("Left out Orange's rows of types and roles.")]
     marked = [(name, role.split()) for name, role in zip(names, roles, strict=False)]
     for words, option in (("class", "c"), "target"), (("meta", "m", "ignore", "i"), "ignore"):
         found = [name for name, own in marked if set(own) & set(words)]
         if found and (option == "ignore" or found != names[-1:]):
-            notes.append(f"They mark {listing(found)} for `{option}=`, which you must give.")
+            notes.append(
+                _(
+                    "They mark {names} for `{option}=`, which you must give.",
+                    names=listing(found),
+                    option=option,
+                )
+            )
     return OrangeHeader([j for j, cell in enumerate(types) if _DISCRETE.fullmatch(cell)], notes)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from bayesrule.base.errors import InputError, plural
+from bayesrule.base.language import _
 from bayesrule.base.types import Array
 from bayesrule.data.options import WHITESPACE
 from bayesrule.data.readers.dialect import Dialect
@@ -52,7 +53,7 @@ class DelimitedReader(Reader):
             return super().place(row)
         found = self.range_of(row)
         before = shortened(found, row - found.first, self.store, self.dialect)
-        return f"{self.store.name}, line {before.next().line}"
+        return _("{file}, line {line}", file=self.store.name, line=before.next().line)
 
     def _bytes(self, rows: Array) -> bytes:
         if not len(rows):
@@ -103,13 +104,14 @@ class DelimitedReader(Reader):
         sums = np.setdiff1d(np.array(labelled, int), repeats)
         notes = []
         for action, found in {
-            "Left out a repeat of the header": repeats,
-            "Left out a row of subtotals": sums,
-            "Kept a row of empty cells as a case": empty[:cases],
-            "Left out a row of empty cells": empty[cases:],
+            _("Left out a repeat of the header"): repeats,
+            _("Left out a row of subtotals"): sums,
+            _("Kept a row of empty cells as a case"): empty[:cases],
+            _("Left out a row of empty cells"): empty[cases:],
         }.items():
-            more = f", and {len(found) - 1:,} more" if len(found) > 1 else ""
-            notes += [f"{action} at {self.place(row)}{more}." for row in rows[found[:1]].tolist()]
+            for place in map(self.place, rows[found[:1]].tolist()):
+                more = _(", and {count:,} more", count=len(found) - 1) if len(found) > 1 else ""
+                notes.append(_("{action} at {place}{more}.", action=action, place=place, more=more))
         if len(dropped := np.concatenate([repeats, sums, empty[cases:]])):
             kept = np.delete(np.arange(len(rows)), dropped)
             frame, rows = frame[kept], rows[kept]

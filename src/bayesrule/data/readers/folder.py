@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 
 from bayesrule.base.errors import InputError, plural
+from bayesrule.base.language import _
 from bayesrule.base.names import listing, matches
 from bayesrule.base.types import Array
 from bayesrule.data.options import ReadOptions
@@ -145,9 +146,19 @@ def open_parts(
         for each in survey.ranges:
             ranges.append(ranges[-1].next()._replace(size=each.size, rows=each.rows))
     names = [survey.name.removeprefix(store.name).lstrip("/\\") for survey in surveys]
-    notes = [f"Read {plural(len(parts), 'file')} as one table: {listing(names, 3)}."]
+    notes = [
+        _(
+            "Read {files} as one table: {names}.",
+            files=plural(len(parts), "file"),
+            names=listing(names, 3),
+        )
+    ]
     notes += dict.fromkeys(note for survey in surveys for note in survey.notes)
-    hive = [f"The names of folders give the first columns: {listing(keys)}."] if keys else []
+    hive = (
+        [_("The names of folders give the first columns: {names}.", names=listing(keys))]
+        if keys
+        else []
+    )
     return FolderReader(
         store=store,
         names=(*keys, *widest.names),

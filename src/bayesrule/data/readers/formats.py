@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import AnyStr
 
+from bayesrule.base.language import _
 from bayesrule.data.options import ReadOptions
 from bayesrule.data.readers import json_records
 from bayesrule.data.readers.decoded import open_decoded
@@ -76,7 +77,11 @@ def _open(store: ByteStore, options: ReadOptions, expected: Sequence[str]) -> Re
         raise unsupported_format(store.name, kind)
     store, encoding = as_utf8(store, options.encoding)
     reader = _open_text(store, options, expected)
-    return reader if encoding == "utf-8" else _noted(reader, f"The encoding is {encoding}.")
+    return (
+        reader
+        if encoding == "utf-8"
+        else _noted(reader, _("The encoding is {encoding}.", encoding=encoding))
+    )
 
 
 def _open_text(store: ByteStore, options: ReadOptions, expected: Sequence[str]) -> Reader:

@@ -7,6 +7,7 @@ from statistics import median_low
 
 from bayesrule.base import limits
 from bayesrule.base.errors import plural
+from bayesrule.base.language import _
 from bayesrule.base.names import listing, normalise_name
 from bayesrule.data.options import WHITESPACE
 from bayesrule.data.parsing import numbers_among
@@ -75,12 +76,16 @@ def find_layout(
         numbered = expected and all(re.fullmatch(r"column_\d+", known) for known in expected)
         has_header = body.is_header(rows[top]) and bool(body.numeric or not numbered)
 
-    notes = [f"Left out {plural(top, 'title row')}: {_starts(rows[:top])}."] if top else []
-    notes.append("A header names the columns." if has_header else "There is no header.")
+    notes = (
+        [_("Left out {rows}: {starts}.", rows=plural(top, "title row"), starts=_starts(rows[:top]))]
+        if top
+        else []
+    )
+    notes.append(_("A header names the columns.") if has_header else _("There is no header."))
     header = rows[top] if has_header else []
     start = examined[top] + has_header
     if row_names and not top:
-        notes.append("The header has no name for the first column, which names the rows.")
+        notes.append(_("The header has no name for the first column, which names the rows."))
     if orange:
         start += 2
         notes += orange.notes
@@ -89,7 +94,9 @@ def find_layout(
         and len(rows) > top + 2
         and RowClassifier(rows[top + 2 :], numbers).is_units(rows[top + 1])
     ):
-        notes.append(f"Left out a row of units: {listing(filter(None, rows[top + 1]))}.")
+        notes.append(
+            _("Left out a row of units: {units}.", units=listing(filter(None, rows[top + 1])))
+        )
         start = examined[top + 1] + 1
     span = _column_span(header, records[start:], width)
     names = unique_names([header[j] if header else "" for j in span])
@@ -118,9 +125,9 @@ def find_footer(last: Sequence[TextRow], first: Sequence[TextRow]) -> tuple[int,
         body = RowClassifier([other for other in rows if other != row], numbers)
         apart = i > 0 and not any(last[i - 1]) and len(row) == 1 < len(body.columns)
         if len(body.columns) > 1 and body.is_totals(row):
-            notes.append(f"Left out a row of totals: {_starts([row])}.")
+            notes.append(_("Left out a row of totals: {starts}.", starts=_starts([row])))
         elif body.is_remark(row) or (apart and body.is_word(row[0])):
-            notes.append(f"Left out a remark below the table: {_starts([row])}.")
+            notes.append(_("Left out a remark below the table: {starts}.", starts=_starts([row])))
         else:
             break
         count = len(last) - i

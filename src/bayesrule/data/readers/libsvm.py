@@ -14,6 +14,7 @@ from sklearn.datasets import load_svmlight_file
 
 from bayesrule.base import limits, sizes
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Sparse
 from bayesrule.data.readers.decoded import Blocks, whole_lines
@@ -71,11 +72,17 @@ def open_libsvm(store: ByteStore, expected: Sequence[str]) -> Reader:
     )
     require_width(last + from_zero + 1, store.name)
     indices = np.arange(0 if from_zero else 1, last + 1)
-    notes = ["It is a libsvm file, whose labels are the last column."]
+    notes = [_("It is a libsvm file, whose labels are the last column.")]
     if known and last > max(known):
-        notes.append(f"Its indices run to {last:,}, and those expected to {max(known):,}.")
+        notes.append(
+            _(
+                "Its indices run to {last:,}, and those expected to {expected:,}.",
+                last=last,
+                expected=max(known),
+            )
+        )
     if known and from_zero and 0 not in known and len(known) > 1:
-        notes.append("It has the index 0, which was not expected. Check that both count alike.")
+        notes.append(_("It has the index 0, which was not expected. Check that both count alike."))
     return LibsvmReader(
         store=blocks,
         names=(*(f"feature_{k}" for k in indices.tolist()), "label"),

@@ -10,6 +10,7 @@ import polars as pl
 
 from bayesrule.base import limits, sizes
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Sparse
@@ -74,7 +75,7 @@ class Reader(ABC):
 
     def place(self, row: int) -> str:
         """Say where a row is, for a message."""
-        return f"{self.store.name}, row {row + 1}"
+        return _("{file}, row {row}", file=self.store.name, row=row + 1)
 
     def range_of(self, row: int) -> RowRange:
         return self.ranges[bisect_right(self.ranges, row, key=lambda each: each.first) - 1]

@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 
 from bayesrule.base import limits, sizes
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _
 from bayesrule.data.options import ReadOptions
 from bayesrule.data.readers.delimited import DelimitedReader, shortened
 from bayesrule.data.readers.dialect import Dialect
@@ -63,9 +64,14 @@ def _indexed(
     notes = list(layout.notes)
     if not spreadsheet and dialect.separator != NO_SEPARATOR:
         marks = NAMES.get(dialect.separator, repr(dialect.separator))
-        notes.insert(0, f"Cells are separated by {marks}.")
+        notes.insert(0, _("Cells are separated by {marks}.", marks=marks))
     if dialect.escaped:
-        notes.append(f"Cells are quoted with {dialect.quote}, and a backslash escapes a quote.")
+        notes.append(
+            _(
+                "Cells are quoted with {quote}, and a backslash escapes a quote.",
+                quote=dialect.quote,
+            )
+        )
 
     if ranges := list(_row_ranges(_skip(at, layout.start, store, dialect), store, dialect)):
         tail = ranges[-2:][0]._replace(size=sum(each.size for each in ranges[-2:]))
@@ -77,7 +83,7 @@ def _indexed(
     if not spreadsheet and (spanning := next((r for r in ranges if r.lines > r.rows), None)):
         multiline = ["\n" in "".join(row) for row in _records(spanning, store, dialect)]
         line = spanning.line + multiline.index(True)
-        notes.append(f"Quoted cells span several lines, first at line {line}.")
+        notes.append(_("Quoted cells span several lines, first at line {line}.", line=line))
     return DelimitedReader(
         store=store,
         names=layout.names,

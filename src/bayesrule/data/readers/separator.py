@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from itertools import islice
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _
 from bayesrule.base.names import normalise_name
 from bayesrule.data.readers.dialect import SPACES, Dialect
 
 NAMES = {
-    "\t": "tabs",
-    ";": "semicolons",
-    "|": "bars",
-    ",": "commas",
-    "，": "full-width commas",
-    "；": "full-width semicolons",
-    SPACES: "spaces",
+    "\t": _("tabs"),
+    ";": _("semicolons"),
+    "|": _("bars"),
+    ",": _("commas"),
+    "，": _("full-width commas"),
+    "；": _("full-width semicolons"),
+    SPACES: _("spaces"),
 }  # In order of precedence: the text of a cell is likelier to hold a later one.
 NO_SEPARATOR = "\x1f"
 

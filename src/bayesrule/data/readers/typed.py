@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from bayesrule.base.errors import InputError, plural
+from bayesrule.base.language import _
 from bayesrule.base.types import Array
 from bayesrule.data.readers.layout import unique_names
 from bayesrule.data.readers.reader import Reader, require_width
@@ -63,7 +64,13 @@ def describe_columns(table: pl.LazyFrame, name: str) -> dict[str, Any]:
     for column in schema:
         if column in embeddings:
             names += [f"{column}_{k}" for k in range(embeddings[column])]
-            notes.append(f"The lists in {column!r} are the columns {column}_0 to {names[-1]}.")
+            notes.append(
+                _(
+                    "The lists in {column!r} are the columns {column}_0 to {last}.",
+                    column=column,
+                    last=names[-1],
+                )
+            )
         else:
             names.append(column)
     return {"names": unique_names(names), "embeddings": embeddings, "notes": tuple(notes)}

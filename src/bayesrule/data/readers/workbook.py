@@ -11,6 +11,7 @@ import polars as pl
 import python_calamine as calamine
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _
 from bayesrule.base.names import find, listing, normalise_name
 from bayesrule.base.spelling import duration_text
 from bayesrule.data.readers.sheet_ranges import SheetRanges, require_filled
@@ -33,9 +34,9 @@ def open_sheet(store: ByteStore, chosen: str | None, expected: Sequence[str]) ->
             sheet = sheets[int(chosen) - 1 if numbered else find(chosen, sheets, "sheet", where)]
             cells = book.cells(sheet)
     others = [other for other in sheets if other != sheet]
-    rest = f", and not {listing(others)}; `sheet=` chooses" if others else ""
+    rest = _(", and not {others}; `sheet=` chooses", others=listing(others)) if others else ""
     text = Spool(store.name, partial(_sheet_as_csv, store, sheet), ready=_as_csv(cells))
-    return text, f"Read the sheet {sheet!r}{rest}."
+    return text, _("Read the sheet {sheet!r}{rest}.", sheet=sheet, rest=rest)
 
 
 class _Workbook:
@@ -74,7 +75,7 @@ class _Workbook:
         area = (sheet.end[0] + 1) * (sheet.end[1] + 1)
         require_filled(area, 20 * self.store.size, f"sheet {name!r} in {self.store.name}")
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
-        for (top, j), (bottom, _) in sheet.merged_cell_ranges if merged is None else merged:
+        for (top, j), (bottom, _right) in sheet.merged_cell_ranges if merged is None else merged:
             for row in rows[top + 1 : bottom + 1] if j < len(rows[0]) else ():
                 row[j] = rows[top][j]
         columns = list(zip(*rows, strict=True))[sheet.start[1] :]

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _, sentences
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch, Coded
@@ -28,15 +29,15 @@ from bayesrule.training.groups.twins import has_near_twins
 from bayesrule.training.labels import usable
 from bayesrule.training.training_data import TrainingData
 
-_TWINS = (
-    "Most rows have near twins, as repeated measures of one subject do, but no column or order "
-    "shows which belong together. The stated error rates will be too low, unless `group=` names "
-    "the subject's column."
+_TWINS = _(
+    "Most rows have near twins, as repeated measures of one subject do, but no column or "
+    "order shows which belong together. The stated error rates will be too low, unless "
+    "`group=` names the subject's column."
 )
 _MEASURABLE_ROWS = 60
 _CROSSING = 0.05
 _IGNORED_COLUMNS = 8
-_UNLESS = "If the rows are independent, say so with `group=False`."
+_UNLESS = _("If the rows are independent, say so with `group=False`.")
 
 
 def with_groups(data: TrainingData, roles: Roles | None, search: bool) -> TrainingData:
@@ -68,8 +69,11 @@ def _search(data: TrainingData, roles: Roles | None) -> TrainingData:
         keys = copies(data.sampled)
         first, group = np.unique(keys, return_index=True, return_inverse=True)[1:]
         rows, original = np.sort(first), first[group]
-        amount = f"{len(keys) - len(rows):,} of the {len(keys):,}" if data.whole else "Many"
-        found.append(f"{amount} rows are copies of others, far more than chance would give.")
+        amount = _("{copies:,} of the {rows:,} rows", copies=len(keys) - len(rows), rows=len(keys))
+        amount = amount if data.whole else _("Many rows")
+        found.append(
+            _("{amount} are copies of others, far more than chance would give.", amount=amount)
+        )
         if roles:  # An id that was copied with its row is still an id.
             roles = roles.recognised(data.sampled.take(rows), data.selection, numbers=True)
             data = data.narrowed(roles)
@@ -78,21 +82,25 @@ def _search(data: TrainingData, roles: Roles | None) -> TrainingData:
     if roles and (subject := _subject_column(data, distinct, roles)):
         return _by_subject(data, *subject)
     if runs := find_runs(distinct, data.schema, data.share):
-        found.append(f"Neighbouring rows are alike, in runs of about {runs.length}.")
+        found.append(
+            _("Neighbouring rows are alike, in runs of about {length}.", length=runs.length)
+        )
         data = replace(
             data, find_groups=runs, redundancy=runs.redundancy * len(original) / len(rows)
         )
         blocks = runs.cut_at_jumps(distinct, data.schema) if data.whole else None
         data = _grouped(data, blocks if blocks is None else blocks[rows.searchsorted(original)])
     elif not copies and (copies := find_partial_copies(distinct, data.schema, data.share)):
-        found.append(f"Many rows are equal in {listing(copies.schema.used_names, 4)}.")
+        found.append(
+            _("Many rows are equal in {names}.", names=listing(copies.schema.used_names, 4))
+        )
         data = _grouped(replace(data, find_groups=copies))
     elif has_near_twins(distinct, data.schema):
-        return data.noting(" ".join([*found, _TWINS]))
+        return data.noting(sentences([*found, _TWINS]))
     if not found:
         return data
-    kept = "Such rows are kept together in every test of the model."
-    return data.noting(" ".join([*found, kept, _UNLESS]))
+    kept = _("Such rows are kept together in every test of the model.")
+    return data.noting(sentences([*found, kept, _UNLESS]))
 
 
 def _join_copies(data: TrainingData) -> TrainingData:
@@ -109,13 +117,17 @@ def _join_copies(data: TrainingData) -> TrainingData:
 
     links = coo_array((np.ones(len(rows)), (group, len(rows) + pattern)), (2 * len(rows),) * 2)
     joined = csgraph.connected_components(links, directed=False)[1][group]
-    found = "Many rows are copies of rows in other groups."
+    copied = _("Many rows are copies of rows in other groups.")
     if data.whole and np.bincount(joined).max() < len(rows) / 5:
-        return _grouped(data, joined).noting(f"{found} Such groups are kept together.")
+        return _grouped(data, joined).noting(
+            _("{copied} Such groups are kept together.", copied=copied)
+        )
     if group.max() > pattern.max():  # The copies are the larger groups.
-        note = f"{found} The copies are taken as the groups."
+        note = _("{copied} The copies are taken as the groups.", copied=copied)
         return _grouped(replace(data, find_groups=copies)).noting(note)
-    return data.noting(f"{found} The stated error rates will be too low, unless you remove them.")
+    return data.noting(
+        _("{copied} The stated error rates will be too low, unless you remove them.", copied=copied)
+    )
 
 
 def _grouped(data: TrainingData, keys: Array | None = None) -> TrainingData:
@@ -161,9 +173,12 @@ def _by_subject(data: TrainingData, roles: Roles, keys: Array) -> TrainingData:
     was_used, name = roles.group in data.selection.columns, data.source.names[roles.group]
     data = data.narrowed(roles, note=False)
     dropped = was_used and roles.group not in data.selection.columns
-    remedy = "The column is no feature: to make it one, give its kind." if dropped else _UNLESS
-    note = (
-        f"Rows that share a value of {name!r} are far more alike than chance would give, so each "
-        f"value is taken as one subject, and kept together in every test of the model. {remedy}"
+    remedy = _("The column is no feature: to make it one, give its kind.") if dropped else _UNLESS
+    note = _(
+        "Rows that share a value of {name!r} are far more alike than chance would give, so "
+        "each value is taken as one subject, and kept together in every test of the model. "
+        "{remedy}",
+        name=name,
+        remedy=remedy,
     )
     return replace(data, sample=replace(data.sampled, groups=keys), find_groups=None).noting(note)

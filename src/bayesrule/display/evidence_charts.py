@@ -1,0 +1,170 @@
+"""Charts of why a model decides as it does. Evidence is drawn as odds, on a logarithmic axis."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayesrule.base.language import _
+from bayesrule.base.types import Array, Label
+from bayesrule.data.batch import joined
+from bayesrule.display.canvas import GREY, INK, MARKERS, caption, colour, legend_above, wrapped
+from bayesrule.training.explanation import Explanation
+from bayesrule.training.story import Story, is_word
+
+SHOWN_CLASSES = 4
+_GROUPS = 8
+_WORDS = 12
+_TEXT_ROWS = 400
+
+
+class Evidence(NamedTuple):
+    """What one column says: `means` is groups of values x classes, in centred log-likelihoods.
+
+    The first `ordered` groups are ranges of a number, from low to high.
+    """
+
+    names: list[str]
+    means: Array
+    classes: Sequence[Label]
+    ordered: int = 0
+
+    @property
+    def height(self) -> float:
+        """In inches, without a legend."""
+        return 0.9 + 0.19 * sum(wrapped(name, 18, 2).count("\n") + 1 for name in self.names)
+
+
+def column_evidence(parts: Sequence[Explanation], column: int) -> Evidence:
+    """The mean evidence of a column's commonest levels, its quantiles, or its strongest words."""
+    classes = max((part.classes for part in parts), key=len)
+    parts = [part for part in parts if part.classes == classes]
+    kind = parts[0].fitted.schema.used_kinds[column]
+    if kind == "text":
+        return _by_word(parts, column)
+    centred = np.concatenate([part.centred[:, column] for part in parts])
+    batch = joined([part.batch for part in parts])
+    coded = batch.coded(column)
+    counts = coded.counts()
+    if kind == "categorical":
+        kept = np.argsort(-counts, kind="stable")[: min(_GROUPS, np.count_nonzero(counts))]
+        groups = [coded.codes == k + 1 for k in kept]
+        names = [caption(coded.levels[k], 80) for k in kept]
+    else:
+        bins = (counts.cumsum() - counts / 2) * _GROUPS // max(counts.sum(), 1)
+        rank = np.append(-1, bins)[coded.codes]
+        groups = [rank == r for r in np.unique(rank[rank >= 0])]
+        values = batch.numbers([column])[:, 0]
+        names = [_short(float(np.median(values[group]))) for group in groups]
+    ordered = 0 if kind == "categorical" else len(names)
+    if not coded.codes.all():
+        groups, names = [*groups, coded.codes == 0], [*names, _("missing")]
+    means = np.array([centred[group].mean(axis=0) for group in groups])
+    return Evidence(names, means.reshape(len(names), len(classes)), classes, ordered)
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+def _by_word(parts: Sequence[Explanation], column: int) -> Evidence:
+    """Each class's words, by their evidence times the root of their count, to skip stop words."""
+    seen: dict[str, list[Array]] = defaultdict(list)
+    for part in parts:
+        for row in range(min(len(part), _TEXT_ROWS // len(parts) + 1)):
+            for word, scores in part.words(row).get(column, {}).items():
+                if is_word(word):
+                    seen[word].append(scores.clip(-60) - scores.clip(-60).mean())
+    words, classes = list(seen), parts[0].classes
+    means = np.array([np.mean(own, axis=0) for own in seen.values()]).reshape(-1, len(classes))
+    strength = means * np.sqrt([len(own) for own in seen.values()])[:, None]
+    shown, chosen = _most_moved(strength.clip(0)), []
+    for c in shown if len(classes) > 2 else (1, 0):
+        best = [
+            k for k in np.argsort(-strength[:, c], kind="stable")[:30] if means[k].argmax() == c
+        ]
+        # A Chinese word is a pair of characters, so a pair stands for its halves.
+        halves = set(chain.from_iterable(words[k] for k in best if len(words[k]) == 2))
+        best = [k for k in best if words[k] not in halves][: _WORDS // len(shown)]
+        chosen += sorted(best, key=lambda k: -means[k, c])
+    return Evidence([words[k] for k in chosen], means[chosen], classes)
+
+
+def _most_moved(means: Array) -> list[int]:
+    return sorted(np.argsort(-np.abs(means).sum(axis=0), kind="stable")[:SHOWN_CLASSES].tolist())
+
+
+def evidence(axes: Axes, found: Evidence, focus: int = 1) -> None:
+    """With two classes one line, the odds of `focus`. With more, those that move most."""
+    names, means, classes, ordered = found
+    if len(classes) == 2:
+        series = {0: means[:, focus] - means[:, 1 - focus]}
+        title = _odds_title(classes[focus], classes[1 - focus])
+    else:
+        series = {c: means[:, c] for c in _most_moved(means)}
+        title = _("odds of a class to the average class")
+    places, entries = np.arange(len(names)), []
+    for rank, (c, log_odds) in enumerate(series.items()):
+        (dots,) = axes.plot(log_odds, places, MARKERS[rank], color=colour(c), markersize=5)
+        axes.plot(log_odds[:ordered], places[:ordered], color=colour(c), linewidth=1.2)
+        entries.append((dots, classes[c]))
+    if len(series) == 1:
+        axes.hlines(places[ordered:], 0, series[0][ordered:], color=colour(0), linewidth=1.2)
+    else:
+        legend_above(axes, entries)
+    axes.axvline(0, color=GREY, linewidth=1)
+    axes.set_yticks(places, [wrapped(name, 18, 2) for name in names])
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    axes.grid(True)
+    _odds_axis(axes, wrapped(title, 30, 4), most=3 if max(map(len, ["", *names])) > 8 else 5)
+
+
+def _odds_title(leader: Label, rival: Label) -> str:
+    return _("odds of {leader} to {rival}", leader=caption(leader), rival=caption(rival))
+
+
+def _odds_axis(axes: Axes, title: str, most: int) -> None:
+    """Label an axis of natural log odds with at most `most` round odds."""
+    low, high = axes.get_xlim()
+    for base in (1.1, 1.5, 2, 3, 5, 10, *(10**power for power in (2, 3, 4, 6, 10, 20, 50))):
+        step = np.log(float(base))
+        powers = range(int(np.ceil(low / step)), int(np.floor(high / step)) + 1)
+        if len(powers) <= most:
+            break
+    if len(powers) < 2:  # Even odds alone would give no scale.
+        powers = range(2) if high > -low else range(-1, 1)
+        axes.set_xlim(min(low, 1.1 * step * powers[0]), max(high, 1.1 * step * powers[-1]))
+    axes.set_xticks([step * k for k in powers], [_odds_text(step * k) for k in powers])
+    axes.tick_params("x", labelsize=9)
+    axes.set_xlabel(title)
+
+
+def _odds_text(log_odds: float) -> str:
+    """'1:1', '100:1', '1:10⁶'."""
+    digits = abs(log_odds) / np.log(10)
+    times = f"{10**digits:.3g}"
+    if digits > 2.999:
+        power = f"{np.floor(digits + 1e-9):.0f}".translate(
+            str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+        )
+        times = f"{10**digits:.0f}" if digits < 3.999 else f"10{power}"
+    return f"{times}:1" if log_odds > 0 else f"1:{times}"
+
+
+def waterfall(axes: Axes, story: Story) -> None:
+    """Each reason as a bar from the odds before it to the odds after it."""
+    ends = np.clip([reason.log_odds for reason in story.reasons], -50, 50)
+    starts, places = np.append(0, ends[:-1]), np.arange(len(ends))
+    colours = np.where(ends > starts, colour(0), colour(1))
+    axes.barh(places, ends - starts, left=starts, color=colours)
+    axes.axvline(0, color=INK, linewidth=1)
+    names = (
+        f"{caption(r.name, 26)}{r.value and ': '}{caption(r.value, 22)}" for r in story.reasons
+    )
+    axes.set_yticks(places, list(names))
+    axes.invert_yaxis()
+    axes.use_sticky_edges = False
+    _odds_axis(axes, wrapped(_odds_title(story.leader, story.rival), 50), most=5)
