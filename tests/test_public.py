@@ -12,12 +12,24 @@ import bayesrule as br
 from bayesrule.decision.policy import Policy
 from bayesrule.decision.rule import Rule
 from bayesrule.decision.vote import Vote
+from bayesrule.evaluation.measures import Measures
 from bayesrule.network.question import NextTests
 from bayesrule.theory.solution import Solution
 
 EXPORTED = [getattr(br, name) for name in br.__all__]
 CLASSES = [c for c in EXPORTED if inspect.isclass(c) and not issubclass(c, Exception)]
-RETURNED = [br.Decisions, br.Evaluation, br.Explanation, br.Model, NextTests, Rule, Solution, Vote]
+RETURNED = [
+    br.Comparison,
+    Measures,
+    br.Decisions,
+    br.Evaluation,
+    br.Explanation,
+    br.Model,
+    NextTests,
+    Rule,
+    Solution,
+    Vote,
+]
 """The classes that a user gets from a call, and does not construct."""
 
 

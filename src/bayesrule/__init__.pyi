@@ -4,6 +4,7 @@ from bayesrule.api.learning import fit as fit
 from bayesrule.api.learning import load as load
 from bayesrule.api.learning import merge as merge
 from bayesrule.api.model import Model as Model
+from bayesrule.api.validation import compare as compare
 from bayesrule.api.validation import evaluate as evaluate
 from bayesrule.base.errors import BayesruleWarning as BayesruleWarning
 from bayesrule.base.errors import InputError as InputError
@@ -21,6 +22,7 @@ from bayesrule.estimators.models import NeighborsClassifier as NeighborsClassifi
 from bayesrule.estimators.models import QDAClassifier as QDAClassifier
 from bayesrule.estimators.models import TANClassifier as TANClassifier
 from bayesrule.estimators.optimal import BayesOptimalClassifier as BayesOptimalClassifier
+from bayesrule.evaluation.comparison import Comparison as Comparison
 from bayesrule.evaluation.evaluation import Evaluation as Evaluation
 from bayesrule.network.network import Network as Network
 from bayesrule.theory.problem import Problem as Problem

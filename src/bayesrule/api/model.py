@@ -31,10 +31,11 @@ from bayesrule.persist import file
 from bayesrule.stats.summary import class_counts
 from bayesrule.training import fitting, prediction
 from bayesrule.training.explanation import Explanation, explain_batch
-from bayesrule.training.preparation import prepare_update
+from bayesrule.training.preparation import open_labelled, prepare_update
 from bayesrule.training.training_data import refuse_repeats
 
 if TYPE_CHECKING:
+    from bayesrule.evaluation.evaluation import Evaluation
     from bayesrule.network.network import Network
 
 _READING = itemgetter(*vars(INFERRED))
@@ -308,6 +309,70 @@ class Model:
         rule = prediction.find_rule(self.fitted, gather(Policy, locals()), source)
         batches = prediction.each_batch(self.fitted, source, lambda batch: batch)
         return explain_batch(self.fitted, joined([batch for _, batch in batches]), rule)
+
+    @public(decide, reading_options)
+    def evaluate(
+        self,
+        data: Any,
+        target: Any = None,
+        *,
+        weight: Any = None,
+        group: Any = None,
+        time: Any = None,
+        folds: int | str | None = None,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        has_header: bool | None = None,
+        skip: int | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        missing: Sequence[str] | None = None,
+        sheet: str | None = None,
+    ) -> Evaluation:
+        """Test the model on labelled rows. Any that it has learned from are left out.
+
+        Parameters
+        ----------
+        data : table
+            A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
+        target, weight, group : str or vector, default None
+            The true classes, the rows' weights and their subjects, each as a column or as the
+            values. By default they are the fit's columns. `group=False` seeks no groups.
+        time : str or vector, default None
+            A column of dates, times or numbers, or those values, by which to list the periods.
+        folds : int, default None
+            With `time`, the number of periods. None means 5.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+        encoding, separator, has_header, skip, decimal, dates, missing, sheet
+            As in `bayesrule.fit`.
+
+        Returns
+        -------
+        Evaluation
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit("study.csv", target="diagnosis", ignore="cell_id")
+        >>> model.evaluate("february.csv", costs={"malignant": 5}).auc > 0.9
+        True
+        """
+        from bayesrule.evaluation.saved import evaluate_saved
+
+        policy, schema = gather(Policy, locals()), self.fitted.schema
+        options = schema.reading(_options(locals()))
+        source = open_labelled(data, target, weight, group, options, time, schema.expected)
+        evaluation = evaluate_saved(self.fitted, source, policy, target, weight, group, time, folds)
+        for note in evaluation.notes:
+            warn(note)
+        return evaluation
 
     @public(reading_options)
     def update(

@@ -52,7 +52,7 @@ def demo(
         "",
     )
     # A sample near the threshold, explained by a model that has not seen it.
-    odds = evaluation.curves.log_likelihood @ [-1, 1]
+    odds = evaluation.validation.log_likelihood(evaluation.tested) @ [-1, 1]
     row = int(np.abs(odds + np.log(_PREVALENCE / (1 - _PREVALENCE)) + 2).argmin())
     model = br.fit(cells.filter(np.arange(len(cells)) != row), "diagnosis")
     story = model.explain(cells[row], **screening).story(most=3)

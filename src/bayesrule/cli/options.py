@@ -52,7 +52,10 @@ class LearningFlags(FlagGroup):
     target: str | None = flag(
         "The column of classes, by name or number from 1. The last by default.", "COLUMN"
     )
-    model: str | None = flag("auto (the default), naive, tan, aode, lda, qda or neighbors.", "NAME")
+    model: str | None = flag(
+        "auto (the default), naive, tan, aode, lda, qda or neighbors. evaluate compares a,b,c.",
+        "NAME",
+    )
     kinds: str | ByLabel = flag(
         "gaussian, categorical, binned, kernel, poisson, counts, binary, text or ignore.",
         "COLUMN=KIND",

@@ -146,6 +146,7 @@ class Batch:
     place: where a row is, in words, from its id.
     groups: a uint64 key for each row, which is equal for the rows of one group.
     unreadable: the cells that should have been numbers, in all the rows read with these.
+    times: when each row was observed, as a number or as days since 1970; NaN if that is missing.
     """
 
     cells: CellBlock
@@ -157,6 +158,7 @@ class Batch:
     place: Callable[[int], str] | None = None
     groups: Array | None = None
     unreadable: Unreadable = ALL_READABLE
+    times: Array | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -211,6 +213,7 @@ class Batch:
             self.place,
             None if self.groups is None else self.groups[rows],
             self.unreadable,
+            None if self.times is None else self.times[rows],
         )
 
     def only(self, columns: Positions) -> Batch:
@@ -234,7 +237,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
     filled = [batch for batch in batches if len(batch)] or batches[:1]
     if len(filled) == 1:
         return filled[0]
-    fields = ("cells", "ids", "labels", "weights", "groups")
+    fields = ("cells", "ids", "labels", "weights", "groups", "times")
     return Batch(**{name: _concatenate([getattr(b, name) for b in filled]) for name in fields})
 
 

@@ -22,6 +22,7 @@ from bayesrule.data.frames import as_codes, column_of, literal_name
 from bayesrule.data.levels import as_labels, as_levels, exact_column, without_markers
 from bayesrule.data.options import MISSING, NumberFormat, ReadOptions
 from bayesrule.data.source import Selection
+from bayesrule.data.times import period_starts
 from bayesrule.data.unreadable import Unreadable, UnreadableCells
 
 if TYPE_CHECKING:
@@ -83,6 +84,12 @@ class Converter:
     def groups(self, column: Any) -> Array | Coded:
         """Return the values that `group_keys` hashes, which gives them their one spelling."""
         return as_levels(exact_column(column), self.markers())
+
+    def times(self, column: Any) -> Array:
+        written = self.selection.time_format
+        if written.types[0] == "string":
+            return period_starts(as_levels(exact_column(column), self.markers()))
+        return np.asarray(self._numbers({0: (column, self.selection.time, written)})[0], float)
 
     def _numbers(self, columns: Mapping[int, tuple[Any, Any, ColumnFormat]]) -> dict[int, Array]:
         """Convert (column, its position in the source, its learned format) by any keys."""

@@ -81,6 +81,8 @@ class TableFile:
             batch.weights = converter.weights(column(selection.weight), selection.weight)
         if selection.group is not None:
             batch.groups = group_keys(converter.groups(column(selection.group)), batch.ids)
+        if selection.time is not None:
+            batch.times = converter.times(column(selection.time))
         if selection.keep:
             batch.kept = pl.DataFrame({self.names[j]: _as_text(column(j)) for j in selection.keep})
         return batch
@@ -90,7 +92,7 @@ class TableFile:
         if set(selection.forms) != {"number"} or self.options.missing or selection.missing:
             return None
         names, roles = self.names, (selection.target, selection.weight, selection.group)
-        others = [names[j] for j in (*roles, *selection.keep) if j is not None]
+        others = [names[j] for j in (*roles, selection.time, *selection.keep) if j is not None]
         features = [names[j] for j in selection.columns]
         if not (split := self.reader.split_sparse(row_numbers(rows), features, others)):
             return None

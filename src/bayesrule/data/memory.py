@@ -36,11 +36,12 @@ _KERNEL_DTYPES = tuple(map(np.dtype, "dflibB"))
 
 
 class MemorySource(Source):
-    """A table in memory. `labels`, `weights` and `groups` are vectors passed apart from it."""
+    """A table in memory. `labels`, `weights`, `groups` and `times` are vectors beside it."""
 
     labels: Any = None
     weights: Any = None
     groups: Any = None
+    times: Any = None
 
     @abstractmethod
     def column(self, position: int, rows: RowIndex) -> Any:
@@ -92,6 +93,8 @@ class MemorySource(Source):
             batch.weights = converter.weights(weights, selection.weight)
         if (groups := self._role(selection.group, self.groups, rows)) is not None:
             batch.groups = group_keys(converter.groups(groups), batch.ids)
+        if (times := self._role(selection.time, self.times, rows)) is not None:
+            batch.times = converter.times(times)
         return batch
 
     def _role(self, position: int | None, vector: Any, rows: RowIndex) -> Any:

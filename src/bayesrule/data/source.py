@@ -40,6 +40,7 @@ class Selection:
     `formats`, by position in the batch, and `missing` say how a model's fit read its table.
     `temporal` says that some of those formats are dates or times, and so refuse plain numbers.
     `by_column` says that even a matrix of numbers must be converted one column at a time.
+    `time` is the column that orders the rows, and `time_format` says how it is written.
     """
 
     columns: tuple[int, ...]
@@ -54,6 +55,8 @@ class Selection:
     missing: tuple[str, ...] | None = None
     temporal: bool = False
     by_column: bool = False
+    time: int | None = None
+    time_format: ColumnFormat = UNRECORDED
 
     def format(self, column: int) -> ColumnFormat:
         return self.formats.get(column, UNRECORDED) if self.formats else UNRECORDED

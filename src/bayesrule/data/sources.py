@@ -64,6 +64,7 @@ def in_memory(
     weights: Any = None,
     groups: Any = None,
     options: ReadOptions | None = None,
+    times: Any = None,
 ) -> MemorySource:
     """Make a source of a table in memory, with any vectors that are passed apart from it."""
     source = _table(data)
@@ -75,6 +76,8 @@ def in_memory(
         source.weights = as_vector(weights, source.rows, "weights")
     if groups is not None:
         source.groups = as_vector(groups, source.rows, "groups")
+    if times is not None:
+        source.times = as_vector(times, source.rows, "times")
     return source
 
 

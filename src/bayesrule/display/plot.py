@@ -104,7 +104,7 @@ def plot(
 
 def _model(model: Model) -> Figure:
     from bayesrule.display import charts
-    from bayesrule.evaluation.curves import Curves
+    from bayesrule.evaluation.tally import curves_of
 
     held = model.fitted.held_out if len(model.classes) > 1 else None
     largest = np.sort(np.argsort(-model.fitted.summary.class_weight, kind="stable")[:26])
@@ -120,7 +120,7 @@ def _model(model: Model) -> Figure:
         bars.set(title="Training rows")
         bars.invert_yaxis()
         if held:
-            curves = Curves(model.rule(), held.log_likelihood, held.truth, np.ones(len(held.truth)))
+            curves = curves_of(model.rule(), held.log_likelihood, held.truth)
             charts.calibration(others[0], curves)
             others[0].set_title("Calibration on held-out rows")
     return figure

@@ -1,31 +1,37 @@
-"""Stratified cross-validation in two passes: one learns every fold, and one scores every row."""
+"""The models under test, and each row's scores from the one that has not seen it."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
-from operator import add
+from functools import partial
 from typing import Any, Generic
 
 import numpy as np
 
-from bayesrule.base.errors import InputError, plural
+from bayesrule.base.errors import InputError
+from bayesrule.base.names import matches
+from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
 from bayesrule.data.source import Result
 from bayesrule.decision.bayes import by_class
-from bayesrule.decision.held_out import TooFewScores
-from bayesrule.decision.policy import Policy
-from bayesrule.decision.rule import Rule
-from bayesrule.evaluation.outcome import Outcome
+from bayesrule.evaluation.splits import UNTESTED, Splits
 from bayesrule.models.fitted import FittedModel
+from bayesrule.models.registry import MODELS
 from bayesrule.models.settings import Settings
-from bayesrule.stats.folds import Folds, unit_keys
-from bayesrule.stats.summary import Labelled, in_order, positions
+from bayesrule.stats.summary import in_order, positions
 from bayesrule.training.fit_pass import FitPass, PartialFit
 from bayesrule.training.fitting import finalize, plan
 from bayesrule.training.labels import usable
 from bayesrule.training.training_data import TrainingData
+
+_AT_ONCE = 25
+_ALWAYS_ALLOWED = 100
+_BUDGET = {False: 2e9, True: 1.2e8}
+"""The cells that all the fits may read, by whether the model is slow or large: some minutes."""
+_CELLS_PER_FIT = 50_000
+"""What any fit costs, however few its rows are."""
 
 
 @dataclass(frozen=True)
@@ -38,87 +44,108 @@ class Results(Generic[Result]):
         return Results([a + b for a, b in zip(self.each, other.each, strict=True)])
 
 
-def make_folds(data: TrainingData, count: int) -> Folds:
-    if not (isinstance(count, int) and 2 <= count <= 100):
-        raise InputError(f"`folds=` must be from 2 to 100, not {count!r}.")
-    if len(data.sampled) < 4:
-        raise InputError(f"Cross-validation needs 4 rows or more, and has {len(data.sampled)}.")
-    return Folds.of(data.sampled, data.whole, count)
+def require_affordable(settings: Settings, data: TrainingData, splits: Splits) -> None:
+    """Refuse at once so many fits that they would take hours, or fill the memory."""
+    model, width = MODELS[settings.model], 50 if data.selection.sparse else len(data.schema.used)
+    width += 50 * len(data.schema.by_kind.get("text", ()))
+    rows = len(data.sampled) if data.whole else data.source.rows
+    budget = _BUDGET[model.needs_sample or model.explain_cost > 1]
+    most = max(int(budget / (rows * width + _CELLS_PER_FIT)), _ALWAYS_ALLOWED)
+    if splits.count > most:
+        raise InputError(
+            f"This would fit the {settings.model} model {splits.count:,} times to {rows:,} rows, "
+            f"and at most {most:,} fits are allowed at that size. With so many rows, `folds=10` "
+            "measures nearly the same."
+        )
 
 
-def _learn_folds(folds: Folds, passes: list[FitPass], batch: Batch) -> Results[PartialFit]:
+def _learn(splits: Splits, passes: dict[int, FitPass], batch: Batch) -> Results[PartialFit]:
     rows, unlabelled = usable(batch)
-    others = (rows.take(np.flatnonzero(~own)) for own in folds.members(rows))
-    return Results([own.learn(part, unlabelled) for own, part in zip(passes, others, strict=True)])
+    parts = (rows.take(np.flatnonzero(splits.learns(k, rows))) for k in passes)
+    return Results(
+        [p.learn(own, unlabelled) for p, own in zip(passes.values(), parts, strict=True)]
+    )
+
+
+def _fits(
+    settings: Settings, data: TrainingData, splits: Splits, scored: bool
+) -> Iterator[FittedModel]:
+    """Rows in memory are learned one model at a time. A pass over a long table learns many."""
+    sample = data.sampled
+    for some in blocks(splits.count, 1 if data.whole else _AT_ONCE):
+        passes = {
+            k: plan(settings, data, sample.take(np.flatnonzero(splits.learns(k, sample))), scored)
+            for k in range(splits.count)[some]
+        }
+        results = data.total(partial(_learn, splits, passes)).each
+        for fit_pass, result in zip(passes.values(), results, strict=True):
+            model = finalize(settings.model, data, fit_pass, result)
+            model.scores = model.held_out if scored else None  # This lets go of its held rows.
+            yield model
 
 
 @dataclass(frozen=True, eq=False)
-class CrossValidation:
-    """For each fold, a model of the other folds' rows."""
+class Validation:
+    """`classes` are those of the models and of the test rows.
 
-    folds: Folds
+    loose: a label that differs from a class only in how it is written is that class.
+    """
+
+    splits: Splits
     models: list[FittedModel]
+    classes: tuple[Label, ...]
+    loose: bool = False
 
     @classmethod
-    def of(
-        cls, settings: Settings, data: TrainingData, folds: Folds, scored: bool
-    ) -> CrossValidation:
-        samples = (data.sampled.take(np.flatnonzero(~own)) for own in folds.members(data.sampled))
-        passes = [plan(settings, data, sample, scored) for sample in samples]
-        results = zip(passes, data.total(partial(_learn_folds, folds, passes)).each, strict=True)
-        return cls(folds, [finalize(settings.model, data, *result) for result in results])
+    def learned(
+        cls, settings: Settings, data: TrainingData, splits: Splits, scored: bool
+    ) -> Validation:
+        models = list(_fits(settings, data, splits, scored))
+        classes = in_order(label for model in models for label in model.classes)
+        return cls(splits, models, classes).including(data.sampled.target.compact().levels)
 
-    @cached_property
-    def classes(self) -> tuple[Label, ...]:
-        return in_order(label for model in self.models for label in model.classes)
+    def places(self, labels: Sequence[Label]) -> Array:
+        """Where each label is among the classes, or -1."""
+        places = positions(labels, self.classes)
+        for k in np.flatnonzero(places < 0).tolist() if self.loose else ():
+            if len(found := matches(labels[k], self.classes)) == 1:
+                places[k] = found[0]
+        return places
+
+    def including(self, labels: Sequence[Label]) -> Validation:
+        new = [labels[k] for k in np.flatnonzero(self.places(labels) < 0).tolist()]
+        return replace(self, classes=in_order([*self.classes, *new]))
 
     def truth(self, batch: Batch) -> Array:
-        return Labelled.of(batch, self.classes).truth
+        """Each row's position among the classes, or -1."""
+        return batch.target.recoded(self.places(batch.target.levels))
 
-    def log_likelihood(self, batch: Batch) -> Array:
-        """Each row's scores from the model that has not seen it, over all the classes."""
+    def tested(self, batch: Batch) -> Batch:
+        """The rows that test some model."""
+        rows = np.flatnonzero(self.splits.tests(batch) != UNTESTED)
+        return batch if len(rows) == len(batch) else batch.take(rows)
+
+    def by_model(self, batch: Batch) -> list[tuple[int, Array | slice]]:
+        """Each model that some of these tested rows test, with those rows."""
+        if len(self.models) == 1:
+            return [(0, slice(0, len(batch)))]
+        tests = self.splits.tests(batch)
+        parts = np.split(tests.argsort(kind="stable"), np.bincount(tests).cumsum()[:-1])
+        return [(k, rows) for k, rows in enumerate(parts) if len(rows)]
+
+    def scores(self, model: FittedModel, batch: Batch) -> Array:
+        """One model's log-likelihoods over all the classes."""
+        if model.classes == self.classes:
+            return model.log_likelihood(batch)
         scores = by_class(len(batch), len(self.classes)) - np.inf
-        for model, own in zip(self.models, self.folds.members(batch), strict=True):
-            rows, places = np.flatnonzero(own), positions(model.classes, self.classes)
-            scores[rows[:, None], places] = model.log_likelihood(batch.take(rows))
+        scores[:, positions(model.classes, self.classes)] = model.log_likelihood(batch)
         return scores
 
-    def outcomes(self, data: TrainingData, policies: list[Policy]) -> list[Outcome]:
-        """What each policy does with all the rows, at the mean prior of the folds' rules."""
-        rule_sets = [[self._rule(own, p, data.sampled) for own in self.models] for p in policies]
-        totals = data.total(partial(self._test, rule_sets)).each
-        priors = (np.mean([rule.prior for rule in rules], axis=0) for rules in rule_sets)
-        pairs = zip(totals, priors, strict=True)
-        return [replace(total, rule=replace(total.rule, prior=prior)) for total, prior in pairs]
-
-    def _rule(self, model: FittedModel, policy: Policy, sample: Batch) -> Rule:
-        """One fold's rule, found as a user of its model would find it."""
-        shares, places = np.zeros(len(self.classes)), positions(model.classes, self.classes)
-        shares[places] = model.classifier.prior
-        scores = model.held_out if policy.needs_scores else None
-        held_out = scores and scores.over(places, len(self.classes))
-        try:
-            unlabelled = partial(self.log_likelihood, sample)
-            return policy.rule(self.classes, shares, unlabelled=unlabelled, population=held_out)
-        except TooFewScores as error:
-            folds = plural(len(self.models), "fold")
-            raise InputError(
-                f"{error} Each model here learns from all but one of {folds}."
-            ) from None
-
-    def _test(self, rule_sets: list[list[Rule]], batch: Batch) -> Results[Outcome]:
-        rows = usable(batch)[0]
-        scores, truth, weights = self.log_likelihood(rows), self.truth(rows), rows.weights_or_ones
-        members = self.folds.members(rows)
-        dependent = rows.groups is not None or rows.weights is not None
-        keys = unit_keys(rows) if dependent else None
-
-        def test(rule: Rule, own: Array) -> Outcome:
-            return Outcome.of(
-                rule.decide(scores[own]),
-                truth[own],
-                weights[own],
-                keys if keys is None else keys[own],
-            )
-
-        return Results([reduce(add, map(test, rules, members)) for rules in rule_sets])
+    def log_likelihood(self, batch: Batch) -> Array:
+        """Each tested row's scores from the model that has not seen it."""
+        if len(self.models) == 1:
+            return self.scores(self.models[0], batch)
+        scores = by_class(len(batch), len(self.classes))
+        for k, rows in self.by_model(batch):
+            scores[rows] = self.scores(self.models[k], batch.take(rows))
+        return scores

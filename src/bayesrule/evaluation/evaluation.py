@@ -5,47 +5,49 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import structs
 
 from bayesrule.base.chance import DISPLAY, uniform
 from bayesrule.base.html import html_table
+from bayesrule.base.language import _
 from bayesrule.base.names import label_text
+from bayesrule.base.numerals import percent
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
 from bayesrule.decision.policy import Policy
-from bayesrule.evaluation.cross_validation import CrossValidation
+from bayesrule.evaluation import measures
+from bayesrule.evaluation.cross_validation import Validation
 from bayesrule.evaluation.curves import Curves
 from bayesrule.evaluation.floor import floor_estimate
-from bayesrule.evaluation.outcome import Outcome
-from bayesrule.models.fitted import FittedModel
+from bayesrule.evaluation.intervals import plain
+from bayesrule.evaluation.measures import Measures
+from bayesrule.evaluation.outcome import LOG_LOSS, Outcome
+from bayesrule.evaluation.slices import Slice, Slicer
+from bayesrule.evaluation.splits import UNTESTED, Forward, Method, Periods, Splits
+from bayesrule.evaluation.tally import Tally
+from bayesrule.evaluation.trial import Trial, run_trial
 from bayesrule.models.registry import MODELS
 from bayesrule.models.settings import Settings
-from bayesrule.stats.folds import Folds
+from bayesrule.stats.folds import unit_keys
 from bayesrule.stats.summary import class_counts
 from bayesrule.training.explanation import Explanation, explain_batch
 from bayesrule.training.prediction import find_rule
 from bayesrule.training.training_data import TrainingData
 
-_Z = 1.959964
+_EXPLAINED_MODELS = 100
 _EXPLAINED_ROWS = 3000
 _EXPLAINED_CELLS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """The result of cross-validation.
+    """What a model did with labelled rows that it had not seen.
 
-    Attributes
-    ----------
-    plain : Outcome
-        What the minimum-error rule did, at the table's own class shares. `error`, `log_loss`,
-        `confusion` and `recall` are about this rule.
-    chosen : Outcome
-        What the rule of the decision options did: its `per_thousand`, `recall`, `confusion`,
-        `real_cost` and `claimed_cost`.
+    `error`, `log_loss`, `confusion` and `recall` are about the minimum-error rule and the rows as
+    they are. `chosen`, `measures`, `curves` and `slices` are about the rule that was asked for.
 
     Examples
     --------
@@ -55,9 +57,62 @@ class Evaluation:
     """
 
     data: TrainingData
-    validation: CrossValidation
-    plain: Outcome
-    chosen: Outcome
+    trial: Trial
+    tally: Tally
+    findings: tuple[str, ...]
+
+    @property
+    def validation(self) -> Validation:
+        """The models that were tested, and on which rows."""
+        return self.trial.validation
+
+    @property
+    def policy(self) -> Policy:
+        """The decision options, as they were given."""
+        return self.trial.policy
+
+    @property
+    def plain(self) -> Outcome:
+        """What the minimum-error rule did, at the tested rows' own class shares."""
+        return self.tally.plain
+
+    @property
+    def chosen(self) -> Outcome:
+        """What the chosen rule did: `confusion`, `per_thousand`, `cost` and `claimed_cost`."""
+        return self.tally.chosen
+
+    @property
+    def method(self) -> Method:
+        """How the model was tested: on "folds", forward in "time", or as it was "saved"."""
+        return self.validation.splits.method
+
+    @property
+    def folds(self) -> int | None:
+        """How many folds or periods were tested. None for a saved model with no `time`."""
+        if self.method == "folds":
+            return self.validation.splits.count
+        return len(self.slices) if self.sliced_by == "period" else None
+
+    @property
+    def leave_one_out(self) -> bool:
+        """Whether each fold was one row, or one group."""
+        return self.method == "folds" and self.folds == len(np.unique(unit_keys(self.tested)))
+
+    @property
+    def grouped(self) -> bool:
+        """Whether the rows come in groups, named or found."""
+        return self.data.sampled.groups is not None
+
+    @property
+    def weighted(self) -> bool:
+        """Whether the rows have weights."""
+        return self.data.sampled.weights is not None
+
+    @property
+    def time(self) -> str | None:
+        """The name of the column that ordered the rows, if one did."""
+        position = self.data.selection.time
+        return None if position is None else self.data.source.names[position]
 
     @property
     def model(self) -> str:
@@ -66,8 +121,10 @@ class Evaluation:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What the fits found in the data."""
-        return tuple(dict.fromkeys(n for model in self.validation.models for n in model.notes))
+        """What the fits and the test found in the data."""
+        fits = () if self.method == "saved" else self.validation.models
+        fitted = (note for model in fits for note in model.notes)
+        return tuple(dict.fromkeys([*self.data.notes, *fitted, *self.findings]))
 
     @property
     def classes(self) -> list[Label]:
@@ -77,7 +134,9 @@ class Evaluation:
     @property
     def rows(self) -> int:
         """How many rows were tested."""
-        return self.plain.rows - self.data.split_rows
+        if self.data.unsplit is None:
+            return self.plain.rows
+        return int(np.count_nonzero(self.validation.splits.tests(self.data.unsplit) != UNTESTED))
 
     @property
     def counts(self) -> dict[Label, float]:
@@ -103,15 +162,12 @@ class Evaluation:
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval for the error, widened if the rows are weighted or grouped."""
-        error, share = self.error, _Z**2 / self.plain.effective_rows
-        half = np.sqrt(share * error * (1 - error) + share**2 / 4)
-        low, high = (error + share / 2 + np.array([-half, half])) / (1 + share)
-        return max(float(low), 0.0), min(float(high), 1.0)
+        return self.plain.error[1:]
 
     @property
     def log_loss(self) -> float:
         """The mean of -ln P(true class)."""
-        return float(self.plain.log_loss.sum() / self.plain.class_weight.sum())
+        return float(self.plain.totals.sums[LOG_LOSS].sum() / self.plain.class_weight.sum())
 
     @property
     def recall(self) -> dict[Label, float]:
@@ -124,38 +180,74 @@ class Evaluation:
         return float(1 - self.plain.class_weight.max() / self.plain.class_weight.sum())
 
     @cached_property
-    def naive_error(self) -> float:
-        """The error of plain naive Bayes on the same folds of the sample."""
+    def measures(self) -> Measures:
+        """AUC, Brier score, calibration, sensitivity and the like, each with its 95% interval."""
+        return measures.measure(self.tally)
+
+    @property
+    def auc(self) -> float:
+        """The area under the ROC curve; with several classes, the mean of each against the rest."""
+        return self.measures.auc.value
+
+    @property
+    def brier(self) -> float:
+        """The mean squared error of the probabilities."""
+        return self.measures.brier.value
+
+    @property
+    def curves(self) -> Curves:
+        """The points of the ROC, precision-recall, calibration, decision and other curves."""
+        return self.tally.curves
+
+    @property
+    def sliced_by(self) -> Literal["period", "group"] | None:
+        """What the `slices` are."""
+        return self.trial.slicer.kind
+
+    @cached_property
+    def slices(self) -> list[Slice]:
+        """The chosen rule in each period, or else in each group if there are at most 40."""
+        if self.sliced_by is None:
+            return []
+        named = enumerate(
+            zip(self.trial.slicer.names, measures.auc_by_slice(self.tally), strict=True)
+        )
+        each = [Slice(name, self.chosen.of_slice(k), auc) for k, (name, auc) in named]
+        used = [own for own in each if own.rows]
+        return used if self.sliced_by == "period" else sorted(used, key=lambda own: -own.rows)
+
+    @cached_property
+    def naive_error(self) -> float | None:
+        """The error of plain naive Bayes on the same splits of the sample. None if "saved"."""
+        if self.method == "saved":
+            return None
         if self.model == "naive":
             return self.error
         schema = self.data.schema
         kinds = tuple("gaussian" if kind == "binned" else kind for kind in schema.kinds)
         data = replace(self.data, schema=structs.replace(schema, kinds=kinds), whole=True)
-        return cross_validate(Settings("naive"), data, self.validation.folds, Policy()).error
+        return cross_validate(Settings("naive"), data, self.validation.splits, Policy()).error
 
     @cached_property
-    def curves(self) -> Curves:
-        """The held-out scores of the sample's rows, for figures."""
-        sample = self.data.sampled
-        scores = self.validation.log_likelihood(sample)
-        return Curves(
-            self.chosen.rule, scores, self.validation.truth(sample), sample.weights_or_ones
-        )
+    def tested(self) -> Batch:
+        """The tested rows, or a sample of them if the table is long."""
+        return self.validation.tested(self.data.sampled)
 
     @cached_property
     def explained(self) -> list[Explanation]:
-        """Some rows of each fold, explained by the model that has not seen them."""
-        sample, validation = self.data.sampled, self.validation
+        """Some of the tested rows, each explained by the model that has not seen it."""
+        sample, models = self.tested, self.validation.models
         cells = len(self.data.schema.used) * len(self.classes)
         most = min(
             _EXPLAINED_ROWS // MODELS[self.model].explain_cost,
             _EXPLAINED_CELLS // cells + 10,
         )
-        shown = uniform(sample.ids, DISPLAY) < most / len(sample)
+        shown = sample.take(np.flatnonzero(uniform(sample.ids, DISPLAY) < most / len(sample)))
+        parts = self.validation.by_model(shown) if len(shown) else []
         return [
-            _explain(model, sample.take(np.flatnonzero(own & shown)))
-            for model, own in zip(validation.models, validation.folds.members(sample), strict=True)
-            if len(model.classes) > 1 and (own & shown).any()
+            explain_batch(models[k], shown.take(rows), find_rule(models[k], Policy(), None))
+            for k, rows in parts[:: len(parts) // _EXPLAINED_MODELS + 1]
+            if len(models[k].classes) > 1
         ]
 
     @cached_property
@@ -169,7 +261,9 @@ class Evaluation:
 
     @cached_property
     def floor(self) -> float | None:
-        """An estimate, never a bound, of the least error that these columns allow."""
+        """An estimate, never a bound, of the least error that the columns allow. Only for folds."""
+        if self.method != "folds":
+            return None
         sample, schema = self.data.sampled, self.data.schema
         some = sample.take(np.flatnonzero(uniform(sample.ids, DISPLAY) < 20_000 / len(sample)))
         weights = np.array([self.importance[name] for name in schema.used_names])
@@ -191,38 +285,52 @@ class Evaluation:
         """
 
         def keyed(values: dict[Label, Any]) -> dict[str, Any]:
-            return {label_text(label): value for label, value in values.items()}
+            return {label_text(label): plain(value) for label, value in values.items()}
 
         chosen = self.chosen
         return {
             "model": self.model,
             "rows": self.rows,
-            "classes": keyed(self.counts),
+            "classes": {label_text(label): count for label, count in self.counts.items()},
             "columns": self.columns,
-            "folds": len(self.validation.models),
+            "method": self.method,
+            "folds": self.folds,
             **{
                 name: getattr(self, name)
                 for name in ("error", "interval", "log_loss", "baseline", "floor")
             },
+            "auc": plain(self.auc),
+            "brier": self.brier,
+            **measures.as_plain(self.measures),
             "recall": keyed(self.recall),
             "confusion": self.confusion.tolist(),
             "per_1000": {
-                "prior": keyed(dict(zip(self.classes, chosen.rule.prior.tolist(), strict=True))),
+                "prior": keyed(dict(zip(self.classes, chosen.shares, strict=True))),
+                "rule_prior": keyed(dict(zip(self.classes, chosen.rule.prior, strict=True))),
                 "decisions": keyed(chosen.per_thousand),
                 "recall": keyed(chosen.recall),
                 "real_cost": chosen.real_cost,
+                "interval": chosen.cost[1:],
                 "claimed_cost": chosen.claimed_cost,
             },
+            "sliced_by": self.sliced_by,
+            "slices": [own.to_dict() for own in self.slices],
         }
 
     @property
     def headline(self) -> str:
         """The result in two sentences."""
         (low, high), usual = self.interval, self.classes[self.plain.class_weight.argmax()]
-        return (
-            f"The {self.model} model is wrong on {self.error:.1%} of the rows that it has "
-            f"not seen (95% interval: {low:.1%} to {high:.1%}). Always answering "
-            f"{label_text(usual)} would be wrong on {self.baseline:.1%}."
+        return _(
+            "The {model} model is wrong on {error:.1%} of the rows that it has not seen "
+            "(95% interval: {low:.1%} to {high:.1%}). Always answering {usual} would be wrong on "
+            "{baseline:.1%}.",
+            model=self.model,
+            error=self.error,
+            low=low,
+            high=high,
+            usual=label_text(usual),
+            baseline=self.baseline,
         )
 
     def __repr__(self) -> str:
@@ -230,34 +338,41 @@ class Evaluation:
 
     def _repr_html_(self) -> str:
         lines = zip(self.classes, self.confusion.tolist(), self.recall.values(), strict=True)
-        rows = ((label, *counts, f"{recall:.1%}") for label, counts, recall in lines)
+        rows = (
+            (label, *counts, percent(recall) if any(counts) else "")
+            for label, counts, recall in lines
+        )
         return html_table(("truth", *self.classes, "recall"), rows, repr(self))
 
 
-def cross_validate(
-    settings: Settings, data: TrainingData, folds: Folds, policy: Policy
+def evaluate_models(
+    validation: Validation, data: TrainingData, policy: Policy, periods: Periods | None
 ) -> Evaluation:
-    validation = CrossValidation.of(settings, data, folds, policy.needs_scores)
-    outcomes = validation.outcomes(data, [Policy()] + [policy] * (policy != Policy()))
-    return Evaluation(data, validation, outcomes[0], outcomes[-1])
+    trial, tally, notes = run_trial(validation, data, policy, Slicer.of(data, periods))
+    return Evaluation(data, trial, tally, tuple(notes))
 
 
-def _explain(model: FittedModel, rows: Batch) -> Explanation:
-    return explain_batch(model, rows, find_rule(model, Policy(), None))
+def cross_validate(
+    settings: Settings, data: TrainingData, splits: Splits, policy: Policy
+) -> Evaluation:
+    validation = Validation.learned(settings, data, splits, policy.needs_scores)
+    periods = splits.periods if isinstance(splits, Forward) else None
+    return evaluate_models(validation, data, policy, periods)
 
 
 def confident_mistakes(
     evaluation: Evaluation, most: int
 ) -> Iterator[tuple[str, Label, Explanation]]:
-    """The sample's most confident mistakes: where each is, its true class, and the reasons."""
-    sample, truth = evaluation.data.sampled, evaluation.curves.truth
-    joint = evaluation.curves.log_likelihood.clip(-1e300) + np.log(evaluation.plain.rule.prior)
-    margin = joint.max(axis=1) - joint[np.arange(len(truth)), truth]
-    for row in np.argsort(-margin, kind="stable")[: min(most, np.count_nonzero(margin))]:
+    """The chosen rule's most confident mistakes in the sample: where, the true class, and why."""
+    sample, trial = evaluation.tested, evaluation.trial
+    tested, classes = trial.decide(sample), evaluation.classes
+    truth, choice = tested.truth, tested.chosen.choice
+    wrong = np.flatnonzero((choice != truth) & (choice >= 0) & (choice < len(classes)))
+    chances = tested.chosen.posterior[wrong, truth[wrong]]
+    for row in wrong[np.argsort(chances, kind="stable")[:most]].tolist():
         one = sample.take(np.array([row]))
-        model = evaluation.validation.models[
-            int(np.argmax(evaluation.validation.folds.members(one)))
-        ]
+        number = int(trial.validation.splits.tests(one)[0])
+        model, rule = trial.validation.models[number], trial.chosen[number]
         if len(model.classes) > 1:
-            explanation = _explain(model, one)
-            yield sample.where(row), evaluation.classes[truth[row]], explanation
+            own = rule if model.classes == rule.classes else find_rule(model, Policy(), None)
+            yield sample.where(row), classes[truth[row]], explain_batch(model, one, own)

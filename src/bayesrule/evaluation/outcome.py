@@ -2,98 +2,161 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.clusters import effective_rows
-from bayesrule.decision.rule import UNDECIDED, Decisions, Rule
+from bayesrule.base.value import ratio
+from bayesrule.decision.rule import Rule
+from bayesrule.evaluation.intervals import UNKNOWN, Estimate, Linearised, part_of_sum, proportion
+from bayesrule.evaluation.totals import Totals
 
-_CLUSTERS = 4093
+SLICE, CLUSTER, TRUTH, ACTION = range(4)
+"""The axes. A cluster is a set of whole groups, and the last action is 'undecided'."""
+
+WEIGHT, ROWS, RISK, LOG_LOSS, BRIER = range(5)
+"""The quantities. All but ROWS are weighted."""
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """Each array has a row for each true class, and all but `rows` are sums of row weights.
-
-    confusion: by `rule.actions`. risk: what the model claimed. log_loss: -ln P(true class).
-    clusters: if rows are weighted or grouped, the weight of the errors and of all rows in each of
-        some sets of whole groups.
-    """
+    """stated: the prior that the user stated. independent: the rows have no groups or weights."""
 
     rule: Rule
-    confusion: Array
-    undecided: Array
-    risk: Array
-    log_loss: Array
-    rows: int
-    clusters: Array
-
-    @classmethod
-    def of(cls, decisions: Decisions, truth: Array, weights: Array, keys: Array | None) -> Outcome:
-        (classes, actions), decided = decisions.rule.loss.shape, decisions.choice != UNDECIDED
-        cells = truth * actions + decisions.choice * decided
-        confusion = np.bincount(cells, weights * decided, classes * actions).reshape(classes, -1)
-        log_loss = -np.log(decisions.posterior[np.arange(len(truth)), truth].clip(1e-15))
-        sums = (
-            np.bincount(truth, weights * v, classes) for v in (~decided, decisions.risk, log_loss)
-        )
-        undecided, risk, log_loss = sums
-        clusters = np.zeros((2, 0))
-        if keys is not None:
-            cluster, wrong = (keys % _CLUSTERS).astype(int), weights * (decisions.choice != truth)
-            clusters = np.array([np.bincount(cluster, own, _CLUSTERS) for own in (wrong, weights)])
-        return cls(decisions.rule, confusion, undecided, risk, log_loss, len(truth), clusters)
+    totals: Totals
+    stated: Array | None
+    independent: bool
 
     def __add__(self, other: Outcome) -> Outcome:
-        return Outcome(
-            self.rule,
-            self.confusion + other.confusion,
-            self.undecided + other.undecided,
-            self.risk + other.risk,
-            self.log_loss + other.log_loss,
-            self.rows + other.rows,
-            self.clusters + other.clusters,
-        )
+        return replace(self, totals=self.totals + other.totals)
+
+    def of_slice(self, number: int) -> Outcome:
+        """One period or group. If it lacks a class, it is stated at its own class shares."""
+        part = replace(self, totals=self.totals.where(self.totals.index[SLICE] == number))
+        lacking = self.stated is not None and self.stated[part.class_weight == 0].any()
+        return replace(part, stated=None) if lacking else part
 
     @property
-    def effective_rows(self) -> float:
-        """How many independent rows would measure the error as well as these do."""
-        wrong, weights = self.clusters
-        return effective_rows(wrong, weights, self.rows) if weights.size else self.rows
+    def rows(self) -> int:
+        return int(self.totals.sums[ROWS].sum())
+
+    @cached_property
+    def confusion(self) -> Array:
+        """The weight of the rows by true class and action."""
+        return self.totals.table(TRUTH, ACTION)[:, :-1]
 
     @property
+    def undecided(self) -> Array:
+        """The weight of each class's rows that no class could produce."""
+        return self.totals.table(TRUTH, ACTION)[:, -1]
+
+    @cached_property
     def class_weight(self) -> Array:
         """The weight of each true class."""
-        class_weight: Array = self.confusion.sum(axis=1) + self.undecided
-        return class_weight
+        return self.totals.table(TRUTH)
+
+    @cached_property
+    def shares(self) -> Array:
+        """The mix of classes at which costs are stated: the stated prior, or else the rows' own."""
+        return self.class_weight / self.class_weight.sum() if self.stated is None else self.stated
 
     @property
     def rates(self) -> Array:
         """P(action | class), classes x actions."""
-        rates: Array = self.confusion / self.class_weight[:, None]
-        return rates
+        return ratio(self.confusion, self.class_weight[:, None])
 
     @property
     def recall(self) -> dict[Label, float]:
-        """The share of each class that was decided rightly."""
-        return dict(zip(self.rule.classes, self.rates.diagonal().tolist(), strict=True))
+        """The share of each class that was decided rightly. NaN for a class with no rows."""
+        recall = np.where(self.class_weight > 0, self.rates.diagonal(), np.nan)
+        return dict(zip(self.rule.classes, recall.tolist(), strict=True))
 
     @property
     def per_thousand(self) -> dict[Label, float]:
-        """How many of 1,000 rows, drawn at the rule's prior, get each decision."""
-        counts = 1000 * self.rule.prior @ self.rates
+        """How many of 1,000 rows, drawn at `shares`, get each decision."""
+        counts = 1000 * self.shares @ self.rates
         return dict(zip(self.rule.actions, counts.tolist(), strict=True))
 
     @property
     def real_cost(self) -> float:
         """The cost of 1,000 such rows. An undecided row costs as much as the worst decision."""
-        loss = self.rule.loss
-        costs = (self.confusion * loss).sum(axis=1) + self.undecided * loss.max()
-        return float(1000 * self.rule.prior @ (costs / self.class_weight))
+        return self.linear_cost.value
 
     @property
     def claimed_cost(self) -> float:
         """What the model's own posteriors say that they cost."""
-        return float(1000 * self.rule.prior @ (self.risk / self.class_weight))
+        return 1000 * self.mean(self.totals.sums[RISK]).value
+
+    @property
+    def cost(self) -> Estimate:
+        """`real_cost` with its interval."""
+        loss = 1000 * self.rule.loss
+        return self.linear_cost.bounded(self.units(), loss.min(), loss.max())
+
+    @cached_property
+    def linear_cost(self) -> Linearised:
+        index = self.totals.index
+        losses = with_undecided(self.rule.loss)[index[TRUTH], index[ACTION]]
+        return self.mean(1000 * losses * self.totals.sums[WEIGHT])
+
+    @property
+    def error(self) -> Estimate:
+        """The share of the rows, as they are, that were not decided as their class."""
+        index = self.totals.index
+        return self._share(index[TRUTH] != index[ACTION], index[TRUTH] >= 0, 1.0)
+
+    @cached_property
+    def _scale(self) -> Array:
+        """What each cell's sums count for, so that the classes have their `shares`."""
+        scale: Array = ratio(self.shares, self.class_weight)[self.totals.index[TRUTH]]
+        return scale
+
+    def _by_cluster(self, values: Array, cells: Array | slice = slice(None)) -> Array:
+        return np.bincount(self.totals.index[CLUSTER][cells], values, self.totals.shape[CLUSTER])
+
+    def units(self, truth: int | None = None) -> float:
+        """How many independent rows there are at least, in one class or in all."""
+        own = slice(None) if truth is None else self.totals.index[TRUTH] == truth
+        if self.independent:
+            return float(self.totals.sums[ROWS][own].sum())
+        weights = self._by_cluster(self.totals.sums[WEIGHT][own], own)
+        return float(ratio(weights.sum() ** 2, weights @ weights))
+
+    def mean(self, sums: Array) -> Linearised:
+        """The mean at `shares` of a quantity with these weighted `sums` in the cells."""
+        truth, value = self.totals.index[TRUTH], float(self._scale @ sums)
+        centre: Array | float = value
+        if self.stated is not None:  # The classes' sizes then add no variance.
+            by_class = np.bincount(truth, sums, len(self.shares))
+            centre = ratio(by_class, self.class_weight)[truth]
+        deviations = sums - centre * self.totals.sums[WEIGHT]
+        return Linearised(value, self._by_cluster(self._scale * deviations))
+
+    def _share(self, hits: Array, among: Array, scale: Array | float) -> Estimate:
+        """The share of the cells `among` that are `hits`."""
+        weights = (self.totals.sums[WEIGHT] * scale)[among]
+        factors = np.broadcast_to(scale, among.shape)[among]
+        independent = self.independent and np.allclose(factors, factors[:1], atol=0)
+        totals = self._by_cluster(weights * hits[among], among), self._by_cluster(weights, among)
+        return proportion(*totals, self.totals.sums[ROWS][among].sum(), independent)
+
+    def accuracy(self, position: int) -> tuple[Estimate, Estimate, Estimate, Estimate]:
+        """One class against the rest: sensitivity, specificity, PPV and NPV at `shares`."""
+        own, called = (self.totals.index[axis] == position for axis in (TRUTH, ACTION))
+        sensitivity = self._share(called, own, 1.0)
+        specificity = self._share(~called, ~own, self._scale if len(self.shares) > 2 else 1.0)
+        if self.stated is None:
+            ppv, npv = self._share(own, called, 1.0), self._share(~own, ~called, 1.0)
+        elif 0 < (prior := self.stated[position]) < 1:
+            ppv = part_of_sum(sensitivity.rescaled(0, prior), specificity.rescaled(1 - prior, 0))
+            npv = part_of_sum(specificity.rescaled(0, 1 - prior), sensitivity.rescaled(prior, 0))
+        else:
+            ppv = npv = UNKNOWN
+        return sensitivity, specificity, ppv, npv
+
+
+def with_undecided(loss: Array) -> Array:
+    """The loss matrix with a last column for the undecided, which cost as much as the worst."""
+    return np.column_stack([loss, np.full(len(loss), loss.max())])

@@ -5,10 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
+from bayesrule.base.errors import InputError
+from bayesrule.data.formats import UNRECORDED
+from bayesrule.data.frames import rows_of
+from bayesrule.data.memory import MemorySource
 from bayesrule.data.options import ReadOptions
 from bayesrule.data.roles import Roles, check_guesses
-from bayesrule.data.source import Source
+from bayesrule.data.source import Selection, Source
 from bayesrule.data.sources import in_memory, open_source
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.registry import MODELS, kind_notes
@@ -19,14 +24,42 @@ from bayesrule.training.leaks import leak_notes
 from bayesrule.training.overlap import without_learned
 from bayesrule.training.training_data import TrainingData
 
+_TYPED_TIMES = 10_000
 
-def open_labelled(table: Any, target: Any, weight: Any, group: Any, options: ReadOptions) -> Source:
-    """The table as a source. `target`, `weight` and `group` may name columns, or be vectors."""
-    vectors = [value if np.ndim(value) else None for value in (target, weight, group)]
+
+def open_labelled(
+    table: Any,
+    target: Any,
+    weight: Any,
+    group: Any,
+    options: ReadOptions,
+    time: Any = None,
+    expected: Sequence[str] = (),
+) -> Source:
+    """The table as a source. `target`, `weight`, `group` and `time` are columns or vectors.
+
+    `expected` names help to find a file's header.
+    """
+    vectors = [value if np.ndim(value) else None for value in (target, weight, group, time)]
     if any(vector is not None for vector in vectors):
-        return in_memory(table, vectors[0], vectors[1], vectors[2], options)
+        return in_memory(table, vectors[0], vectors[1], vectors[2], options, vectors[3])
     named = isinstance(target, str) and not target.isdecimal()
-    return open_source(table, options, [target] if named else [])
+    return open_source(table, options, [target, *expected] if named else expected)
+
+
+def with_time(selection: Selection, source: Source, time: Any) -> Selection:
+    """The selection that also reads each row's time, from a column or from the source's vector."""
+    if time is None:
+        return selection
+    if np.ndim(time):
+        assert isinstance(source, MemorySource)
+        alone = in_memory({"time": rows_of(source.times, slice(0, _TYPED_TIMES))})
+        return replace(selection, time_format=alone.formats()["time"])
+    position = source.position(time)
+    if position == selection.target:
+        raise InputError(f"{source.names[position]!r} cannot be both `target=` and `time=`.")
+    written = source.formats().get(source.names[position], UNRECORDED)
+    return replace(selection, time=position, time_format=written)
 
 
 def prepare(
@@ -37,13 +70,15 @@ def prepare(
     weight: Any = None,
     group: Any = None,
     inspect: bool = True,
+    time: Any = None,
 ) -> TrainingData:
     """Without `inspect`, numbers are taken as they are, and rows as independent."""
     model = MODELS[settings.model]
+    left_out = [ignore] if isinstance(ignore, str) else list(ignore)
     roles = Roles.of(
         source,
         target,
-        [ignore] if isinstance(ignore, str) else ignore,
+        left_out if time is None or np.ndim(time) else [*left_out, time],
         None if np.ndim(weight) else weight,
         settings.kinds,
         settings.exact_labels,
@@ -51,7 +86,8 @@ def prepare(
         model.sparse_counts,
         None if np.ndim(group) or group is False else group,
     )
-    data, guessing = TrainingData(source, *roles.arranged()), not isinstance(settings.kinds, str)
+    (schema, selection), guessing = roles.arranged(), not isinstance(settings.kinds, str)
+    data = TrainingData(source, schema, with_time(selection, source, time))
     strings = guessing and "categorical" in data.schema.by_kind
     if not (inspect or strings or model.needs_sample or settings.p is not None):
         return data
@@ -69,6 +105,23 @@ def prepare(
     data = with_groups(data, roles, search=group is not False)
     sample, schema = data.sampled, data.schema
     return data.noting(*level_notes(sample, schema), *leak_notes(sample, schema))
+
+
+def for_model(data: TrainingData, settings: Settings) -> TrainingData:
+    """The same rows, columns and groups, with the kinds that another model gives to numbers."""
+    source, schema, model = data.source, data.schema, MODELS[settings.model]
+    target = None if schema.target_at is None else source.names[schema.target_at]
+    own = Roles.of(
+        source, target, (), None, settings.kinds, False, model.numeric_kind, model.sparse_counts
+    )
+    theirs = (kind for j, kind in enumerate(own.kinds) if j != own.target)
+    numeric = set(schema.used) - {schema.used[j] for j in schema.strings}
+    pairs = enumerate(zip(schema.kinds, theirs, strict=True))
+    schema = structs.replace(schema, kinds=tuple(b if j in numeric else a for j, (a, b) in pairs))
+    selection = replace(data.selection, sparse=schema.own_selection.sparse)
+    return replace(data, schema=schema, selection=selection).noting(
+        *kind_notes(settings.model, schema)
+    )
 
 
 def prepare_update(source: Source, old: FittedModel, inspect: bool = True) -> TrainingData:

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
@@ -107,6 +108,8 @@ class TrainingData:
     def narrowed(self, roles: Roles, note: bool = True) -> TrainingData:
         """The data under new roles, which may leave out some columns as ids."""
         (schema, selection), before = roles.arranged(), self.selection.columns
+        timing = self.selection
+        selection = replace(selection, time=timing.time, time_format=timing.time_format)
         data, used = replace(self, schema=schema, selection=selection), set(selection.columns)
         if len(used) == len(before):
             return data
@@ -114,7 +117,9 @@ class TrainingData:
             data, sample=self.sampled.only([k for k, j in enumerate(before) if j in used])
         )
         names = listing(self.source.names[j] for j in before if j not in used)
-        words = f"Left out as an id or a row counter: {names}. To use one, give its kind."
+        words = _(
+            "Left out as an id or a row counter: {names}. To use one, give its kind.", names=names
+        )
         return data.noting(words) if note else data
 
 

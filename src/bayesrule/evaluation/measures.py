@@ -1,0 +1,103 @@
+"""The measures that papers and model reviews ask for, each with its 95% interval."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesrule.base.names import label_text
+from bayesrule.base.types import Label
+from bayesrule.evaluation.intervals import Estimate, Linearised
+from bayesrule.evaluation.outcome import BRIER
+from bayesrule.evaluation.tally import Tally
+
+_OVERALL = ("auc", "average_precision", "brier", "calibration_slope", "calibration_intercept")
+_BY_CLASS = ("sensitivity", "specificity", "ppv", "npv")
+
+
+@dataclass(frozen=True, eq=False)
+class Measures:
+    """How good the probabilities and the chosen rule are. Each measure has `value`, `low`, `high`.
+
+    They are stated at the prior if one was given, and otherwise at the tested rows' own shares.
+
+    Attributes
+    ----------
+    auc : Estimate
+        The area under the ROC curve. With over two classes, the mean of each against the rest.
+    brier : Estimate
+        The mean squared error of the probability. With over two classes, the sum over them.
+    average_precision, calibration_slope, calibration_intercept : Estimate
+        Of the class `focus` against the rest.
+    focus : label
+        The class that was promised, or is dearest to miss; else the rarer of two, or the most
+        missed of several.
+    sensitivity, specificity, ppv, npv : dict of Estimate
+        For each class against the rest. A row that goes to review is not decided as the class.
+    """
+
+    auc: Estimate
+    brier: Estimate
+    average_precision: Estimate
+    calibration_slope: Estimate
+    calibration_intercept: Estimate
+    focus: Label
+    sensitivity: dict[Label, Estimate]
+    specificity: dict[Label, Estimate]
+    ppv: dict[Label, Estimate]
+    npv: dict[Label, Estimate]
+
+
+def measure(tally: Tally) -> Measures:
+    outcome, focus, curves = tally.chosen, tally.focus, tally.curves
+    classes, ranking, stated = (
+        outcome.rule.classes,
+        tally.rankings[focus],
+        outcome.stated is not None,
+    )
+    slope, intercept = ranking.calibration(curves.offset(focus), stated)
+    by_class = zip(*map(outcome.accuracy, range(len(classes))), strict=True)
+    fewest = min(outcome.units(c) for c in np.flatnonzero(outcome.class_weight).tolist())
+    return Measures(
+        mean_auc(tally).bounded(fewest if len(classes) == 2 else outcome.units() / len(classes)),
+        brier(tally).bounded(outcome.units(), most=1 + (len(classes) > 2)),
+        ranking.average_precision(curves.share, stated).bounded(outcome.units(focus)),
+        slope.estimate(),
+        intercept.estimate(),
+        classes[focus],
+        *(dict(zip(classes, own, strict=True)) for own in by_class),
+    )
+
+
+def _ranked(tally: Tally) -> list[int]:
+    """The classes over which the AUC is a mean. Two have one AUC between them."""
+    return [1] if len(tally.chosen.rule.classes) == 2 else list(tally.rankings)
+
+
+def mean_auc(tally: Tally) -> Linearised:
+    """Over the classes that the test rows have."""
+    each = [tally.rankings[c].auc() for c in _ranked(tally)]
+    values, influences = zip(*([a for a in each if not math.isnan(a.value)] or each), strict=True)
+    return Linearised(float(np.mean(values)), np.mean(influences, axis=0))
+
+
+def auc_by_slice(tally: Tally) -> list[float]:
+    each = np.ma.masked_invalid([tally.rankings[c].auc_by_slice() for c in _ranked(tally)])
+    return list(each.mean(axis=0).filled(np.nan).tolist())
+
+
+def brier(tally: Tally) -> Linearised:
+    return tally.chosen.mean(tally.chosen.totals.sums[BRIER])
+
+
+def as_plain(measures: Measures) -> dict[str, Any]:
+    """The keys `measures` and `metrics` of an evaluation's JSON."""
+    overall = {name: getattr(measures, name).to_dict() for name in _OVERALL}
+    by_class = {
+        label_text(label): {name: getattr(measures, name)[label].to_dict() for name in _BY_CLASS}
+        for label in measures.sensitivity
+    }
+    return {"measures": overall, "focus": label_text(measures.focus), "metrics": by_class}

@@ -1,0 +1,134 @@
+"""Testing a model that has learned elsewhere, on labelled rows that it has not seen."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from bayesrule.base.errors import InputError
+from bayesrule.base.language import _
+from bayesrule.base.names import listing, matches
+from bayesrule.data.memory import MemorySource
+from bayesrule.data.source import Source
+from bayesrule.decision.policy import Policy, require_choice
+from bayesrule.evaluation.cross_validation import Validation
+from bayesrule.evaluation.evaluation import Evaluation, evaluate_models
+from bayesrule.evaluation.splits import DEFAULT_FOLDS, Periods, Saved, fold_count
+from bayesrule.models.fitted import FittedModel
+from bayesrule.training.groups.detection import with_groups
+from bayesrule.training.overlap import AlreadyLearned, without_learned
+from bayesrule.training.preparation import with_time
+from bayesrule.training.training_data import TrainingData, refuse_repeats
+
+
+def evaluate_saved(
+    model: FittedModel,
+    source: Source,
+    policy: Policy,
+    target: Any,
+    weight: Any,
+    group: Any,
+    time: Any,
+    folds: int | str | None,
+) -> Evaluation:
+    """A role that is not given has the fit's column."""
+    if folds is not None and time is None:
+        raise InputError("A saved model is tested on every row, so `folds=` needs `time=`.")
+    count = fold_count(DEFAULT_FOLDS if folds is None else folds, timed=True)
+    data = _unseen_rows(model, source, target, weight, group, time)
+    periods = None if time is None else Periods.of(data.sampled, count)
+    return evaluate_models(_validation(model, data), data, policy, periods)
+
+
+def _unseen_rows(
+    model: FittedModel, source: Source, target: Any, weight: Any, group: Any, time: Any
+) -> TrainingData:
+    require_choice(model.classes)
+    digests = source.fingerprints()
+    refuse_repeats(digests, "The same file is given twice.")
+    learned = InputError(
+        f"The model learned from rows of {source.name}, so its error there would be falsely low. "
+        "Test it on other rows alone, or cross-validate: evaluate that table with no saved model."
+    )
+    if digests and set(digests) <= set(model.seen):
+        raise learned
+    data = _labelled(model, source, target, weight, group)
+    data = replace(data, selection=with_time(data.selection, source, time)).with_sample()
+    try:
+        data = without_learned(data, model.learned)
+    except AlreadyLearned:
+        raise learned from None
+    if data.new_rows is None and set(digests) & set(model.seen):
+        raise learned
+    if (groups := data.sampled.groups) is not None and not np.ptp(groups):
+        data = _ungrouped(data)
+    return with_groups(data, None, search=group is not False)
+
+
+def _labelled(
+    model: FittedModel, source: Source, target: Any, weight: Any, group: Any
+) -> TrainingData:
+    schema, notes = model.schema, []
+    if weight is not None or (
+        schema.weight and source.named and not matches(schema.weight, source.names)
+    ):
+        if weight is None:
+            notes.append(
+                _(
+                    "The model learned with the weights in {column}, which these rows lack. "
+                    "Each counts once.",
+                    column=listing([schema.weight]),
+                )
+            )
+        schema = structs.replace(schema, weight=None)
+    if group is not None:
+        schema = structs.replace(schema, group=None)
+    given = {"target": target, "weight": weight, "group": None if group is False else group}
+    named: dict[str, Any] = {
+        role: source.position(own)
+        for role, own in given.items()
+        if own is not None and not np.ndim(own)
+    }
+    if "target" in named:
+        if named["target"] in schema.selection(source).columns:
+            raise InputError(f"The model decides from {target!r}, so it cannot be `target=`.")
+        schema = structs.replace(schema, target=source.names[named["target"]])
+    elif (
+        source.named
+        and schema.named
+        and schema.target
+        and not source.labelled
+        and not matches(schema.target, source.names)
+    ):
+        raise InputError(
+            f"A test needs each row's true class, and {source.name} has no column "
+            f"{schema.target!r}. If another column has the classes, name it with `target=`."
+        )
+    selection = replace(schema.labelled_selection(source), **named)
+    return TrainingData(source, model.schema, selection, notes=tuple(notes))
+
+
+def _ungrouped(data: TrainingData) -> TrainingData:
+    """One group, such as one new site, can only be measured by its own rows."""
+    if isinstance(data.source, MemorySource):
+        data.source.groups = None
+    sample, selection = replace(data.sampled, groups=None), replace(data.selection, group=None)
+    note = _("All the rows are of one group, so the intervals hold for that group alone.")
+    return replace(data, sample=sample, selection=selection).noting(note)
+
+
+def _validation(model: FittedModel, data: TrainingData) -> Validation:
+    """Most rows of classes that the model lacks are a sign of labels that are coded otherwise."""
+    validation = Validation(Saved(), [model], model.classes, loose=not model.schema.exact_labels)
+    labels = data.sampled.target.compact()
+    unknown = validation.places(labels.levels) < 0
+    if 2 * labels.counts()[unknown].sum() > len(labels):
+        raise InputError(
+            f"Most rows of {data.source.name} have a class that the model does not know: "
+            f"{listing(labels.levels[k] for k in np.flatnonzero(unknown).tolist())}. "
+            f"Write the classes as it learned them: {listing(model.classes)}."
+        )
+    return validation.including(labels.levels)
