@@ -24,6 +24,7 @@ from bayesrule.data.sources import in_memory, open_source
 from bayesrule.decision.given import decide
 from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.decision.rule import Decisions, Rule, join_decisions
+from bayesrule.evaluation.drift.monitoring import Drift, monitor
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.novelty import Novelty
 from bayesrule.models.registry import MODELS
@@ -423,6 +424,52 @@ class Model:
         training_data = prepare_update(source, self.fitted)
         fitted = replace(fitting.update(self.fitted, training_data), seen=seen)
         return announce(fitted, fitted.schema.notes(source))
+
+    @public(decide, reading_options)
+    def monitor(
+        self,
+        data: Any,
+        *,
+        prior: Prior = None,
+        costs: ByLabel = None,
+        review: float | str | None = None,
+        recall: ByLabel = None,
+        confidence: float | str = 0.95,
+        minimax: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        has_header: bool | None = None,
+        skip: int | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        missing: Sequence[str] | None = None,
+        sheet: str | None = None,
+    ) -> Drift:
+        """How new rows differ from the training rows, and how much that matters to the decisions.
+
+        Parameters
+        ----------
+        data : table
+            A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts. If it has
+            the target column, the classes are checked too.
+        prior, costs, review, recall, confidence, minimax
+            As in `bayesrule.decide`.
+        encoding, separator, has_header, skip, decimal, dates, missing, sheet
+            As in `bayesrule.fit`.
+
+        Returns
+        -------
+        Drift
+            Its `drifted` lists the columns that have moved, worst first.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> br.fit("cars.csv", model="naive").monitor("cars.csv").drifted
+        []
+        """
+        source = self._source(data, _options(locals()))
+        return monitor(self.fitted, source, gather(Policy, locals()))
 
     @public()
     def save(self, path: FilePath) -> None:

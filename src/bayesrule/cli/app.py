@@ -14,6 +14,7 @@ from bayesrule.cli.evaluate import evaluate
 from bayesrule.cli.flags import command
 from bayesrule.cli.given import decide, error, vote
 from bayesrule.cli.learn import explain, fit, merge, predict, update
+from bayesrule.cli.monitor import monitor
 from bayesrule.cli.query import query
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -39,7 +40,7 @@ def bayesrule(
 for panel, commands in {
     "Start here": (demo,),
     "From given probabilities": (decide, error, vote, query),
-    "From a table of cases": (fit, evaluate, predict, explain, update, merge),
+    "From a table of cases": (fit, evaluate, predict, explain, monitor, update, merge),
 }.items():
     for function in commands:
         app.command(rich_help_panel=panel)(command(function))

@@ -18,6 +18,7 @@ from bayesrule.models.family import Classifier
 from bayesrule.models.learner import Learner
 from bayesrule.models.marginals import Marginals
 from bayesrule.models.novelty import Coverage, Flags
+from bayesrule.models.reference.reference import Reference
 from bayesrule.stats.digest import RowDigest
 from bayesrule.stats.summary import Summary
 
@@ -29,6 +30,7 @@ class FittedModel:
     """scores: the held-out scores, or a function of the classifier that computes them on demand.
 
     seen, learned: digests of the files and of the rows that were learned from.
+    reference_shares: the `reference`, or a function that computes it on demand.
     notes: what the fit met; they are not saved.
     """
 
@@ -41,6 +43,7 @@ class FittedModel:
     coverage: Coverage | None = None
     learned: RowDigest | None = None
     marginals: Marginals | None = None
+    reference_shares: Reference | Callable[[], Reference] | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -61,10 +64,16 @@ class FittedModel:
             self.scores = self.scores(self.classifier)
         return self.scores
 
+    @property
+    def reference(self) -> Reference | None:
+        if callable(self.reference_shares):
+            self.reference_shares = self.reference_shares()
+        return self.reference_shares
+
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no training rows, and nothing that can be estimated again."""
         stored = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return stored | {"scores": self.held_out}
+        return stored | {"scores": self.held_out, "reference_shares": self.reference}
 
     @cached_property
     def block_rows(self) -> int:

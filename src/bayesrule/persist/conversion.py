@@ -26,6 +26,8 @@ from bayesrule.models.ensemble.student_t import StudentT
 from bayesrule.models.families import counts, discrete, discriminant, gaussian, neighbors, pairs
 from bayesrule.models.families.kernel_density import KernelDensity
 from bayesrule.models.families.smoothing import Smoothing
+from bayesrule.models.reference.events import Events
+from bayesrule.models.reference.reference import Reference
 from bayesrule.persist import structs as saved
 from bayesrule.stats import (
     digest,
@@ -73,6 +75,8 @@ LIVE: dict[type[saved.Saved], type] = {
     saved.GapSettings: GapSettings,
     saved.Marginals: marginals.Marginals,
     saved.Coverage: novelty.Coverage,
+    saved.Events: Events,
+    saved.Reference: Reference,
     saved.Checksum: digest.Checksum,
     saved.RowDigest: digest.RowDigest,
     saved.Waiting: Waiting,

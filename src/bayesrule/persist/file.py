@@ -37,9 +37,8 @@ class _Envelope(msgspec.Struct):
 
 def save(model: FittedModel, path: FilePath) -> None:
     require_ending(path, [".json"])
-    record = msgspec.json.encode(
-        convert(replace(model, scores=model.held_out), SAVED), enc_hook=encode_array
-    )
+    whole = replace(model, scores=model.held_out, reference_shares=model.reference)
+    record = msgspec.json.encode(convert(whole, SAVED), enc_hook=encode_array)
     limits.require_within(len(record), limits.MODEL_BYTES, "bytes in a model", "Use fewer columns.")
     with atomic_write(path) as draft:
         draft.write_bytes(
@@ -110,5 +109,7 @@ def _check(model: FittedModel) -> None:
         model.coverage.check(schema)
     if model.marginals:
         model.marginals.check(schema)
+    if model.reference:
+        model.reference.events.check(schema)
     with np.errstate(invalid="raise"):  # Estimating checks each statistic against its learner.
         require(model.classifier, "Learner and statistics")

@@ -1,7 +1,7 @@
 """Format 2, field by field. These names and tags are the format: the live classes' are not.
 
-A struct stands for the live class that `conversion.LIVE` pairs it with, and has its fields. No
-field has a default, so a file states every constant that shapes its probabilities.
+A struct stands for the live class that `conversion.LIVE` pairs it with, and has its fields. Only
+the model's reference may be left out, so a file states every constant that shapes a probability.
 """
 
 from __future__ import annotations
@@ -280,7 +280,27 @@ class Marginals(Saved):
     high: Array
 
 
-class Model(Saved, rename={"name": "model", "scores": "held_out"}):
+class Events(Saved):
+    columns: Array
+    kinds: Array
+    cuts: Array
+    terms: Names
+
+
+class Reference(Saved):
+    events: Events
+    shares: Array
+    low: Array
+    high: Array
+    effective: Array
+    weight: float
+    rows: int
+    grouped: bool
+    distinct: bool
+    slack: float
+
+
+class Model(Saved, rename={"name": "model", "scores": "held_out", "reference_shares": "reference"}):
     name: str
     schema: Schema
     learner: Product | Ensemble
@@ -290,3 +310,4 @@ class Model(Saved, rename={"name": "model", "scores": "held_out"}):
     coverage: Coverage | None
     learned: RowDigest | None
     marginals: Marginals | None
+    reference_shares: Reference | None = None

@@ -26,12 +26,15 @@ from bayesrule.stats.summary import Labelled, Summary, in_order
 from bayesrule.training.fit_pass import FitPass, PartialFit, add_by_fold
 from bayesrule.training.held_out import conservative_scores
 from bayesrule.training.labels import label_notes
+from bayesrule.training.reference import merged_reference, pending_reference
 from bayesrule.training.training_data import TrainingData, no_rows, refuse_repeats
 
 
 def train(settings: Settings, data: TrainingData, scored: bool = True) -> FittedModel:
     """With `scored`, the model gets held-out scores, and keeps a description of its rows."""
-    return _run(settings.model, data, plan(settings, data, data.sample, scored))
+    model = _run(settings.model, data, plan(settings, data, data.sample, scored))
+    model.reference_shares = pending_reference(data, model) if scored else None
+    return model
 
 
 def update(old: FittedModel, data: TrainingData, scored: bool = True) -> FittedModel:
@@ -41,6 +44,7 @@ def update(old: FittedModel, data: TrainingData, scored: bool = True) -> FittedM
         learner, summary = learner.extend(summary, data.schema, sample)
     new = _run(old.name, data, _fit_pass(learner, data, data.sample, scored), old, summary)
     new.coverage = old.coverage and new.coverage and old.coverage + new.coverage
+    new.reference_shares = pending_reference(data, new, old) if scored else None
     if old.learned and new.learned:
         new.learned = old.learned.beside(new.learned)
     if not np.array_equal(prior := new.classifier.prior, new.summary.shares):
@@ -127,12 +131,12 @@ def merge(models: Sequence[FittedModel]) -> FittedModel:
     """One model for the rows of all. No shard's held-out scores hold for it, so it has none."""
     if not models:
         raise InputError("There are no models to merge.")
-    first, summaries = models[0], []
+    first, summaries, places = models[0], [], []
     for model in models:
         if model.name != first.name:
             raise CannotMerge(f"one is {first.name} and another is {model.name}.")
-        places = _column_places(model.schema, first.schema)
-        summaries.append(first.learner.align(model.learner, model.summary, places))
+        places.append(_column_places(model.schema, first.schema))
+        summaries.append(first.learner.align(model.learner, model.summary, places[-1]))
     seen = tuple(digest for model in models for digest in model.seen)
     refuse_repeats(seen, "Two of these models learned from the same data.")
     summary = reduce(add, summaries)
@@ -146,9 +150,11 @@ def merge(models: Sequence[FittedModel]) -> FittedModel:
         model.coverage and model.schema.used_names == first.schema.used_names for model in models
     ):
         coverage = reduce(add, (model.coverage for model in models))
-    return FittedModel(
+    merged = FittedModel(
         first.name, first.schema, first.learner, summary, None, seen, coverage, learned, notes=notes
     )
+    merged.reference_shares = merged_reference(models, places)
+    return merged
 
 
 def _column_places(theirs: Schema, ours: Schema) -> Array:

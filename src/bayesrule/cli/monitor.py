@@ -1,0 +1,48 @@
+"""The command that compares new rows with a model's training rows."""
+
+from pathlib import Path
+
+import typer
+
+import bayesrule as br
+from bayesrule.base.saving import PAGE_ENDINGS, protect_inputs
+from bayesrule.base.translation import language_code
+from bayesrule.cli.console import note, show, show_json
+from bayesrule.cli.flags import flag, with_flags
+from bayesrule.cli.inputs import opened
+from bayesrule.cli.options import FILES, JSON, MODEL, SCHEDULER, DecisionFlags, ReadingFlags
+
+DRIFT_FOUND = 3
+"""The exit code of an alarm. Bad input gives 2, and any other failure 1."""
+
+
+def monitor(
+    decision: DecisionFlags,
+    reading: ReadingFlags,
+    model: Path = MODEL,
+    files: list[Path] = FILES,
+    scheduler: str | None = SCHEDULER,
+    report: Path | None = flag("Also write one HTML page.", "FILE", endings=PAGE_ENDINGS),
+    lang: str = flag("The page's language: en or zh.", "CODE", default="en"),
+    as_json: bool = JSON,
+) -> None:
+    """Tell how new rows differ from the training rows. The exit code is 3 if they have drifted."""
+    from bayesrule.display.drift_text import drift_text
+
+    language_code(lang)
+    protect_inputs(report, [model, *files])
+    loaded = br.load(model)
+    with opened(files, reading, scheduler=scheduler, schema=loaded.fitted.schema) as source:
+        drift = loaded.monitor(source, **decision.options())
+    note(drift.rule.remarks)
+    if as_json:
+        show_json(drift.to_dict())
+    else:
+        show(*drift_text(drift))
+    if report:
+        from bayesrule.display.drift_page import write_drift_page
+
+        write_drift_page(drift, report, None, with_flags, lang)
+        note(f"Wrote {report}.")
+    if drift.alarm:
+        raise typer.Exit(DRIFT_FOUND)

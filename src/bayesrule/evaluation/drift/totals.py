@@ -1,0 +1,129 @@
+"""The pass over the new rows. Its totals add, and their size does not depend on the rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesrule.base.names import label_text
+from bayesrule.base.types import Array, Label
+from bayesrule.data.batch import Batch
+from bayesrule.data.source import checked_weights
+from bayesrule.data.unreadable import Unreadable
+from bayesrule.decision.rule import Decisions, Note, Rule
+from bayesrule.models.fitted import FittedModel
+from bayesrule.models.reference.events import TARGET, Events, strings_of
+from bayesrule.stats.levels import LevelEncoder
+from bayesrule.training.fit_pass import MOST_NOTES
+
+BINS = 10
+
+
+class Outputs(NamedTuple):
+    """Weighted sums of what the model said about some rows.
+
+    posterior: of each class, and last the probability that the likeliest class is wrong.
+    histogram: of the rarer class's posterior, or with more classes of the highest posterior.
+    actions: the weight of each, and last that of the undecided rows.
+    labelled, wrong, cost: of the rows that have a class.
+    """
+
+    posterior: Array
+    histogram: Array
+    actions: Array
+    labelled: float
+    wrong: float
+    cost: float
+
+    @classmethod
+    def of(cls, decided: Decisions, truth: Array, weights: Array, focus: int | None) -> Outputs:
+        posterior, actions = with_doubt(decided), len(decided.rule.actions) + 1
+        shown = 1 - posterior[:, -1] if focus is None else posterior[:, focus]
+        labelled = weights * (truth != 0)
+        return cls(
+            weights @ posterior,
+            np.bincount((shown * BINS).astype(int).clip(0, BINS - 1), weights, BINS),
+            np.bincount(decided.choice % actions, weights, actions),
+            float(labelled.sum()),
+            *(labelled @ losses(decided, truth)).tolist(),
+        )
+
+
+def with_doubt(decided: Decisions) -> Array:
+    """Each row's posteriors, and then 1 minus the highest."""
+    return np.vstack([decided.posterior.T, 1 - decided.posterior.max(axis=1)]).T
+
+
+def losses(decided: Decisions, truth: Array) -> Array:
+    """Whether each decision is wrong, and its cost.
+
+    An unknown class, or no decision, costs as much as any error. Review keeps its cost.
+    """
+    loss, choice, classes = decided.rule.loss, decided.choice, len(decided.classes)
+    costs = np.pad(loss, (0, 1), constant_values=loss.max())
+    costs[classes, classes:-1] = loss[0, classes:]
+    own = np.where(truth > 0, truth - 1, classes)
+    return np.array([(choice != own) & (choice < classes), costs[own, choice]]).T
+
+
+def truth_of(model: FittedModel, rows: Batch) -> Array:
+    """Each row's class, counted from 1. It is 0 if missing, and -1 if the model lacks it."""
+    labels, classes = strings_of(rows, TARGET), tuple(map(label_text, model.classes))
+    return labels.recoded(LevelEncoder((classes,)).find(0, labels.levels, -1))
+
+
+def focus_of(model: FittedModel) -> int | None:
+    return int(model.summary.shares.argmin()) if len(model.classes) == 2 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """hits: the weight of the rows with each event. unseen, gaps: cells by column."""
+
+    rows: int
+    labelled_rows: int
+    weight: float
+    hits: Array
+    outputs: Outputs
+    unseen: Counter[int]
+    gaps: Counter[int]
+    examples: dict[int, Label | None]
+    notes: dict[str, str]
+    unreadable: Unreadable
+
+    def __add__(self, later: Totals) -> Totals:
+        return Totals(
+            self.rows + later.rows,
+            self.labelled_rows + later.labelled_rows,
+            self.weight + later.weight,
+            self.hits + later.hits,
+            Outputs._make(map(add, self.outputs, later.outputs)),
+            self.unseen + later.unseen,
+            self.gaps + later.gaps,
+            later.examples | self.examples,
+            dict(islice((self.notes | later.notes | self.notes).items(), MOST_NOTES)),
+            self.unreadable + later.unreadable,
+        )
+
+
+def total(model: FittedModel, events: Events, rule: Rule, batch: Batch) -> Totals:
+    rows = checked_weights(batch)
+    weights, truth = rows.weights_or_ones, truth_of(model, rows)
+    decided, flags = model.decide(rows, rule)
+    return Totals(
+        len(rows),
+        int(np.count_nonzero(truth)),
+        float(weights.sum()),
+        events.count(rows, weights)[0],
+        Outputs.of(decided, truth, weights, focus_of(model)),
+        flags.cells[Note.UNSEEN],
+        flags.cells[Note.GAP],
+        flags.examples,
+        batch.notes,
+        batch.unreadable,
+    )
