@@ -25,7 +25,7 @@ def demo(
     from sklearn.datasets import load_breast_cancer
 
     from bayesrule.display.model_text import story_text
-    from bayesrule.display.page import is_report
+    from bayesrule.display.templates import is_report
 
     if report.exists() and not is_report(report):
         raise InputError(f"{report} exists and is no report of ours. Name another with --report.")

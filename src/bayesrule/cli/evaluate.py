@@ -94,6 +94,6 @@ def _show(result: "br.Evaluation | br.Comparison", as_json: bool) -> None:
 
         show(*comparison_text(result))
     else:
-        from bayesrule.display.model_text import evaluation_text
+        from bayesrule.display.evaluation_text import evaluation_text
 
         show(*evaluation_text(result))

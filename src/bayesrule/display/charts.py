@@ -1,185 +1,215 @@
-"""Charts of how a model behaves. Each function draws on the axes that it is given."""
+"""Charts of how well a model decides. Each function draws on the axes that it is given."""
 
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bayesrule.base.types import Array, Label
-from bayesrule.base.value import ratio
-from bayesrule.data.batch import joined
-from bayesrule.display.canvas import GREY, INK, caption, colour, legend
-from bayesrule.evaluation.curves import Curves
-from bayesrule.evaluation.outcome import Outcome
-from bayesrule.training.explanation import Explanation, cell_text
-from bayesrule.training.story import Story
+from bayesrule.base.language import _, sentences
+from bayesrule.base.names import label_text
+from bayesrule.base.translation import translate
+from bayesrule.display.canvas import GREY, INK, MARKERS, colour, legend_above
+from bayesrule.evaluation.comparison import Comparison
+from bayesrule.evaluation.curves import Curve, Curves
+from bayesrule.evaluation.evaluation import Evaluation
+from bayesrule.evaluation.intervals import Estimate
+from bayesrule.evaluation.slices import Slice
 
-SHOWN_CLASSES = 4
-_GROUPS = 8
-_THRESHOLDS = {"0.1%": 0.001, "1%": 0.01, "10%": 0.1, "50%": 0.5, "90%": 0.9, "99%": 0.99}
+Models = Sequence[tuple[str, Curves]]
+"""The curves of one model, or of several on the same rows, by name."""
+
+_GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
+_DOT: dict[str, Any] = {"markersize": 8, "markeredgecolor": "white", "clip_on": False, "zorder": 5}
+_WHOLE = (-0.02, 1.02)
 
 
-def _label(axes: Axes, x: str, y: str, percents: str = "xy") -> None:
-    axes.set(xlabel=x, ylabel=y)
+def models_of(subject: Evaluation | Comparison) -> Models:
+    """The best model's curves first. Those of another class do not belong beside them."""
+    if isinstance(subject, Evaluation):
+        return [(subject.model, subject.curves)]
+    each = [(name, subject[name].curves) for name in subject.ranking]
+    return [(name, own) for name, own in each if own.focus == each[0][1].focus]
+
+
+def label_axes(axes: Axes, x: str, y: str, percents: str = "xy") -> None:
+    axes.set(xlabel=translate(x), ylabel=translate(y))
     axes.grid(True)
     for name in percents:
         axis = getattr(axes, f"{name}axis")
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
+        axis.set_major_formatter(lambda share, _position: f"{100 * share:.4g}%")
 
 
-def _mark(axes: Axes, x: float, y: float) -> None:
-    (dot,) = axes.plot(
-        x, y, "o", color=colour(1), markersize=8, markeredgecolor="white", clip_on=False, zorder=5
+def _trace(
+    axes: Axes, models: Models, curve: Callable[[Curves], Curve], *guides: tuple[Artist, str]
+) -> list[Curve]:
+    """Each model's curve, with its chosen rule as a dot on it."""
+    found, entries = [curve(own) for _name, own in models], list[tuple[Artist, str]]()
+    for k, (x, y, chosen) in enumerate(found):
+        axes.plot(x, y, color=colour(k))
+        hue, name = (colour(k), models[k][0]) if models[1:] else (colour(1), _("the chosen rule"))
+        (dot,) = axes.plot(*chosen, MARKERS[k % len(MARKERS)], color=hue, **_DOT)
+        entries.append((dot, name))
+    legend_above(axes, [*entries, *guides])
+    return found
+
+
+def _chance(axes: Axes, start: float, end: float) -> tuple[Artist, str]:
+    return axes.plot([0, 1], [start, end], **_GUIDE)[0], _("no model")
+
+
+def roc(axes: Axes, models: Models) -> None:
+    _trace(axes, models, Curves.roc, _chance(axes, 0, 1))
+    label_axes(axes, _("1 − specificity"), _("sensitivity"))
+    axes.set(xlim=_WHOLE, ylim=_WHOLE)
+
+
+def precision_recall(axes: Axes, models: Models) -> None:
+    share = models[0][1].share
+    _trace(axes, models, Curves.precision_recall, _chance(axes, share, share))
+    label_axes(axes, _("recall (sensitivity)"), _("precision (PPV)"))
+    axes.set(xlim=_WHOLE, ylim=_WHOLE)
+
+
+def gains(axes: Axes, models: Models) -> None:
+    _trace(axes, models, Curves.gains, _chance(axes, 0, 1))
+    label_axes(axes, _("rows flagged, likeliest first"), _("share caught"))
+    axes.set(xlim=_WHOLE, ylim=_WHOLE)
+
+
+def calibration(axes: Axes, models: Models) -> None:
+    entries: list[tuple[Artist, str]] = []
+    for k, (name, curves) in enumerate(models):
+        claimed, seen, rows = curves.calibration()
+        spread = 1.96 * np.sqrt((claimed * (1 - claimed) + 1 / rows) / rows)
+        axes.vlines(claimed, *np.clip([seen - spread, seen + spread], 0, 1), colour(k), alpha=0.25)
+        sizes, shape = 12 + 70 * np.sqrt(rows / rows.max()), MARKERS[k % len(MARKERS)]
+        dots = axes.scatter(claimed, seen, sizes, colour(k), shape, zorder=3, clip_on=False)
+        entries += [(dots, name)] if models[1:] else []
+    legend_above(axes, [*entries, (axes.plot([0, 1], [0, 1], **_GUIDE)[0], _("ideal"))])
+    label_axes(axes, _("claimed chance"), _("how often it was true"))
+    axes.set(xlim=_WHOLE, ylim=_WHOLE)
+
+
+def decision_curve(axes: Axes, models: Models) -> None:
+    first, thresholds = models[0][1], np.linspace(0, 0.999, 500)
+    (everyone,) = axes.plot(thresholds, first.treat_all(thresholds), **_GUIDE)
+    nobody = axes.axhline(0, color=INK, linewidth=1)
+    guides = (everyone, _("treat all")), (nobody, _("treat none"))
+    xs, ys = np.array([own.chosen for own in _trace(axes, models, Curves.net_benefit, *guides)]).T
+    top = first.share or 1
+    axes.set_xlim(0, min(1, max(5 * xs.max(), 5 * top, 0.1)))
+    axes.set_ylim(min(-0.15 * top, ys.min() - 0.1 * top), 1.08 * top)
+    label_axes(axes, _("threshold probability"), _("net benefit"), percents="x")
+
+
+def cost(axes: Axes, models: Models) -> None:
+    found = _trace(axes, models, Curves.cost)
+    xs, ys = np.array([own.chosen for own in found]).T
+    low, high = min(-7.5, xs.min() - 1), max(5.5, xs.max() + 1)
+    step = int(np.ceil((high - low) / np.log(10) / 5.7))  # In powers of ten of the odds.
+    powers = [k for k in range(-330, 20) if k % step == 0 and low < k * np.log(10) < high]
+    axes.set_xticks(np.log(10) * np.array(powers), [*map(_threshold_text, powers)])
+    axes.set_xlim(low, high)
+    highest = max(own.y.max() for own in found)
+    axes.set_ylim(0, 1.1 * min(highest, 5 * ys.max() or highest) or 1)
+    label_axes(axes, _("threshold probability"), _("cost per 1,000 rows"), percents="")
+
+
+def _threshold_text(power: int) -> str:
+    """The probability whose odds are 10 to that power."""
+    if not -4 <= power <= 3:
+        return f"1e{power}" if power < 0 else f"1 − 1e-{power}"
+    return f"{100 / (1 + 10.0**-power):.{3 if power == 3 else 2}g}%"
+
+
+def review(axes: Axes, models: Models) -> None:
+    _trace(axes, models, Curves.error_by_review)
+    label_axes(axes, _("rows sent to review"), _("error on the other rows"))
+    axes.set(xlim=_WHOLE, ylim=(0, None))
+
+
+class Panel(NamedTuple):
+    title: str
+    draw: Callable[[Axes, Models], None]
+    reading: str
+
+
+def panels(curves: Curves) -> list[Panel]:
+    """Every chart of performance, with a sentence on how to read it."""
+    label = label_text(curves.rule.classes[curves.focus])
+    calibrated = _(
+        "On the diagonal, a claimed chance of {label} comes true that often.", label=label
     )
-    legend(axes, [(dot, "the chosen rule")], loc="best", handletextpad=0.1)
+    if len(curves.rule.classes) > 2:
+        calibrated = _("On the diagonal, the claimed chance of a class comes true that often.")
+    if curves.outcome.stated is not None:
+        calibrated = sentences([calibrated, _("The chances are at the tested rows' own shares.")])
+    return [
+        Panel(
+            _("ROC"),
+            roc,
+            _("How much of {label} is caught at each rate of false alarms.", label=label),
+        ),
+        Panel(
+            _("Precision and recall"),
+            precision_recall,
+            _("How many flagged rows are {label}, as more of it is caught.", label=label),
+        ),
+        Panel(
+            _("Calibration"),
+            calibration,
+            sentences([calibrated, _("Bars show the play of chance.")]),
+        ),
+        Panel(
+            _("Decision curve"),
+            decision_curve,
+            _(
+                "The catches of {label} per row, less the false alarms at the threshold's odds.",
+                label=label,
+            ),
+        ),
+        Panel(
+            _("Gains"),
+            gains,
+            _("How much of {label} is found by working down the ranked rows.", label=label),
+        ),
+        Panel(
+            _("Cost against threshold"),
+            cost,
+            _("The real cost of flagging {label} from each threshold.", label=label),
+        ),
+        Panel(
+            _("Error against review"),
+            review,
+            _("The error that is left when the riskiest rows go to a person."),
+        ),
+    ]
 
 
-def _focus(curves: Curves) -> str:
-    return caption(curves.rule.classes[curves.focus], 16)
+def cost_by_slice(axes: Axes, slices: Sequence[Slice], by: str) -> None:
+    real = _estimates(axes, [part.cost for part in slices], by)
+    claims = [part.outcome.claimed_cost for part in slices]
+    (claimed,) = axes.plot(range(1, len(slices) + 1), claims, "s", color=colour(1), markersize=4)
+    legend_above(axes, [(real, _("real cost")), (claimed, _("claimed cost"))])
+    axes.set(ylabel=translate(_("cost per 1,000 rows")), ylim=(0, None))
 
 
-def calibration(axes: Axes, curves: Curves, outcome: Outcome | None = None) -> None:
-    claimed, seen, rows = curves.calibration()
-    axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
-    spread = 1.96 * np.sqrt((claimed * (1 - claimed) + 1 / rows) / rows)
-    low, high = np.clip([seen - spread, seen + spread], 0, 1)
-    axes.vlines(claimed, low, high, alpha=0.25, color=colour(0))
-    axes.scatter(claimed, seen, 12 + 70 * np.sqrt(rows / rows.max()), colour(0), zorder=3)
-    of = f" of {_focus(curves)}" if len(curves.rule.classes) == 2 else ""
-    _label(axes, f"claimed chance{of}", "how often it was true")
+def auc_by_slice(axes: Axes, slices: Sequence[Slice], by: str) -> None:
+    dots = _estimates(axes, [Estimate(part.auc, np.nan, np.nan) for part in slices], by)
+    legend_above(axes, [(dots, _("AUC")), (axes.axhline(0.5, **_GUIDE), _("no model"))])
+    axes.set(ylabel=translate(_("AUC")), ylim=(min(0.45, axes.get_ylim()[0]), 1.02))
 
 
-def _flagged(curves: Curves, outcome: Outcome) -> tuple[float, float]:
-    """The chosen rule's false alarms and recall."""
-    rates, others = outcome.rates[:, curves.focus], outcome.rule.prior.copy()
-    others[curves.focus] = 0
-    return float(ratio(others @ rates, others.sum())), float(rates[curves.focus])
-
-
-def roc(axes: Axes, curves: Curves, outcome: Outcome) -> None:
-    _, alarms, caught, _ = curves.threshold_sweep()
-    axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
-    axes.plot(np.append(0, alarms), np.append(0, caught))
-    _label(axes, "other rows flagged", f"{_focus(curves)} caught")
-    _mark(axes, *_flagged(curves, outcome))
-
-
-def cost(axes: Axes, curves: Curves, outcome: Outcome) -> None:
-    odds, alarms, caught, costs = curves.threshold_sweep()
-    at = float(np.interp(sum(_flagged(curves, outcome)), alarms + caught, odds))
-    if len(curves.rule.loss.T) == 2 and not curves.rule.threshold:
-        (miss,), (alarm,) = (
-            np.diff(curves.rule.loss[c, [c, 1 - c]]) for c in (curves.focus, 1 - curves.focus)
-        )
-        at = float(np.log(alarm / miss)) if alarm > 0 < miss else at
-    grid = np.linspace(min(-7.5, at - 1), max(5.5, at + 1), 200)
-    shown = np.interp(-grid, -odds, costs)
-    axes.plot(grid, shown)
-    axes.set_ylim(0, min(shown.max(), 5 * max(outcome.real_cost, shown.min())) * 1.15 + 1e-9)
-    axes.set_xticks([np.log(p / (1 - p)) for p in _THRESHOLDS.values()], list(_THRESHOLDS))
-    _label(axes, f"flag {_focus(curves)} from a chance of", "cost per 1,000 rows", percents="")
-    _mark(axes, at, outcome.real_cost)
-
-
-def review(axes: Axes, curves: Curves, outcome: Outcome) -> None:
-    axes.plot(*curves.review())
-    _label(axes, "rows sent to review", "error on the other rows")
-    decided = outcome.rule.prior[:, None] * outcome.rates[:, : len(outcome.rule.classes)]
-    if len(outcome.rule.actions) > len(decided):
-        _mark(axes, 1 - decided.sum(), 1 - decided.trace() / (decided.sum() or 1))
-    axes.set(xlim=(0, 1), ylim=(0, None))
-
-
-PERFORMANCE: dict[str, Callable[[Axes, Curves, Outcome], None]] = {
-    "Calibration": calibration,
-    "ROC": roc,
-    "Cost against threshold": cost,
-    "Error against review": review,
-}
-
-
-def evidence(axes: Axes, parts: Sequence[Explanation], column: int) -> None:
-    """The mean evidence of a column's values for each class, or for the classes it moves most."""
-    classes, kind = parts[0].classes, parts[0].fitted.schema.used_kinds[column]
-    parts = [part for part in parts if part.classes == classes]
-    centred = np.concatenate([part.centred[:, column] for part in parts])
-    batch = joined([part.batch for part in parts])
-    if kind == "text":
-        names, means = _by_word(parts, column)
-    else:
-        coded = batch.coded(column)
-        counts = coded.counts()
-        if kind == "categorical":
-            kept = np.argsort(-counts, kind="stable")[: min(_GROUPS, np.count_nonzero(counts))]
-            groups = [coded.codes == k + 1 for k in kept]
-            names = [caption(coded.levels[k], 16) for k in kept]
-        else:
-            bins = (counts.cumsum() - counts / 2) * _GROUPS // max(counts.sum(), 1)
-            rank = np.append(-1, bins)[coded.codes]
-            groups = [rank == r for r in np.unique(rank[rank >= 0])]
-            values = batch.numbers([column])[:, 0]
-            names = [_short(float(np.median(values[group]))) for group in groups]
-        if not coded.codes.all():
-            groups, names = [*groups, coded.codes == 0], [*names, "missing"]
-        means = np.array([centred[group].mean(axis=0) for group in groups])
-    _draw_evidence(axes, names, means.reshape(len(names), len(classes)), classes, kind)
-
-
-def _short(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
-
-
-def _by_word(parts: Sequence[Explanation], column: int) -> tuple[list[str], Array]:
-    totals: dict[str, list[Array]] = {}
-    for part in parts:
-        for row in range(min(len(part), 40)):
-            for word, scores in part.words(row).get(column, {}).items():
-                totals.setdefault(word, []).append(scores.clip(-60) - scores.clip(-60).mean())
-    top = sorted(totals, key=lambda word: -np.ptp(np.sum(totals[word], axis=0)))[: _GROUPS + 2]
-    means = np.array([np.mean(totals[word], axis=0) for word in top])
-    return [caption(word, 16) for word in top], means
-
-
-def _draw_evidence(
-    axes: Axes, names: list[str], means: Array, classes: Sequence[Label], kind: str
-) -> None:
-    shown = np.sort(np.argsort(-np.abs(means).sum(axis=0), kind="stable")[:SHOWN_CLASSES])
-    places, entries = np.arange(len(names)), []
-    for rank, c in enumerate(shown.tolist()):
-        hue = colour(rank)  # The first colours are the easiest to tell apart.
-        (drawn,) = axes.plot(means[:, c], places, "o", color=hue, markersize=5)
-        if kind not in ("categorical", "text"):
-            ordered = len(names) - names.count("missing")
-            axes.plot(means[:ordered, c], places[:ordered], color=hue, linewidth=1.2)
-        entries.append((drawn, caption(classes[c], 12)))
-    axes.axvline(0, color=GREY, linewidth=1)
-    axes.set_yticks(places, names)
-    axes.invert_yaxis()
-    _label(axes, "against  ←  evidence (nats)  →  for", "", percents="")
-    spacing = {"borderaxespad": 0, "handletextpad": 0.3}
-    legend(axes, entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, **spacing)
-
-
-def waterfall(axes: Axes, story: Story) -> None:
-    """Each reason as a bar from the log odds before it to the log odds after it."""
-    ends = np.clip([reason.log_odds for reason in story.reasons], -50, 50)
-    starts, places = np.append(0, ends[:-1]), np.arange(len(ends))
-    colours = np.where(ends > starts, colour(0), colour(1))
-    axes.barh(places, ends - starts, left=starts, color=colours)
-    axes.axvline(0, color=INK, linewidth=1)
-    names = (
-        f"{caption(r.name, 26)}{r.value and ': '}{caption(r.value, 22)}" for r in story.reasons
-    )
-    axes.set_yticks(places, list(names))
-    axes.invert_yaxis()
-    axes.use_sticky_edges = False
-    axes.set_xlabel(f"{caption(story.rival, 20)}  ←  log odds  →  {caption(story.leader, 20)}")
-
-
-def words_of(parts: Sequence[Explanation], columns: Sequence[int]) -> list[object]:
-    """A fair sample of the user's text that `evidence` will draw, from which to choose fonts."""
-    first = parts[0]
-    values = (cell_text(first.batch, row, j) for j in columns for row in range(min(len(first), 30)))
-    return [*first.classes, *(first.columns[j] for j in columns), *values]
+def _estimates(axes: Axes, estimates: Sequence[Estimate], by: str) -> Artist:
+    """Slices are numbered as in their table, since their names can be of any length."""
+    places, (values, lows, highs) = np.arange(len(estimates)) + 1, np.array(estimates).T
+    axes.vlines(places, lows, highs, color=colour(0), alpha=0.4)
+    (dots,) = axes.plot(places, values, "o-" if by == "period" else "o", markersize=5)
+    axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+    axes.set_xlim(0.5, len(estimates) + 0.5)
+    label_axes(axes, _("period") if by == "period" else _("group"), "", percents="")
+    return dots

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from rich.cells import cell_len
 
 from bayesrule.base.language import _
 from bayesrule.base.types import Array, Label
@@ -34,8 +35,10 @@ class Evidence(NamedTuple):
 
     @property
     def height(self) -> float:
-        """In inches, without a legend."""
-        return 0.9 + 0.19 * sum(wrapped(name, 18, 2).count("\n") + 1 for name in self.names)
+        """In inches: enough for the tallest name on every line, and for the classes' names."""
+        tallest = max((wrapped(name, 18, 2).count("\n") + 1 for name in self.names), default=1)
+        classes = min(sum(cell_len(caption(label)) for label in self.classes) / 30, SHOWN_CLASSES)
+        return 0.8 + 0.2 * classes + max(0.19 * tallest * len(self.names), 1.5)
 
 
 def column_evidence(parts: Sequence[Explanation], column: int) -> Evidence:
@@ -97,12 +100,12 @@ def _most_moved(means: Array) -> list[int]:
     return sorted(np.argsort(-np.abs(means).sum(axis=0), kind="stable")[:SHOWN_CLASSES].tolist())
 
 
-def evidence(axes: Axes, found: Evidence, focus: int = 1) -> None:
+def evidence(axes: Axes, found: Evidence, focus: Label) -> None:
     """With two classes one line, the odds of `focus`. With more, those that move most."""
     names, means, classes, ordered = found
     if len(classes) == 2:
-        series = {0: means[:, focus] - means[:, 1 - focus]}
-        title = _odds_title(classes[focus], classes[1 - focus])
+        a, b = (0, 1) if classes[0] == focus else (1, 0)
+        series, title = {0: means[:, a] - means[:, b]}, _odds_title(classes[a], classes[b])
     else:
         series = {c: means[:, c] for c in _most_moved(means)}
         title = _("odds of a class to the average class")

@@ -12,10 +12,13 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.public import gather, public
 from bayesrule.decision.given import decide
 from bayesrule.decision.policy import ByLabel, Policy, Prior
-from bayesrule.display.canvas import caption, colour, new_figure, style
+from bayesrule.display.canvas import caption, colour, new_figure, style, wrapped
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from bayesrule.api.model import Model
+    from bayesrule.display.charts import Models
     from bayesrule.training.explanation import Explanation
 
 _COLUMNS = 6
@@ -42,9 +45,10 @@ def plot(
 
     Parameters
     ----------
-    subject : Problem, Evaluation, Explanation, Model or fitted estimator
-        A `Problem` gives its densities, posteriors and regions, an `Evaluation` its four curves,
-        an `Explanation` one row's reasons, and a `Model` its classes and calibration.
+    subject : Problem, Evaluation, Comparison, Explanation, Model or fitted estimator
+        A `Problem` gives its densities, posteriors and regions, an `Evaluation` or a
+        `Comparison` the report's curves, an `Explanation` one row's reasons, and a `Model` its
+        classes and calibration.
     data : table, default None
         For a `Model`, rows over which to draw the evidence of its main columns instead. For a
         `Problem` this place takes `threshold`, and for an `Explanation` it takes `row`.
@@ -77,7 +81,8 @@ def plot(
         return plot_solution(subject, subject.solve(**options), chosen)
 
     from bayesrule.api.model import Model
-    from bayesrule.display import charts
+    from bayesrule.display import charts, evidence_charts
+    from bayesrule.evaluation.comparison import Comparison
     from bayesrule.evaluation.evaluation import Evaluation
     from bayesrule.training.explanation import Explanation
 
@@ -89,16 +94,11 @@ def plot(
         texts = (text for r in story.reasons for text in (r.name, r.value))
         with style([story.leader, story.rival, *texts]):
             figure = new_figure(8, 1.3 + 0.3 * len(story.reasons))
-            charts.waterfall(figure.subplots(), story)
-            figure.suptitle(caption(story.verdict, 95), fontsize=11)
+            evidence_charts.waterfall(figure.subplots(), story)
+            figure.suptitle(wrapped(story.verdict, 85), fontsize=11)
         return figure
-    if isinstance(subject, Evaluation):
-        with style(subject.classes):
-            figure = new_figure(8, 6.6)
-            for k, (title, draw) in enumerate(charts.PERFORMANCE.items(), 1):
-                draw(axes := figure.add_subplot(2, 2, k), subject.curves, subject.chosen)
-                axes.set_title(title)
-        return figure
+    if isinstance(subject, Evaluation | Comparison):
+        return _curves(charts.models_of(subject))
     raise InputError(f"There is no figure of a {type(subject).__name__}. See help(br.plot).")
 
 
@@ -121,22 +121,43 @@ def _model(model: Model) -> Figure:
         bars.invert_yaxis()
         if held:
             curves = curves_of(model.rule(), held.log_likelihood, held.truth)
-            charts.calibration(others[0], curves)
+            charts.calibration(others[0], [(model.name, curves)])
             others[0].set_title("Calibration on held-out rows")
     return figure
 
 
-def _evidence(explanation: Explanation) -> Figure:
+def _grid(titles: Sequence[str], across: int, height: float) -> tuple[Figure, list[Axes]]:
+    """Titled panels in rows. Each is a subfigure, so that its title clears its legend."""
+    across = min(across, len(titles))
+    down = -(-len(titles) // across)
+    figure = new_figure(3.8 * across, (height + 0.3) * down)
+    cells = figure.subfigures(down, across, squeeze=False).ravel()[: len(titles)]
+    for cell, title in zip(cells, titles, strict=True):
+        cell.suptitle(title, fontsize=11)
+    return figure, [cell.subplots() for cell in cells]
+
+
+def _curves(models: Models) -> Figure:
     from bayesrule.display import charts
 
+    first = models[0][1]
+    panels = charts.panels(first)
+    with style(first.rule.classes):
+        figure, cells = _grid([panel.title for panel in panels], 4, 3.2)
+        for axes, panel in zip(cells, panels, strict=True):
+            panel.draw(axes, models)
+        figure.suptitle(f"{caption(first.rule.classes[first.focus])} against the rest")
+    return figure
+
+
+def _evidence(explanation: Explanation) -> Figure:
+    from bayesrule.display.evidence_charts import column_evidence, evidence
+
     names = list(explanation.importance())[:_COLUMNS]
-    columns, across = [explanation.columns.index(name) for name in names], min(len(names), 3)
-    with style(charts.words_of([explanation], columns)):
-        figure = new_figure(3.6 * across, 3.2 * -(-len(names) // across))
-        for k, (name, column) in enumerate(zip(names, columns, strict=True), 1):
-            axes = figure.add_subplot(-(-len(names) // across), across, k)
-            charts.evidence(axes, [explanation], column)
-            axes.set_title(
-                caption(name, 30), pad=12 + 7 * min(len(explanation.classes), charts.SHOWN_CLASSES)
-            )
+    found = [column_evidence([explanation], explanation.columns.index(name)) for name in names]
+    rarest = explanation.classes[explanation.prior.argmin()]
+    with style([*explanation.classes, *names, *(name for own in found for name in own.names)]):
+        figure, cells = _grid([*map(caption, names)], 3, max(own.height for own in found))
+        for axes, own in zip(cells, found, strict=True):
+            evidence(axes, own, rarest)
     return figure

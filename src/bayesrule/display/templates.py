@@ -17,6 +17,7 @@ from bayesrule.base.saving import atomic_write
 from bayesrule.base.translation import current_language, translate
 from bayesrule.base.types import FilePath
 from bayesrule.display.canvas import inline_svg, new_figure, style
+from bayesrule.display.estimates import unbracketed
 
 _MARK = '<meta name="generator" content="bayesrule">'
 _HTML_LANGUAGE = {"zh": "zh-Hans"}
@@ -34,6 +35,7 @@ def write_html(template: str, path: FilePath, **values: Any) -> None:
     )
     environment.globals.update(_=_, pgettext=pgettext, plural=plural)
     environment.filters.update(percent=percent, count_text=count_text, label_text=label_text)
+    environment.filters.update(translate=translate, unbracketed=unbracketed)
     lang = _HTML_LANGUAGE.get(current_language(), current_language())
     page = environment.get_template(template).render(mark=Markup(_MARK), lang=lang, **values)
     with atomic_write(path) as draft:

@@ -1,0 +1,180 @@
+"""An evaluation in sentences and tables, which the terminal and the page both show."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from bayesrule.base.errors import plural
+from bayesrule.base.language import _, clauses, phrases, sentences
+from bayesrule.base.names import first_few, label_text
+from bayesrule.base.numerals import count_text
+from bayesrule.base.types import Array
+from bayesrule.decision.rule import Rule
+from bayesrule.display.estimates import amount_text, estimate_text, share_text
+from bayesrule.evaluation.evaluation import Evaluation
+from bayesrule.evaluation.outcome import Outcome
+
+_LISTED = 40
+INTERVALS = _("Brackets hold 95% intervals.")
+
+
+def action_names(rule: Rule) -> list[str]:
+    """The users' labels as text, and then the word for review."""
+    return [*map(label_text, rule.classes), _("review")][: len(rule.actions)]
+
+
+def how_tested(e: Evaluation) -> str:
+    rows = plural(e.rows, "row")
+    if e.method == "saved":
+        how = _("A saved model was tested on {rows} that it had not learned from.", rows=rows)
+    elif e.method == "time":
+        how = _(
+            "Tested forward in {time} on {rows}: each of {periods} was decided by a model that "
+            "had learned only from earlier rows.",
+            time=e.time,
+            rows=rows,
+            periods=plural(e.folds or 0, "period"),
+        )
+    elif e.leave_one_out:
+        how = _("Tested on {rows} by leave-one-out cross-validation.", rows=rows)
+    else:
+        how = _("Tested on {rows} by {folds}-fold cross-validation.", rows=rows, folds=e.folds)
+    grouped = _("The intervals allow for rows that belong together.") if e.grouped else ""
+    weighted = _("Counts are sums of the rows' weights.") if e.weighted else ""
+    return sentences([how, grouped, weighted])
+
+
+def _by_name(names: Sequence[str], values: Array, write: Callable[[float], str]) -> str:
+    pairs = zip(names, values.tolist(), strict=True)
+    return first_few([_("{name} {value}", name=n, value=write(v)) for n, v in pairs], _LISTED)
+
+
+def rule_in_words(e: Evaluation) -> list[str]:
+    """What the user chose: how to decide, the prior, and the costs."""
+    rule = e.chosen.rule
+    if rule.threshold:
+        label = label_text(rule.classes[rule.threshold.caught])
+        aim = _(
+            "The rule catches a promised share of {label} with the fewest false alarms.",
+            label=label,
+        )
+    elif e.policy.minimax:
+        aim = _("The rule is minimax: it keeps the cost low under the least favourable prior.")
+    elif np.array_equal(rule.loss, 1 - np.eye(len(rule.classes))):
+        aim = _("The rule decides for the most probable class.")
+    else:
+        aim = _("The rule takes the decision of least expected cost.")
+    return [aim, _prior_in_words(e), _costs_in_words(rule), *_remarks(e)]
+
+
+def _prior_in_words(e: Evaluation) -> str:
+    outcome, names = e.chosen, [label_text(label) for label in e.classes]
+    shares = _by_name(names, outcome.shares, share_text)
+    if outcome.stated is not None:
+        return _("Prior, as stated: {shares}.", shares=shares)
+    if e.method == "folds" and e.policy.prior is None and not e.policy.minimax:
+        return _("Prior, from the table's own class shares: {shares}.", shares=shares)
+    assumed = ""
+    if e.method == "saved":
+        assumed = _("Prior: {shares}.", shares=_by_name(names, outcome.rule.prior, share_text))
+    elif e.policy.prior is None and not e.policy.minimax:
+        assumed = _("Prior: the class shares of the earlier rows.")
+    tested = _(
+        "Costs and predictive values are at the shares of the tested rows: {shares}.", shares=shares
+    )
+    return sentences([assumed, tested])
+
+
+def _costs_in_words(rule: Rule) -> str:
+    """Every cell of the loss matrix, in as few phrases as its pattern allows."""
+    names, parts, ordinary = [label_text(label) for label in rule.classes], [], False
+    for c, (truth, row) in enumerate(zip(names, rule.loss[:, : len(names)], strict=True)):
+        costs, times = np.unique(np.delete(row, c), return_counts=True)
+        usual = 1 if 1 in costs else costs[times.argmax()]
+        ordinary |= usual == 1
+        special = [d for d, cost in enumerate(row) if cost != (0 if d == c else usual)]
+        for d in special:
+            parts.append(
+                _(
+                    "deciding {decision} for {truth} costs {cost:,.10g}",
+                    decision=names[d],
+                    truth=truth,
+                    cost=row[d],
+                )
+            )
+        if usual != 1 and set(special) - {c}:
+            parts.append(_("any other miss of {truth} costs {cost:,.10g}", truth=truth, cost=usual))
+        elif usual != 1:
+            parts.append(_("missing {truth} costs {cost:,.10g}", truth=truth, cost=usual))
+    if ordinary:
+        parts.append(_("any other mistake costs 1") if parts else _("every mistake costs 1"))
+    if len(rule.actions) > len(names):
+        parts.append(_("a review costs {cost:,.10g}", cost=rule.loss[0, -1]))
+    return _("Costs: {costs}.", costs=clauses(parts))
+
+
+def _remarks(e: Evaluation) -> Iterator[str]:
+    for remark in e.chosen.rule.remarks:
+        if e.method == "folds":
+            yield _("In the first fold: {remark}", remark=remark)
+        elif e.method == "time":
+            yield _("In the first period: {remark}", remark=remark)
+        else:
+            yield remark
+
+
+def fates(outcome: Outcome) -> dict[str, Array]:
+    """What became of each class's rows. A fate that cannot occur is left out."""
+    classes = len(outcome.rule.classes)
+    decided = outcome.confusion[:, :classes]
+    found = {_("caught"): decided.diagonal(), _("missed"): (decided * (1 - np.eye(classes))).sum(1)}
+    if len(outcome.rule.actions) > classes:
+        found[_("sent to review")] = outcome.confusion[:, classes]
+    if outcome.undecided.any():
+        found[_("left undecided")] = outcome.undecided
+    return found
+
+
+def fates_in_words(e: Evaluation) -> str:
+    """What became of the rows of the class that matters most."""
+    focus = e.classes.index(e.measures.focus)
+    counts = (
+        _("{count} {fate}", count=count_text(own[focus]), fate=fate)
+        for fate, own in fates(e.chosen).items()
+    )
+    return _(
+        "Of the {count} rows that are in truth {label}: {fates}.",
+        count=count_text(e.chosen.class_weight[focus]),
+        label=label_text(e.classes[focus]),
+        fates=phrases(counts),
+    )
+
+
+def cost_in_words(outcome: Outcome) -> str:
+    counts = np.array(list(outcome.per_thousand.values()))
+    return _(
+        "Per 1,000 rows at these class shares, the decisions are: {decisions}. They really cost "
+        "{cost}, and the model claims {claimed}.",
+        decisions=_by_name(action_names(outcome.rule), counts, amount_text),
+        cost=estimate_text(outcome.cost, amount_text),
+        claimed=amount_text(outcome.claimed_cost),
+    )
+
+
+def plain_rule_in_words(e: Evaluation) -> str:
+    """The error with no decision options, which is about another rule if any was chosen."""
+    other = "" if e.chosen is e.plain else _("The next figures leave out your decision options.")
+    return sentences([other, e.headline, _("Log loss: {loss:.4f}.", loss=e.log_loss)])
+
+
+def floor_in_words(e: Evaluation) -> str:
+    """Empty unless the model was cross-validated: no other test estimates the floor."""
+    if e.method != "folds":
+        return ""
+    reached = _("How low could the error go? This model reaches {error:.1%}.", error=e.error)
+    if e.floor is None:
+        return sentences([reached, _("There is no estimate of the floor for these columns.")])
+    found = _("Nearest neighbours find no room below that.")
+    if e.floor < e.error:
+        found = _("Nearest neighbours put the floor near {floor:.1%}.", floor=e.floor)
+    return sentences([reached, found, _("That is an estimate: the true floor may be lower.")])
