@@ -50,6 +50,8 @@ def shrunk(monkeypatch):
     small = {
         "SAMPLE_ROWS": 100,
         "HELD_ROWS": 60,
+        "LEAST_BOOSTED_ROWS": 80,
+        "MOST_BOOSTED_ROWS": 140,
         "HASHED_ROWS": 64,
         "BATCH_CELLS": 200,
         "BATCH_BYTES": 2048,

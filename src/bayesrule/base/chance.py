@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesrule.base.types import Array
 
-HOLD_OUT, FOLDS, BAGGING, SAMPLING, DISPLAY, IMPUTATION, INNER_FOLDS = range(7)
+HOLD_OUT, FOLDS, BAGGING, SAMPLING, DISPLAY, IMPUTATION, INNER_FOLDS, BOOSTING, STACKING = range(9)
 """Independent streams, one for each use."""
 
 

@@ -48,10 +48,11 @@ class PassResult(NamedTuple):
 
 
 class Finalized(NamedTuple):
-    """`held_out` computes each held row's log-likelihoods, as learned without its group."""
+    """`held_out` computes each `tested` row's log-likelihoods, as learned without its group."""
 
     learner: "Learner"
     summary: Summary
+    tested: Labelled
     held_out: Callable[[], Array]
 
 

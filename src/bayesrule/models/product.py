@@ -57,7 +57,7 @@ class Product(Value, frozen=True):
 
     def finalize(self, result: PassResult) -> Finalized:
         summary = reduce(add, [*result.rest.values(), self.summarize(result.held)])
-        return Finalized(self, summary, partial(self._cross_validate, result))
+        return Finalized(self, summary, result.held, partial(self._cross_validate, result))
 
     def _cross_validate(self, result: PassResult) -> Array:
         """The log-likelihoods of each fold of the held rows, learned from all the other rows."""

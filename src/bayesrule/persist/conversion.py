@@ -14,10 +14,12 @@ from bayesrule.decision.held_out import HeldOut
 from bayesrule.models import family, fitted, marginals, novelty, product
 from bayesrule.models.ensemble import (
     bag_of_words,
+    boosted_trees,
     count_tables,
     discretizer,
     forest,
     learner,
+    projections,
     stage,
 )
 from bayesrule.models.ensemble.class_mix import Waiting
@@ -69,6 +71,9 @@ LIVE: dict[type[saved.Saved], type] = {
     saved.CountTables: count_tables.CountTables,
     saved.StudentT: StudentT,
     saved.Forest: forest.Forest,
+    saved.Projections: projections.Projections,
+    saved.Inputs: boosted_trees.Inputs,
+    saved.BoostedTrees: boosted_trees.BoostedTrees,
     saved.BagOfWords: bag_of_words.BagOfWords,
     saved.Stage: stage.Stage,
     saved.Ensemble: learner.Ensemble,

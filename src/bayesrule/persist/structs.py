@@ -185,6 +185,25 @@ class Forest(Saved, tag="forest"):
     linear_scale: float
 
 
+class Projections(Saved):
+    variables: Array
+    trimmed: Array
+    matrix: Array
+    cuts: tuple[Array, ...]
+
+
+class Inputs(Saved):
+    variables: Array
+    projections: Projections
+
+
+class BoostedTrees(Saved, tag="boosted-trees"):
+    nodes: Array
+    starts: Array
+    inputs: Inputs
+    leaf_weight: Array
+
+
 class BagOfWords(Saved, tag="words"):
     columns: Columns
     tokenizer: Tokenizer | None
@@ -198,7 +217,7 @@ class BagOfWords(Saved, tag="words"):
 class Stage(Saved):
     number: int
     discretizer: Discretizer
-    learners: dict[str, CountTables | StudentT | Forest | BagOfWords]
+    learners: dict[str, CountTables | StudentT | Forest | BoostedTrees | BagOfWords]
 
 
 class GapSettings(Saved):

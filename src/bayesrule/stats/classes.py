@@ -14,3 +14,11 @@ def gini_impurity(classes: Array) -> float:
     """How often two rows differ in class by chance."""
     shares = np.bincount(classes) / len(classes)
     return float(1 - shares @ shares)
+
+
+def balanced_rates(counts: Array, room: int) -> Array:
+    """The share to take of each class, so that `room` rows hold equally many of each, or all."""
+    ordered = np.sort(counts)
+    each = ((room - ordered.cumsum() + ordered) / np.arange(len(ordered), 0, -1)).max()
+    rates: Array = np.minimum(each / np.maximum(counts, 1), 1)
+    return rates

@@ -88,6 +88,13 @@ def whitening(means: Array, covariances: Array) -> Array:
     return np.concatenate([inverse, -inverse @ means[:, :, None]], axis=2)
 
 
+def symmetric_whitening(correlation: Array) -> Array:
+    """The whitening that stays closest to the columns (Kessy, Lewin and Strimmer's ZCA-cor)."""
+    eigenvalues, axes = np.linalg.eigh(correlation)
+    root: Array = axes / np.sqrt(eigenvalues.clip(1e-12))[..., None, :] @ axes.swapaxes(-1, -2)
+    return root
+
+
 def squared_distances(scores: Array, whiten: Array) -> Array:
     """The squared Mahalanobis distance of each row from each class: classes x rows."""
     classes, width, _ = whiten.shape

@@ -14,6 +14,7 @@ from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.schema import Schema
 from bayesrule.data.unreadable import ALL_READABLE, Unreadable
 from bayesrule.models.learner import INNER_FOLD_COUNT, NO_FOLD, Learner, Sample
+from bayesrule.stats.classes import balanced_rates
 from bayesrule.stats.digest import RowDigest, labelled_hashes
 from bayesrule.stats.folds import Folds
 from bayesrule.stats.summary import Labelled, Summary
@@ -70,9 +71,7 @@ class FitPass:
         target = sample.batch.target.compact()
         expected = target.counts() * max(sample.total_rows / len(target), 1)
         room = min(learner.rows_to_hold(len(expected)), _HELD_CELLS // width)
-        ordered = np.sort(expected)
-        each = ((room - ordered.cumsum() + ordered) / np.arange(len(ordered), 0, -1)).max()
-        rates = np.minimum(each / expected, 1).tolist()
+        rates = balanced_rates(expected, room).tolist()
         by_label, folds = dict(zip(map(label_text, target.levels), rates, strict=True)), None
         if (groups := sample.batch.groups) is not None:
             # Very few groups are left out one at a time, as independent rows are.

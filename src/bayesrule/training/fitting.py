@@ -113,10 +113,10 @@ def finalize(
         held = Labelled.of(batch, in_order([*known, *batch.target.compact().levels]))
         folds = fit_pass.folds.assign(unit_keys(batch)) if fit_pass.folds else None
         expansion = 1 / fit_pass.rate(batch.target)
-        learner, summary, held_out = fit_pass.learner.finalize(
+        learner, summary, tested, held_out = fit_pass.learner.finalize(
             PassResult(held, expansion, rest, folds, previous, data.redundancy)
         )
-        scores = partial(conservative_scores, held, held_out, old)
+        scores = partial(conservative_scores, tested, held_out, old)
     elif rest:
         learner, summary, scores = fit_pass.learner, reduce(add, rest.values()), None
     else:

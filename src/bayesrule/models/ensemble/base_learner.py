@@ -24,6 +24,9 @@ class FittedBaseLearner(ABC):
     @abstractmethod
     def attribute(self, rows: Encoded, evidence: Array) -> None: ...
 
+    def add_joint_sizes(self, rows: Encoded, sizes: Array) -> None:  # noqa: B027
+        """Rows x columns: the size of the terms of several columns, which `attribute` left out."""
+
     def add_marginal(self, rows: Encoded, unknown: Array, total: Array) -> None:
         """`add`, with the `unknown` cells, rows x variables, summed out of this learner alone."""
         self.add(rows, total)

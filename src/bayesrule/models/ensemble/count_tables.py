@@ -179,17 +179,31 @@ class _FittedTables(FittedBaseLearner):
     def __init__(
         self, learner: CountTables, lookup: cells.Lookup, discretizer: Discretizer
     ) -> None:
-        self.learner, self.lookup = learner, lookup
-        views = np.where(learner.tables < 0, learner.tables[:, :1], learner.tables)
-        self.columns = discretizer.columns[learner.sources[views]]
+        self.learner, self.lookup, self.alone = learner, lookup, learner.tables[:, 1] < 0
+        self.columns = discretizer.columns[learner.sources[learner.tables]]
 
     def add(self, rows: Encoded, total: Array) -> None:
         self.lookup.add(self.learner.features(rows), total)
 
+    def _cells(self, rows: Encoded, tables: Array) -> Array:
+        """Tables x rows."""
+        return (self.learner.features(rows) + self.learner.offsets[:-1]).T.compress(tables, axis=0)
+
     def attribute(self, rows: Encoded, evidence: Array) -> None:
-        halves = self.lookup.each(self.learner.features(rows)) / 2
-        for columns in self.columns.T:
-            np.add.at(evidence.swapaxes(0, 1), columns, halves.swapaxes(0, 1))
+        for column, own in zip(
+            self.columns[self.alone, 0], self._cells(rows, self.alone), strict=True
+        ):
+            evidence[:, column] += self.lookup.scores.take(own, axis=0)
+
+    @cached_property
+    def _half_spans(self) -> Array:
+        return np.ptp(self.lookup.scores, axis=1) / 2  # type: ignore[no-any-return]
+
+    def add_joint_sizes(self, rows: Encoded, sizes: Array) -> None:
+        for pair, own in zip(
+            self.columns[~self.alone], self._cells(rows, ~self.alone), strict=True
+        ):
+            sizes[:, pair] += self._half_spans.take(own)[:, None]
 
 
 @kernel

@@ -37,7 +37,7 @@ class Encoded:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def take(self, rows: Array) -> Encoded:
+    def take(self, rows: Array | slice) -> Encoded:
         return Encoded(self.batch.take(rows), self.codes[rows], self.numbers[rows])
 
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property, reduce
-from operator import add
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from msgspec import structs
 
 from bayesrule.base import sizes
 from bayesrule.base.blas import serial_blas
+from bayesrule.base.chance import STACKING, uniform
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import label_text
 from bayesrule.base.threads import in_parallel
@@ -21,10 +20,11 @@ from bayesrule.base.value import Value, ratio, require
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import Schema
 from bayesrule.models.ensemble.bag_of_words import BagOfWords
-from bayesrule.models.ensemble.base_learner import BaseLearner
 from bayesrule.models.ensemble.class_mix import Waiting, alike
+from bayesrule.models.ensemble.committee import Committee, HeldRows
 from bayesrule.models.ensemble.likelihood import EnsembleLikelihood, GapSettings
-from bayesrule.models.ensemble.stacking import Stacked, StackingProblem, refine, stack
+from bayesrule.models.ensemble.residual import Boosted, boost, rows_to_boost
+from bayesrule.models.ensemble.stacking import Stacked, StackingProblem, combine, refine, stack
 from bayesrule.models.ensemble.stage import Stage, plan_stage
 from bayesrule.models.family import Classifier
 from bayesrule.models.learner import (
@@ -36,6 +36,7 @@ from bayesrule.models.learner import (
     Sample,
 )
 from bayesrule.models.settings import Settings
+from bayesrule.stats.classes import balanced_rates
 from bayesrule.stats.summary import Labelled, Summary, positions
 
 _STACKING_CELLS = 60_000_000
@@ -43,13 +44,6 @@ _MOST_STAGES = 4
 _NEW_STAGE_SHARE, _NEW_STAGE_ROWS = 0.2, 50
 _MEMORY_ROWS = 300
 """The most rows that old coefficients count for, against new rows with the same mix of classes."""
-
-
-class _Terms(NamedTuple):
-    """terms x classes x rows; and whether each row's class has other rows to be learned from."""
-
-    values: Array
-    testable: Array
 
 
 class Ensemble(Value, frozen=True):
@@ -68,42 +62,24 @@ class Ensemble(Value, frozen=True):
     waiting: Waiting | None = None
 
     def __post_init__(self) -> None:
-        shapes = {name: (len(own.term_groups),) for name, own in self.learners.items()}
+        shapes = {name: (len(own.term_groups),) for name, own in self.committee.learners.items()}
         fitting = shapes == {name: own.shape for name, own in self.coefficients.items()}
         require(fitting and self.unit > 0, "Base learners and coefficients")
 
     @cached_property
-    def learners(self) -> dict[str, BaseLearner]:
-        return {name: own for stage in self.stages for name, own in stage.learners.items()}
-
-    @cached_property
-    def _term_groups(self) -> Array:
-        every = enumerate(self.learners.values())
-        return np.array([100 * k + group for k, own in every for group in own.term_groups])
+    def committee(self) -> Committee:
+        return Committee(self.stages, self.unit)
 
     @property
     def _has_words(self) -> bool:
-        return any(isinstance(learner, BagOfWords) for learner in self.learners.values())
-
-    def _by_learner(self, terms: Array) -> dict[str, Array]:
-        """Views of an array whose first axis runs over all the terms."""
-        ends = np.cumsum([len(own.term_groups) for own in self.learners.values()], dtype=int)
-        return dict(zip(self.learners, np.split(terms, ends), strict=False))
+        return any(stage.find(BagOfWords) for stage in self.stages)
 
     def _intercepts(self, summary: Summary) -> Array:
         return np.array([self.intercepts.get(label_text(c), 0.0) for c in summary.classes])
 
-    def _features(self, batch: Batch) -> dict[str, Any]:
-        return {name: own for stage in self.stages for name, own in stage.features(batch).items()}
-
-    def _summarize(self, features: dict[str, Any], rows: Labelled) -> Summary:
-        scaled = rows.scaled(1 / self.unit)
-        by_stage = (stage.summarize(features, scaled) for stage in self.stages)
-        return rows.summary({name: own for each in by_stage for name, own in each.items()})
-
     def summarize(self, rows: Labelled) -> Summary:
         with serial_blas():
-            return self._summarize(self._features(rows.batch), rows)
+            return self.committee.summarize(self.committee.features(rows), rows)
 
     def estimate(self, summary: Summary) -> Classifier:
         prior = self._prior(summary)
@@ -117,34 +93,87 @@ class Ensemble(Value, frozen=True):
         return Classifier([likelihood], prior)
 
     def rows_to_hold(self, classes: int) -> int:
-        cells = classes * (len(self._term_groups) + 1)
+        return max(self._rows_to_stack(classes), self._rows_to_boost(classes))
+
+    def _rows_to_stack(self, classes: int) -> int:
+        cells = classes * (len(self.committee.term_groups) + 1)
         return min(sizes.HELD_ROWS * (1 + self._has_words), _STACKING_CELLS // cells)
 
+    def _rows_to_boost(self, classes: int) -> int:
+        """Only a stage that has just been planned is boosted."""
+        last = self.stages[-1]
+        return 0 if self._total_coefficient(last) else rows_to_boost(last, classes)
+
     def finalize(self, result: PassResult) -> Finalized:
-        held, previous = result.held, result.previous
-        folds = np.zeros(len(held), int) if result.folds is None else result.folds
-        members = {fold: np.flatnonzero(folds == fold) for fold in np.unique(folds).tolist()}
+        """Stack the base learners on some of the held rows, then boost on all of them."""
+        held, classes = result.held, len(result.held.labels)
+        room = self._rows_to_stack(classes)
+        stacked, expansion = _thinned(held, room, result.expansion)
+        others = np.setdiff1d(np.arange(len(held)), stacked, assume_unique=True)
         with serial_blas():
-            features = {k: self._features(held.take(rows).batch) for k, rows in members.items()}
-            for _ in range(1 + self._has_words):  # Words are counted again, by their residuals.
-                parts = {k: held.take(rows) for k, rows in members.items()}
-                summary, blocks = self._score_folds(result, features, parts)
-                problem = _stacking_problem(result, blocks, list(members.values()))
-                solution, scores = self._solve(problem, summary, previous)
-                if self._has_words:
-                    own = problem.loss(solution)[1][held.truth, np.arange(len(held))]
-                    held = replace(held, residual=1 - own)
-        factor, waiting = 1.0, self._waiting_since(previous)
+            rows = HeldRows.of(self.committee, result, [stacked, others], 2 * room)
+            tuned, rows, stacking = self._stack(rows, stacked, expansion)
+            plain = Finalized(tuned, rows.summary, held.take(stacked), lambda: stacking.scores.T)
+            previous = result.previous
+            new = previous is None or not self.stages[-1].class_weight(previous).any()
+            enough = len(held) >= sizes.LEAST_BOOSTED_ROWS and classes > 1
+            if not (new and enough and self._rows_to_boost(classes)):
+                return plain
+            scores = self._all_scores(rows, stacked, stacking)
+            unit = held.weights.mean() * result.redundancy
+            boosted = boost(self.stages[-1], held.scaled(1 / unit), scores)
+        return tuned._with_boosted(boosted, plain.summary, held, room) if boosted else plain
+
+    def _stack(
+        self, rows: HeldRows, stacked: Array, expansion: Array
+    ) -> tuple[Ensemble, HeldRows, Stacked]:
+        """With the coefficients that suit the held rows at the `stacked` positions."""
+        previous = rows.result.previous
+        for again in range(self._has_words, -1, -1):  # Words are counted again, by residuals.
+            problem = _stacking_problem(rows, stacked, expansion, self._balance(rows))
+            solution, scores = self._solve(problem, rows.summary, previous)
+            if again:
+                own = problem.loss(solution)[1][problem.truth, np.arange(len(stacked))]
+                rows = rows.with_residuals(stacked, 1 - own)
+        factor, waiting, summary = 1.0, self._waiting_since(previous), rows.summary
         if waiting and previous and not self._can_restack(problem, summary, previous):
-            waiting = waiting.tested(summary, scores, held.truth, problem.weights)
+            waiting = waiting.tested(summary, scores, problem.truth, problem.weights)
         if waiting and waiting.is_over(summary, self.unit):
             factor, waiting = waiting.factor(), None
-        coefficients, intercepts = np.split(solution * factor, [len(problem.terms)])
+        terms, intercepts = np.split(solution * factor, [len(problem.terms)])
         named = dict(zip(map(label_text, summary.classes), intercepts.tolist(), strict=True))
-        tuned = structs.replace(
-            self, coefficients=self._by_learner(coefficients), intercepts=named, waiting=waiting
+        coefficients = self.committee.by_learner(terms)
+        tuned = structs.replace(self, coefficients=coefficients, intercepts=named, waiting=waiting)
+        return tuned, rows, Stacked(solution * factor, scores * factor)
+
+    def _all_scores(self, rows: HeldRows, stacked: Array, stacking: Stacked) -> Array:
+        """Every held row's log-likelihoods under the stack, rows x classes."""
+        scores, balance = (
+            np.empty((len(rows.result.held), len(stacking.scores))),
+            self._balance(rows),
         )
-        return Finalized(tuned, summary, lambda: scores.T * factor)
+        scores[stacked] = stacking.scores.T
+        others = [block for block in rows.blocks if block.places[0] not in stacked]
+        found = in_parallel(lambda b: combine(rows.terms(b, balance), stacking.solution), others)
+        for block, own in zip(others, found, strict=True):
+            scores[block.places] = own.T
+        return scores
+
+    def _with_boosted(
+        self, boosted: Boosted, summary: Summary, held: Labelled, room: int
+    ) -> Finalized:
+        *earlier, last = self.stages
+        name, held_out = f"boosted-trees {last.number}", boosted.held_out
+        last = structs.replace(last, learners=last.learners | {name: boosted.trees})
+        coefficients = self.coefficients | {name: np.ones(1)}
+        tested = held.take(boosted.tested)
+        kept = _thinned(tested, room, np.ones(len(tested)))[0]
+        return Finalized(
+            structs.replace(self, stages=(*earlier, last), coefficients=coefficients),
+            structs.replace(summary, statistics=summary.statistics | {name: boosted.values}),
+            tested.take(kept),
+            lambda: held_out()[kept],
+        )
 
     def _waiting_since(self, previous: Summary | None) -> Waiting | None:
         """Every update is taken to be picked by class, until its rows show otherwise."""
@@ -152,45 +181,20 @@ class Ensemble(Value, frozen=True):
             return None
         return self.waiting or Waiting.since(previous)
 
-    def _score_folds(
-        self, result: PassResult, features: dict[int, dict[str, Any]], parts: dict[int, Labelled]
-    ) -> tuple[Summary, list[_Terms]]:
-        """The summary of all the rows, and the terms of each fold's held rows without that fold."""
-        summaries = {fold: self._summarize(features[fold], part) for fold, part in parts.items()}
-        summary = reduce(add, [*result.rest.values(), *summaries.values()])
-        balance, waiting = np.ones(len(summary.classes)), self._waiting_since(result.previous)
+    def _balance(self, rows: HeldRows) -> Array:
+        """The factors that bring the classes of all the rows to the prior."""
+        summary, waiting = rows.summary, self._waiting_since(rows.result.previous)
         if waiting and not waiting.is_over(summary, self.unit):
-            balance = ratio(waiting.prior(summary), summary.shares)
-        if result.folds is None:  # Leave-one-out.
-            return summary, [self._held_out_terms(summary, balance, features[0], parts[0])]
-        blocks = []
-        for fold, part in parts.items():
-            others = result.without(fold, summaries) or self.summarize(part.take(np.arange(0)))
-            # The fold is not in this summary, so its rows have no weight to take out.
-            own = others.over(summary.classes), balance, features[fold], part.scaled(0)
-            blocks.append(self._held_out_terms(*own))
-        return summary, blocks
-
-    def _held_out_terms(
-        self, summary: Summary, balance: Array, features: dict[str, Any], rows: Labelled
-    ) -> _Terms:
-        terms = np.zeros((len(self._term_groups), len(summary.classes), len(rows)), np.float32)
-        views, scaled = self._by_learner(terms), rows.scaled(1 / self.unit)
-
-        def hold_out(job: tuple[Stage, str]) -> None:
-            stage, name = job
-            stage.held_out_terms(name, summary, balance, features[name], scaled, views[name])
-
-        list(in_parallel(hold_out, [(s, name) for s in self.stages for name in s.learners]))
-        return _Terms(terms, summary.class_weight[rows.truth] > rows.weights * 1.000001)
+            return ratio(waiting.prior(summary), summary.shares)
+        return np.ones(len(summary.classes))
 
     def _solve(
         self, problem: StackingProblem, summary: Summary, previous: Summary | None
     ) -> Stacked:
         """In an update, the old solution moves toward the new rows' own, as far as they warrant."""
         if previous is None or len(previous.classes) == 1:
-            return stack(problem, self._term_groups)
-        old = [self.coefficients[name] for name in self.learners]
+            return stack(problem, self.committee.term_groups)
+        old = [self.coefficients[name] for name in self.committee.learners]
         before = np.concatenate([*old, self._intercepts(summary)])
         new = summary.rows - previous.rows
         if not self._can_restack(problem, summary, previous):
@@ -198,10 +202,10 @@ class Ensemble(Value, frozen=True):
         if self.stages[-1].class_weight(previous).any():
             after, step = refine(problem, before), new / summary.rows
         else:  # A new stage has no coefficients yet, so all are found afresh.
-            after = stack(problem, self._term_groups).solution
+            after = stack(problem, self.committee.term_groups).solution
             step = new / (new + min(previous.rows, _MEMORY_ROWS))
         solution = before + (after - before) * step
-        return Stacked(solution, problem.leave_one_out_scores(solution, self._term_groups))
+        return Stacked(solution, problem.leave_one_out_scores(solution, self.committee.term_groups))
 
     def _can_restack(self, problem: StackingProblem, summary: Summary, previous: Summary) -> bool:
         return alike(np.exp(problem.log_prior), self._prior(previous.over(summary.classes)))
@@ -248,18 +252,25 @@ def _zeros(stages: list[Stage]) -> dict[str, Array]:
     return {n: np.zeros(len(own.term_groups)) for s in stages for n, own in s.learners.items()}
 
 
+def _thinned(rows: Labelled, room: int, expansion: Array) -> tuple[Array, Array]:
+    """The positions of about `room` rows, as many of each class, and how many each stands for."""
+    rates = balanced_rates(np.bincount(rows.truth), room)[rows.truth]
+    places = np.flatnonzero(uniform(rows.batch.ids, STACKING) < rates)
+    return places, (expansion / rates)[places]
+
+
 def _stacking_problem(
-    result: PassResult, blocks: list[_Terms], members: list[Array]
+    rows: HeldRows, places: Array, expansion: Array, balance: Array
 ) -> StackingProblem:
-    """The blocks of terms, with the held rows back in their order."""
-    held, (terms, testable) = result.held, blocks[0]
-    if len(blocks) > 1:
-        order = np.concatenate(members).argsort()
-        terms, testable = (
-            np.concatenate(own, -1).take(order, -1) for own in zip(*blocks, strict=True)
-        )
-    weights = held.weights * result.expansion
-    weights = weights / weights.mean() / result.redundancy * testable
+    """For the held rows at some rising places, each of which stands for `expansion` rows."""
+    held, own = rows.result.held.take(places), [b for b in rows.blocks if b.places[0] in places]
+    found = [(rows.terms(block, balance), rows.testable(block)) for block in own]
+    terms, testable = found[0]
+    if len(own) > 1:
+        order = np.concatenate([block.places for block in own]).argsort()
+        terms, testable = (np.concatenate(a, -1).take(order, -1) for a in zip(*found, strict=True))
+    weights = held.weights * expansion
+    weights = weights / weights.mean() / rows.result.redundancy * testable
     # A class that cannot be tested takes no part, or else denying it would pass for a gain.
     shares = np.bincount(held.truth, weights, len(held.labels)) + 1e-9
     log_prior = np.log(shares / shares.sum())

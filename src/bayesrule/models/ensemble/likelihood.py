@@ -227,7 +227,10 @@ class EnsembleLikelihood(Likelihood):
         return evidence
 
     def attribute(self, batch: Batch, evidence: Array) -> None:
-        """The intercepts, and all that summing out changes, go to the cells by their evidence."""
+        """What no one cell owns is shared, with one sign, by the size of each cell's terms.
+
+        That is the intercepts, the terms of pairs, and all that summing out changes.
+        """
         encoded, own = self._encode(batch), np.zeros(evidence.shape)
         self.add(batch, total := by_class(len(batch), len(self.intercepts)))
         columns, gaps = self.first.discretizer.columns, self._find_gaps(encoded[0])
@@ -239,13 +242,16 @@ class EnsembleLikelihood(Likelihood):
             likeliest = (total + log(self.summary.shares)).argmax(axis=1)
             first_draw = np.zeros(len(batch), int)
             encoded = self._fill(self.imputers[0], encoded, unknown, likeliest, first_draw)
-        for part, rows in self._parts(encoded):
-            part.attribute(rows, own)
+        sizes = np.full(counted.shape, 1e-9)
+        with serial_blas():
+            for part, rows in self._parts(encoded):
+                part.attribute(rows, own)
+                part.add_joint_sizes(rows, sizes)
         if gaps:
             row, variable = np.nonzero(gaps.unknown)
             own[gaps.rows[row], columns[variable]] = 0
             np.add.at(own, (gaps.rows[:, None], columns), self._gap_evidence(gaps))
-        sizes = (np.ptp(own, axis=2) + 1e-9) * (counted | ~counted.any(axis=1, keepdims=True))
+        sizes = (sizes + np.ptp(own, axis=2)) * (counted | ~counted.any(axis=1, keepdims=True))
         shares = sizes / sizes.sum(axis=1, keepdims=True)
         evidence += own + shares[:, :, None] * (total - own.sum(axis=1))[:, None]
 

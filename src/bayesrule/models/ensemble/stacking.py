@@ -25,6 +25,14 @@ _TOLERANCE = 0.3
 """Newton's method stops at a decrement below this, in nats over all the rows."""
 
 
+def combine(terms: Array, solution: Array) -> Array:
+    """Log-likelihoods, classes x rows, from terms x classes x rows."""
+    count, classes, rows = terms.shape
+    total = solution[:count].astype(np.float32) @ terms.reshape(count, classes * rows)
+    scores: Array = total.reshape(classes, rows) + solution[count:, None]
+    return scores
+
+
 @dataclass(frozen=True, eq=False)
 class StackingProblem:
     """terms: terms x classes x rows. log_prior: the log share of each class among these rows.
@@ -39,11 +47,7 @@ class StackingProblem:
     groups: Array | None = None
 
     def scores(self, solution: Array) -> Array:
-        """Log-likelihoods, classes x rows."""
-        count, classes, rows = self.terms.shape
-        total = solution[:count].astype(np.float32) @ self.terms.reshape(count, classes * rows)
-        scores: Array = total.reshape(classes, rows) + solution[count:, None]
-        return scores
+        return combine(self.terms, solution)
 
     def loss(self, solution: Array) -> tuple[float, Array]:
         """The log loss, and the posteriors."""

@@ -6,7 +6,9 @@ toward the pooled one, as regularised QDA does.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,6 +20,7 @@ from bayesrule.models.ensemble.base_learner import BaseLearner, FittedBaseLearne
 from bayesrule.models.ensemble.discretizer import Discretizer, Encoded
 from bayesrule.models.ensemble.screening import Screening
 from bayesrule.stats.normal import fill_gaps, shrink_covariance, squared_distances, whitening
+from bayesrule.stats.normal_evidence import NormalEvidence, log_kernel
 from bayesrule.stats.scatter import Scatter
 from bayesrule.stats.summary import Labelled
 
@@ -29,8 +32,8 @@ class StudentT(BaseLearner, frozen=True):
 
     regression: the mean, then the precision matrix, by which a gap takes its linear prediction from
         the row's other values. Without it, a gap takes the median.
-    ridge, pooling: pseudo-counts for each column. The first shrinks the pooled covariance pooling
-    its diagonal, and the second shrinks each class's pooling the pooled one.
+    ridge, pooling: pseudo-counts for each column. The first shrinks the pooled covariance toward
+    its diagonal, and the second shrinks each class's toward the pooled one.
     """
 
     variables: Array
@@ -53,16 +56,14 @@ class StudentT(BaseLearner, frozen=True):
 
     def log_density(self, squares: Array, width: Array | None = None) -> Array:
         """Of squared Mahalanobis distances, without the normalising constant."""
-        freedom = self.degrees_of_freedom
         dimensions = len(self.variables) if width is None else width
-        logs: Array = np.log1p(squares / freedom) * (-(freedom + dimensions) / 2)
-        return logs
+        return log_kernel(squares, dimensions, self.degrees_of_freedom)
 
     def features(self, rows: Encoded) -> Array:
         """The standardized values, with the gaps filled."""
         if self.regression is None:
-            return _standardize(rows.numbers, self.variables, self.trimmed, 0.0)
-        values = _standardize(rows.numbers, self.variables, self.trimmed, np.nan)
+            return standardize_trimmed(rows.numbers, self.variables, self.trimmed, 0.0)
+        values = standardize_trimmed(rows.numbers, self.variables, self.trimmed, np.nan)
         lacking = np.flatnonzero(np.isnan(values.sum(axis=1)))
         distance = values[lacking, :-1] - self.regression[0]
         fill_gaps(distance, self.regression[1:])
@@ -71,7 +72,7 @@ class StudentT(BaseLearner, frozen=True):
 
     def with_gaps(self, rows: Encoded) -> Array:
         """The standardized values, with NaN where they are missing."""
-        return _standardize(rows.numbers, self.variables, self.trimmed, np.nan)[:, :-1]
+        return standardize_trimmed(rows.numbers, self.variables, self.trimmed, np.nan)[:, :-1]
 
     def moments(self, statistic: Scatter, class_weight: Array) -> tuple[Array, Array]:
         """Each class's mean and precision matrix, in standardized units."""
@@ -174,13 +175,18 @@ class _FittedStudentT(FittedBaseLearner):
     coefficients: Array
     columns: Array
 
-    def add(self, rows: Encoded, total: Array) -> None:
+    def _terms(self, rows: Encoded) -> Iterator[tuple[int, Array]]:
+        """Each term that has a coefficient, times that: rows x classes."""
         scores, log_density = self.learner.features(rows), self.learner.log_density
         if self.coefficients[0]:
-            total += self.coefficients[0] * log_density(self.parameters.shared_distances(scores)).T
+            yield 0, self.coefficients[0] * log_density(self.parameters.shared_distances(scores)).T
         if self.coefficients[1]:
             logs = log_density(squared_distances(scores, self.parameters.whiten)).T
-            total += self.coefficients[1] * (logs - self.parameters.log_dets / 2)
+            yield 1, self.coefficients[1] * (logs - self.parameters.log_dets / 2)
+
+    def add(self, rows: Encoded, total: Array) -> None:
+        for _, term in self._terms(rows):
+            total += term
 
     def add_marginal(self, rows: Encoded, unknown: Array, total: Array) -> None:
         """The marginal of a Student-t is a Student-t, with the same degrees of freedom."""
@@ -196,25 +202,20 @@ class _FittedStudentT(FittedBaseLearner):
                     self.learner.log_density(squares, present) - log_det / 2
                 )
 
-    def attribute(self, rows: Encoded, evidence: Array) -> None:
-        """Each column takes its whitened distance squared, and an even part of the volume.
+    @cached_property
+    def _evidence(self) -> list[NormalEvidence]:
+        parameters, freedom = self.parameters, self.learner.degrees_of_freedom
+        whitenings = parameters.shared[None], parameters.whiten
+        return [
+            NormalEvidence(parameters.means, np.linalg.inv(_precision(w)), freedom)
+            for w in whitenings
+        ]
 
-        The whitening is the one that stays closest to the columns (Kessy, Lewin and Strimmer's
-        ZCA-cor). Columns that say the same thing then share the credit, and do not cancel out.
-        """
-        scores, width, parameters = self.learner.features(rows), len(self.columns), self.parameters
-        shared = _zca_cor(parameters.shared[:, :-1])
-        for c, mean in enumerate(parameters.means):
-            whitenings = shared, _zca_cor(parameters.whiten[c, :, :-1])
-            for coefficient, whiten in zip(self.coefficients, whitenings, strict=True):
-                parts = ((scores[:, :-1] - mean) @ whiten.T) ** 2
-                square = parts.sum(axis=1, keepdims=True)
-                evidence[:, self.columns, c] += (
-                    coefficient * parts * ratio(self.learner.log_density(square), square)
-                )
-            evidence[:, self.columns, c] -= (
-                self.coefficients[1] * parameters.log_dets[c] / (2 * width)
-            )
+    def attribute(self, rows: Encoded, evidence: Array) -> None:
+        values = self.learner.with_gaps(rows)
+        for k, term in self._terms(rows):
+            own = self.coefficients[k]
+            evidence[:, self.columns] += own * self._evidence[k].split(values, term / own)
 
 
 def _precision(whiten: Array) -> Array:
@@ -222,15 +223,8 @@ def _precision(whiten: Array) -> Array:
     return precision
 
 
-def _zca_cor(whiten: Array) -> Array:
-    """`whiten`, rotated so that it is symmetric in units of each column's standard deviation."""
-    left, _, right = np.linalg.svd(whiten * np.linalg.norm(np.linalg.inv(whiten), axis=1))
-    rotated: Array = (left @ right).T @ whiten
-    return rotated
-
-
 @kernel
-def _standardize(numbers: Array, variables: Array, trimmed: Array, gap: float) -> Array:
+def standardize_trimmed(numbers: Array, variables: Array, trimmed: Array, gap: float) -> Array:
     """Each value from the median, in units of its trimmed range; then a column of ones."""
     scores, scale = np.ones((len(numbers), len(variables) + 1)), np.empty(len(variables))
     for j in range(len(variables)):

@@ -1,8 +1,4 @@
-"""Growing one tree of the forest. It splits rows by sets of one variable's codes.
-
-A node is three numbers: its variable, its first child, and a mask whose bit k sends code k to the
-second child. A leaf has the child 0.
-"""
+"""Growing one tree of the forest, in the format of `trees`."""
 
 import heapq
 from typing import Any
@@ -90,7 +86,7 @@ def grow(
                 )
                 if score > best * (1 + 1e-9):
                     best, best_variable = score, variables[k]
-                    best_mask = _mask(present[:count], cut, heavier, ordered[best_variable])
+                    best_mask = split_mask(present[:count], cut, heavier, ordered[best_variable])
                 tried += 1
             for i in range(count):
                 for c in range(local_classes):
@@ -173,7 +169,7 @@ def _best_cut(table: Array, present: Array, totals: Array, left: Array) -> tuple
 
 
 @inner
-def _mask(present: Array, cut: int, heavier: bool, ordered: bool) -> np.uint64:
+def split_mask(present: Array, cut: int, heavier: bool, ordered: bool) -> np.uint64:
     """The codes that go right. An absent one joins its neighbours, or the heavier side."""
     mask = ~np.uint64(0) if heavier else np.uint64(0)
     if ordered:

@@ -1,5 +1,7 @@
 """One multivariate normal density for each class: `lda` shares a covariance, `qda` does not."""
 
+from functools import cached_property
+
 import numpy as np
 
 from bayesrule.base import limits
@@ -7,8 +9,9 @@ from bayesrule.base.blas import serial_blas
 from bayesrule.base.types import Array
 from bayesrule.base.value import ratio, require
 from bayesrule.data.batch import Batch, Positions
+from bayesrule.decision.bayes import by_class
 from bayesrule.models.families.gaussian import NormalEstimates
-from bayesrule.models.family import Constants, Family, Likelihood, distribute_remainder
+from bayesrule.models.family import Constants, Family, Likelihood
 from bayesrule.models.novelty import Flags
 from bayesrule.stats.normal import (
     fill_gaps,
@@ -17,6 +20,7 @@ from bayesrule.stats.normal import (
     standardize,
     whitening,
 )
+from bayesrule.stats.normal_evidence import NormalEvidence
 from bayesrule.stats.scatter import Scatter
 from bayesrule.stats.summary import Labelled
 
@@ -73,7 +77,6 @@ class DiscriminantLikelihood(Likelihood):
             covariances = np.array([constants.shrink(*estimate) for estimate in estimates])
         self.precisions = np.linalg.inv(covariances)
         self.log_dets = np.linalg.slogdet(covariances)[1]
-        self.log_variances = np.log(covariances.diagonal(axis1=1, axis2=2))
         if shared:  # The square of x is then the same for every class, and what is left is linear.
             slopes = self.means @ self.precisions[0]
             self.form = np.column_stack([slopes, -(slopes * self.means).sum(axis=1) / 2])
@@ -94,32 +97,31 @@ class DiscriminantLikelihood(Likelihood):
                 )
                 logs /= -2
             if (gaps := np.isnan(logs[0])).any():
-                logs[:, gaps] = (
-                    self._by_column(self._standardize(values[gaps])[:, :-1]).sum(axis=1).T
-                )
+                logs[:, gaps] = self._marginal(self._standardize(values[gaps])[:, :-1])
         total += logs.T
 
-    def _by_column(self, scores: Array) -> Array:
-        """Rows x columns x classes. The term of two columns is shared evenly between them."""
-        parts = np.zeros((*scores.shape, len(self.means)))
-        present = ~np.isnan(scores) & self.normal.informative
-        even = ratio(present, present.sum(axis=1, keepdims=True))
+    def _marginal(self, scores: Array) -> Array:
+        """Classes x rows, over each row's present cells."""
+        logs = np.empty((len(self.means), len(scores)))
         for c, mean in enumerate(self.means):
             own = 0 if self.shared else c
             distance = np.where(self.normal.informative, scores - mean, 0)
             log_det = self.log_dets[own] + fill_gaps(distance, self.precisions[own])
-            alone = present * self.log_variances[own]
-            together = (log_det - alone.sum(axis=1))[:, None] * even
-            square = present * distance * (distance @ self.precisions[own])
-            parts[:, :, c] = (square + alone + together) / -2
-        return parts
+            logs[c] = (
+                np.einsum("ij,ij->i", distance @ self.precisions[own], distance) + log_det
+            ) / -2
+        return logs
+
+    @cached_property
+    def _evidence(self) -> NormalEvidence:
+        return NormalEvidence(self.means, np.linalg.inv(self.precisions))
 
     def attribute(self, batch: Batch, evidence: Array) -> None:
         scores = self._standardize(batch.numbers(self.columns))[:, :-1]
-        present = ~np.isnan(scores) & self.normal.informative
-        evidence[:, list(self.columns)] += distribute_remainder(
-            self, batch, self._by_column(scores), present
-        )
+        self.add(batch, total := by_class(len(batch), len(self.means)))
+        with serial_blas():
+            values = np.where(self.normal.informative, scores, np.nan)
+            evidence[:, list(self.columns)] += self._evidence.split(values, total)
 
     def flag(self, batch: Batch, flags: Flags) -> None:
         self.normal.flag(batch, self.columns, flags)

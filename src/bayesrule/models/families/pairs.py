@@ -88,10 +88,13 @@ def choose_paired(
 
 
 class PairLikelihood(Likelihood):
-    """links: the pairs of variables that the model joins. strength: how much each counts."""
+    """links: the pairs of variables that the model joins.
+
+    shares: links x 2, how much of a link's correction to independence each end is credited with.
+    """
 
     links: list[tuple[int, int]]
-    strength: float
+    shares: Array
 
     def __init__(self, family: OneDependence, tables: Tables) -> None:
         self.family, self.tables = family, tables
@@ -120,16 +123,14 @@ class PairLikelihood(Likelihood):
     def attribute(self, batch: Batch, evidence: Array) -> None:
         codes = self.codes(batch)
         parts = self.alone.lookup.each(codes)
-        for a, b in self.links:
+        for (a, b), shares in zip(self.links, self.shares, strict=True):
             rows = np.flatnonzero(codes[:, a] * codes[:, b])
             first, second = codes[rows, a] - 1, codes[rows, b] - 1
             with np.errstate(invalid="ignore"):
                 term = log(self.conditional(a, b)[first, second]) - log(
                     self.alone.probabilities(b)[second]
                 )
-            parts[rows[:, None], [a, b]] += (
-                np.nan_to_num(term, neginf=0)[:, None] * self.strength / 2
-            )
+            parts[rows[:, None], [a, b]] += np.nan_to_num(term, neginf=0)[:, None] * shares[:, None]
         evidence[:, self.columns] += distribute_remainder(self, batch, parts, codes > 0)
 
     def flag(self, batch: Batch, flags: Flags) -> None:
@@ -150,7 +151,7 @@ class TreeLikelihood(PairLikelihood):
         order = np.argsort(-np.round(relevance, 7), kind="stable")
         ranked = [used[k] for k in order]
         tree = spanning_tree((strength + strength.T)[np.ix_(order, order)]) if used else []
-        self.links, self.strength = [(ranked[a], ranked[b]) for a, b in tree], 1.0
+        self.links, self.shares = [(ranked[a], ranked[b]) for a, b in tree], _shares(tree)
         self.root = ranked[:1]
         parts = [self.alone.probabilities(v)[None] for v in self.root]
         parts += [self.conditional(*link) for link in self.links]
@@ -164,6 +165,18 @@ class TreeLikelihood(PairLikelihood):
         _sum_tree(
             self.codes(batch), self._edges, self._starts, self._states, self._probabilities, total.T
         )
+
+
+def _shares(tree: list[tuple[int, int]]) -> Array:
+    """Each end takes the share of the tree that lies beyond it, so that copies get equal credit.
+
+    With halves, a variable that several others repeat would lose more than all its own evidence.
+    """
+    below = np.ones(len(tree) + 1)
+    for parent, child in reversed(tree):
+        below[parent] += below[child]
+    beyond = below[[child for _, child in tree]] / len(below)
+    return np.column_stack([beyond, 1 - beyond])
 
 
 @kernel
@@ -207,7 +220,8 @@ class AveragedLikelihood(PairLikelihood):
     def __init__(self, family: OneDependence, tables: Tables) -> None:
         super().__init__(family, tables)
         count = len(self.columns)
-        self.links, self.strength = list(combinations(range(count), 2)), 2 / count
+        self.links = list(combinations(range(count), 2))
+        self.shares = np.full((len(self.links), 2), 1 / count)
         self.sizes = np.array([len(levels) + 1 for levels in tables.levels], np.int32)
         self.lookups = [self._under(parent) for parent in range(count)]
 
