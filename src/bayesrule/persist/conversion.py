@@ -1,13 +1,7 @@
-"""Between the live classes and the file's structs, and between arrays and their JSON."""
+"""Between the live classes and the file's structs."""
 
-import math
 from typing import Any
 
-import msgspec
-import numpy as np
-
-from bayesrule.base.types import Array
-from bayesrule.base.value import require
 from bayesrule.data.formats import ColumnFormat
 from bayesrule.data.schema import Schema
 from bayesrule.decision.held_out import HeldOut
@@ -103,23 +97,3 @@ def convert(value: Any, counterparts: dict[Any, Any]) -> Any:
         return value
     names = (value if isinstance(value, saved.Saved) else other).__struct_fields__
     return other(**{name: convert(getattr(value, name), counterparts) for name in names})
-
-
-def encode_array(array: Array) -> dict[str, Any]:
-    flat = np.ravel(array)
-    if flat.dtype.kind in "iu":
-        return {"shape": array.shape, "integers": flat.tolist()}
-    whole = (np.abs(flat) < 2**53).all() and (flat == np.rint(flat)).all()
-    return {"shape": array.shape, "numbers": (flat.astype(np.int64) if whole else flat).tolist()}
-
-
-def decode_array(_: type, stored: Any) -> Array:
-    whole = isinstance(stored, dict) and "integers" in stored
-    key = "integers" if whole else "numbers"
-    require(isinstance(stored, dict) and stored.keys() == {"shape", key}, "An array's keys")
-    shape = msgspec.convert(stored["shape"], list[int])
-    values: Any = msgspec.convert(stored[key], list[int] if whole else list[float])
-    require(min(shape, default=0) >= 0 and math.prod(shape) == len(values), "Shape and values")
-    array = np.array(values, np.int64 if whole else float).reshape(shape)
-    require(np.abs(array).max(initial=0) < 1e305, "The numbers")
-    return array

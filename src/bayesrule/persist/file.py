@@ -16,7 +16,8 @@ from bayesrule.data.schema import KINDS
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.product import Product
 from bayesrule.models.registry import MODELS
-from bayesrule.persist.conversion import LIVE, SAVED, convert, decode_array, encode_array
+from bayesrule.persist.arrays import decode_array, encode_array
+from bayesrule.persist.conversion import LIVE, SAVED, convert
 from bayesrule.persist.migrations import MIGRATIONS
 from bayesrule.persist.structs import Model
 from bayesrule.stats.summary import in_order
