@@ -5,8 +5,11 @@ import time
 
 
 def best_time(job, seconds=1.0, least=3):
-    """The shortest of several runs, after one that warms caches."""
+    """The shortest of several runs, after one that warms caches. With `least=0`, that one's."""
+    start = time.perf_counter()
     job()
+    if not least:
+        return time.perf_counter() - start
     times = []
     while len(times) < least or sum(times) < seconds:
         start = time.perf_counter()

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, Self
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, get_tags, indexable
@@ -14,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.public import public
+from bayesrule.base.threads import in_parallel
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.frames import as_vector, column_of, library_of
@@ -25,6 +28,7 @@ from bayesrule.estimators.base import checked_labels, most_probable
 from bayesrule.stats.folds import Folds
 
 _LEAST_PROBABILITY = 1e-15
+_LEAST_THREADED_ROWS = 5000
 
 
 class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -147,20 +151,23 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
                 extras["groups"] = groups[rows]
             return clone(hypothesis).fit(table, y[rows], **extras)
 
-        self.estimators_ = [learn(hypothesis, X, slice(None)) for hypothesis in hypotheses]
+        self.estimators_ = self._each(lambda h: learn(h, X, slice(None)), hypotheses, len(y))
         self.classes_ = np.unique(np.concatenate([fit.classes_ for fit in self.estimators_]))
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(self.estimators_[0], name):
                 setattr(self, name, getattr(self.estimators_[0], name))
         (X,) = indexable(X if library_of(X) or isinstance(X, list) else np.asarray(X))
-        probabilities = np.ones((len(hypotheses), len(y)))
-        for train, test in self._splits(X, y, groups):
-            for h, hypothesis in enumerate(hypotheses):
-                fit = learn(hypothesis, _safe_indexing(X, train), train)
-                own = y[test, None] == self.classes_
-                probabilities[h, test] = (
-                    self._probabilities(fit, _safe_indexing(X, test), 0) * own
-                ).sum(axis=1)
+        probabilities, truth = np.ones((len(hypotheses), len(y))), self.classes_.searchsorted(y)
+
+        def hold_out(split: tuple[Array, Array]) -> None:
+            (train, test), (seen, unseen) = split, (_safe_indexing(X, rows) for rows in split)
+            # The fits on all the rows have checked the parameters.
+            with config_context(skip_parameter_validation=True):
+                for h, hypothesis in enumerate(hypotheses):
+                    own = self._probabilities(learn(hypothesis, seen, train), unseen, 0)
+                    probabilities[h, test] = own[np.arange(len(test)), truth[test]]
+
+        self._each(hold_out, list(self._splits(X, y, groups)), len(y))
         self.error_rates_ = ((1 - probabilities) @ weights + 1) / (weights.sum() + 2)
         for h, fit in enumerate(self.estimators_):
             if not hasattr(fit, "predict_proba"):
@@ -169,6 +176,19 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         priors = np.array([amount(prior, "A prior") for prior in priors])
         self.posterior_ = hypothesis_posterior(priors, self.log_likelihood_)
         return self
+
+    def _each(self, work: Callable[[Any], Any], items: list[Any], rows: int) -> list[Any]:
+        """On threads, unless the rows are few or the order would change unseeded random draws."""
+        seeds = (own for name, own in self.get_params().items() if name.endswith("random_state"))
+        if rows < _LEAST_THREADED_ROWS or not all(isinstance(seed, int) for seed in seeds):
+            return [work(item) for item in items]
+        config = get_config()
+
+        def configured(item: Any) -> Any:
+            with config_context(**config):
+                return work(item)
+
+        return list(in_parallel(configured, items))
 
     def _splits(self, X: Any, y: Array, groups: Array | None) -> Any:
         """Stratified folds that allow classes with fewer rows than folds."""
@@ -215,10 +235,9 @@ class BayesOptimalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         array([[0.881, 0.119]])
         """
         check_is_fitted(self)
-        pairs = zip(self.estimators_, self.error_rates_, strict=True)
-        return pooled(
-            self.posterior_, np.array([self._probabilities(fit, X, error) for fit, error in pairs])
-        )
+        kept = np.flatnonzero(self.posterior_)  # With many rows, most hypotheses are ruled out.
+        each = [self._probabilities(self.estimators_[h], X, self.error_rates_[h]) for h in kept]
+        return pooled(self.posterior_[kept], np.array(each))
 
     @public()
     def predict(self, X: Any) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from bayesrule.base import limits
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.html import html_table
+from bayesrule.base.language import _, sentences
 from bayesrule.base.names import label_text
 from bayesrule.base.numerals import percent
 from bayesrule.base.public import public
@@ -188,15 +189,18 @@ class Explanation:
             total = float(factor) + (reasons[-1].log_odds if reasons else 0)
             reasons.append(Reason(name, value, float(factor), total, effect(factor, *names)))
 
-        add("prior", f"{percent(self.prior[a])} to {percent(self.prior[b])}", start[a] - start[b])
+        odds = _("{first} to {second}", first=percent(self.prior[a]), second=percent(self.prior[b]))
+        add(_("prior"), odds, start[a] - start[b])
         order = np.argsort(-np.abs(factors), kind="stable").tolist()
         for j in order[:most]:
             value = words.get(j) and strongest_words(words[j], a, b, names)
             add(self.columns[j], value or cell_text(self.batch, row, j), factors[j])
         if others := order[most:]:
             add(plural(len(others), "other column"), "", factors[others].sum())
-        between = f" The steps weigh {names[0]} against {names[1]} alone." * (len(ranked) > 2)
-        return Story(*names, verdict(self.decisions, row, ranked[0]) + between, reasons)
+        said = [verdict(self.decisions, row, ranked[0])]
+        if len(ranked) > 2:
+            said.append(_("The steps weigh {a} against {b} alone.", a=names[0], b=names[1]))
+        return Story(*names, sentences(said), reasons)
 
     def to_frame(self) -> pl.DataFrame:
         """Each row's terms of the log joint by class: the prior, the baseline, each column.
@@ -281,5 +285,5 @@ def explain_batch(model: FittedModel, batch: Batch, rule: Rule) -> Explanation:
 
 def cell_text(batch: Batch, row: int, column: int) -> str:
     if (value := batch.value(row, column)) is None:
-        return "missing"
+        return _("missing")
     return f"{value:.10g}" if isinstance(value, float) else label_text(value)
