@@ -36,7 +36,7 @@ def demo(
 
     evaluation = br.evaluate(cells, "diagnosis", **screening)
     outcome = evaluation.chosen
-    (false_alarms, caught) = 1000 * outcome.rule.prior * outcome.rates[:, 1]
+    (false_alarms, caught) = 1000 * outcome.shares * outcome.rates[:, 1]
     ill = 1000 * _PREVALENCE
     show(
         plain(f"1. Learn from {evaluation.rows} samples of breast cells (Wisconsin)", "bold"),

@@ -24,6 +24,7 @@ Models = Sequence[tuple[str, Curves]]
 _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
 _DOT: dict[str, Any] = {"markersize": 8, "markeredgecolor": "white", "clip_on": False, "zorder": 5}
 _WHOLE = (-0.02, 1.02)
+_TICK_SPAN = 13.01  # The log odds over which a tick at each power of ten still fits.
 
 
 def models_of(subject: Evaluation | Comparison) -> Models:
@@ -39,7 +40,7 @@ def label_axes(axes: Axes, x: str, y: str, percents: str = "xy") -> None:
     axes.grid(True)
     for name in percents:
         axis = getattr(axes, f"{name}axis")
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(lambda share, _position: f"{100 * share:.4g}%")
 
 
@@ -110,24 +111,31 @@ def cost(axes: Axes, models: Models) -> None:
     found = _trace(axes, models, Curves.cost)
     xs, ys = np.array([own.chosen for own in found]).T
     low, high = min(-7.5, xs.min() - 1), max(5.5, xs.max() + 1)
-    step = int(np.ceil((high - low) / np.log(10) / 5.7))  # In powers of ten of the odds.
-    powers = [k for k in range(-330, 20) if k % step == 0 and low < k * np.log(10) < high]
-    axes.set_xticks(np.log(10) * np.array(powers), [*map(_threshold_text, powers)])
+    step = int(np.ceil((high - low) / _TICK_SPAN))
+    ticks = (_threshold_tick(power) for power in range(-300 // step * step, 16, step))
+    axes.set_xticks(*zip(*(tick for tick in ticks if low < tick[0] < high), strict=True))
     axes.set_xlim(low, high)
     highest = max(own.y.max() for own in found)
     axes.set_ylim(0, 1.1 * min(highest, 5 * ys.max() or highest) or 1)
     label_axes(axes, _("threshold probability"), _("cost per 1,000 rows"), percents="")
 
 
-def _threshold_text(power: int) -> str:
-    """The probability whose odds are 10 to that power."""
-    if not -4 <= power <= 3:
-        return f"1e{power}" if power < 0 else f"1 − 1e-{power}"
-    return f"{100 / (1 + 10.0**-power):.{3 if power == 3 else 2}g}%"
+def _threshold_tick(power: int) -> tuple[float, str]:
+    """The log odds and the text of ... 1%, 10%, 50%, 90%, 99% ..., where 50% has the power 0."""
+    tail = 10.0 ** -abs(power) if power else 0.5
+    chance = tail if power < 0 else 1 - tail
+    text = f"{100 * chance:g}%" if abs(power) < 5 else f"{'1 − ' * (power > 0)}{tail:.0e}"
+    return float(np.sign(power) * np.log(1 / tail - 1)), text
 
 
 def review(axes: Axes, models: Models) -> None:
-    _trace(axes, models, Curves.error_by_review)
+    def trimmed(curves: Curves) -> Curve:
+        """The last few rows are too few to have an error rate."""
+        x, y, chosen = curves.error_by_review()
+        kept = x <= max(0.9, chosen[0])
+        return Curve(x[kept], y[kept], chosen)
+
+    _trace(axes, models, trimmed)
     label_axes(axes, _("rows sent to review"), _("error on the other rows"))
     axes.set(xlim=_WHOLE, ylim=(0, None))
 
@@ -139,7 +147,7 @@ class Panel(NamedTuple):
 
 
 def panels(curves: Curves) -> list[Panel]:
-    """Every chart of performance, with a sentence on how to read it."""
+    """Every chart of performance, with a sentence on how to read it. Calibration is the first."""
     label = label_text(curves.rule.classes[curves.focus])
     calibrated = _(
         "On the diagonal, a claimed chance of {label} comes true that often.", label=label
@@ -150,6 +158,11 @@ def panels(curves: Curves) -> list[Panel]:
         calibrated = sentences([calibrated, _("The chances are at the tested rows' own shares.")])
     return [
         Panel(
+            _("Calibration"),
+            calibration,
+            sentences([calibrated, _("Bars show the play of chance.")]),
+        ),
+        Panel(
             _("ROC"),
             roc,
             _("How much of {label} is caught at each rate of false alarms.", label=label),
@@ -158,11 +171,6 @@ def panels(curves: Curves) -> list[Panel]:
             _("Precision and recall"),
             precision_recall,
             _("How many flagged rows are {label}, as more of it is caught.", label=label),
-        ),
-        Panel(
-            _("Calibration"),
-            calibration,
-            sentences([calibrated, _("Bars show the play of chance.")]),
         ),
         Panel(
             _("Decision curve"),

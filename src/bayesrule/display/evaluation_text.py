@@ -30,7 +30,7 @@ def evaluation_text(evaluation: Evaluation) -> Iterator[RenderableType]:
     yield from (words.INTERVALS, "", grid(*class_measures(evaluation)), "")
     yield from (grid(*probability_measures(evaluation)), "")
     if evaluation.slices:
-        yield from (grid(*slices_table(evaluation)), "")
+        yield from (grid(*slices_table(evaluation)), words.POOLED, "")
     yield words.plain_rule_in_words(evaluation)
     if floor := words.floor_in_words(evaluation):
         yield floor

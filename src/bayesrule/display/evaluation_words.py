@@ -16,6 +16,10 @@ from bayesrule.evaluation.outcome import Outcome
 
 _LISTED = 40
 INTERVALS = _("Brackets hold 95% intervals.")
+POOLED = _(
+    "The overall AUC also gains from differences between these sets of rows, so it can be higher "
+    "than the AUC within any one."
+)
 
 
 def action_names(rule: Rule) -> list[str]:
@@ -46,7 +50,7 @@ def how_tested(e: Evaluation) -> str:
 
 def _by_name(names: Sequence[str], values: Array, write: Callable[[float], str]) -> str:
     pairs = zip(names, values.tolist(), strict=True)
-    return first_few([_("{name} {value}", name=n, value=write(v)) for n, v in pairs], _LISTED)
+    return first_few([_("{name} = {value}", name=n, value=write(v)) for n, v in pairs], _LISTED)
 
 
 def rule_in_words(e: Evaluation) -> list[str]:

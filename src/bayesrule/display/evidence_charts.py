@@ -20,6 +20,24 @@ SHOWN_CLASSES = 4
 _GROUPS = 8
 _WORDS = 12
 _TEXT_ROWS = 400
+_NAME_LETTERS = 20
+_LEAST_SPAN = 0.2  # So that evidence of nearly 1:1 looks as slight as it is.
+_ROUND_ODDS = {  # The rounder odds come first, and get the first choice of room.
+    "10": 10,
+    "100": 100,
+    "1000": 1e3,
+    "10⁴": 1e4,
+    "10⁶": 1e6,
+    "10⁹": 1e9,
+    "10¹²": 1e12,
+    "10²⁰": 1e20,
+    "2": 2,
+    "5": 5,
+    "3": 3,
+    "30": 30,
+    "1.5": 1.5,
+    "1.2": 1.2,
+}
 
 
 class Evidence(NamedTuple):
@@ -36,7 +54,9 @@ class Evidence(NamedTuple):
     @property
     def height(self) -> float:
         """In inches: enough for the tallest name on every line, and for the classes' names."""
-        tallest = max((wrapped(name, 18, 2).count("\n") + 1 for name in self.names), default=1)
+        tallest = max(
+            (wrapped(name, _NAME_LETTERS, 2).count("\n") + 1 for name in self.names), default=1
+        )
         classes = min(sum(cell_len(caption(label)) for label in self.classes) / 30, SHOWN_CLASSES)
         return 0.8 + 0.2 * classes + max(0.19 * tallest * len(self.names), 1.5)
 
@@ -119,10 +139,10 @@ def evidence(axes: Axes, found: Evidence, focus: Label) -> None:
     else:
         legend_above(axes, entries)
     axes.axvline(0, color=GREY, linewidth=1)
-    axes.set_yticks(places, [wrapped(name, 18, 2) for name in names])
+    axes.set_yticks(places, [wrapped(name, _NAME_LETTERS, 2) for name in names])
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
     axes.grid(True)
-    _odds_axis(axes, wrapped(title, 30, 4), most=3 if max(map(len, ["", *names])) > 8 else 5)
+    _odds_axis(axes, wrapped(title, 30, 4), most=4 if max(map(cell_len, ["", *names])) > 8 else 6)
 
 
 def _odds_title(leader: Label, rival: Label) -> str:
@@ -130,31 +150,17 @@ def _odds_title(leader: Label, rival: Label) -> str:
 
 
 def _odds_axis(axes: Axes, title: str, most: int) -> None:
-    """Label an axis of natural log odds with at most `most` round odds."""
+    """Label an axis of natural log odds with about `most` round odds."""
     low, high = axes.get_xlim()
-    for base in (1.1, 1.5, 2, 3, 5, 10, *(10**power for power in (2, 3, 4, 6, 10, 20, 50))):
-        step = np.log(float(base))
-        powers = range(int(np.ceil(low / step)), int(np.floor(high / step)) + 1)
-        if len(powers) <= most:
-            break
-    if len(powers) < 2:  # Even odds alone would give no scale.
-        powers = range(2) if high > -low else range(-1, 1)
-        axes.set_xlim(min(low, 1.1 * step * powers[0]), max(high, 1.1 * step * powers[-1]))
-    axes.set_xticks([step * k for k in powers], [_odds_text(step * k) for k in powers])
+    low, high = min(low, -_LEAST_SPAN), max(high, _LEAST_SPAN)
+    ticks = {0.0: "1:1"}
+    for text, times in _ROUND_ODDS.items():
+        for at, odds in ((np.log(times), f"{text}:1"), (-np.log(times), f"1:{text}")):
+            if low < at < high and min(abs(at - tick) for tick in ticks) > (high - low) / most:
+                ticks[at] = odds
+    axes.set_xticks(list(ticks), list(ticks.values()))
+    axes.set(xlim=(low, high), xlabel=title)
     axes.tick_params("x", labelsize=9)
-    axes.set_xlabel(title)
-
-
-def _odds_text(log_odds: float) -> str:
-    """'1:1', '100:1', '1:10⁶'."""
-    digits = abs(log_odds) / np.log(10)
-    times = f"{10**digits:.3g}"
-    if digits > 2.999:
-        power = f"{np.floor(digits + 1e-9):.0f}".translate(
-            str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-        )
-        times = f"{10**digits:.0f}" if digits < 3.999 else f"10{power}"
-    return f"{times}:1" if log_odds > 0 else f"1:{times}"
 
 
 def waterfall(axes: Axes, story: Story) -> None:
@@ -170,4 +176,4 @@ def waterfall(axes: Axes, story: Story) -> None:
     axes.set_yticks(places, list(names))
     axes.invert_yaxis()
     axes.use_sticky_edges = False
-    _odds_axis(axes, wrapped(_odds_title(story.leader, story.rival), 50), most=5)
+    _odds_axis(axes, wrapped(_odds_title(story.leader, story.rival), 50), most=8)

@@ -64,7 +64,7 @@ def write_page(
     require_ending(path, PAGE_ENDINGS)
     protect_inputs(path, getattr(e.data.source, "paths", ()))
     with translating(lang):
-        frame = _frame(e, title, reword)
+        frame = _frame(e, title or _title(e, compared=e is not subject), reword)
         if isinstance(subject, Comparison):
             frame |= {"comparison": subject, "compared": comparison_tables}
             curves = sections.curve_charts(charts.models_of(subject))
@@ -73,16 +73,22 @@ def write_page(
             write_html("page.html", path, **frame, **sections.of_evaluation(e))
 
 
-def _frame(e: Evaluation, title: str | None, reword: Callable[[str], str]) -> dict[str, Any]:
+def _frame(e: Evaluation, title: str, reword: Callable[[str], str]) -> dict[str, Any]:
     """What opens and closes each page."""
-    source, target = e.data.source, e.data.schema.target
+    source = e.data.source
     return {
         "e": e,
         "words": evaluation_words,
         "tables": measure_tables,
-        "title": title
-        or (_("Deciding {target}", target=target) if target else _("Deciding the class")),
+        "title": title,
         "file": sections.without_folders(source.name) if hasattr(source, "paths") else "",
         "notes": [reword(translate(note)) for note in dict.fromkeys([*source.notes, *e.notes])],
         "kinds": columns_by_kind(e.columns),
     }
+
+
+def _title(e: Evaluation, compared: bool) -> str:
+    target = e.data.schema.target or _("the class")
+    if compared:
+        return _("Comparing models for {target}", target=target)
+    return _("Deciding {target}", target=target)

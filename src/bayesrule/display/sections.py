@@ -86,7 +86,7 @@ def _matrix(outcome: Outcome) -> dict[str, Any]:
 
 def _numbered(table: Table) -> Table:
     rows = [
-        [_("{number}. {name}", number=k, name=name), *rest]
+        [_("({number}) {name}", number=k, name=name), *rest]
         for k, (name, *rest) in enumerate(table.rows, 1)
     ]
     return Table(table.header, rows)

@@ -88,10 +88,10 @@ def effect(log_factor: float, leader: Label, rival: Label) -> str:
 
 
 def is_word(token: str) -> bool:
-    """Whether a token tells a reader something. Punctuation and stray letters do not."""
+    """Whether a token tells a reader something. Marks, digits and stray letters do not."""
     if any(unicodedata.category(sign)[0] not in "LMNZ" for sign in token):
         return False
-    return all(len(part) > 1 or not part.isascii() for part in token.split())
+    return all((len(w) > 1 or not w.isascii()) and not w.isdigit() for w in token.split())
 
 
 def strongest_words(words: dict[str, Array], a: int, b: int, names: tuple[Label, Label]) -> str:
