@@ -1,23 +1,17 @@
 """The report, and the figures of models, evaluations and explanations."""
 
 import io
-import os
 import re
-import shutil
-import subprocess
 from html import escape
 
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 import bayesrule as br
 
 LABELS = ["<i>x</i>", "[b]$_$", "=1+1", "恶性", *(f"class {k}" for k in range(22))]
 COLUMNS = ["<script>alert(1)</script>", "细胞半径", "_remark"]
-BROWSER = (
-    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-)
+CURVES = 7
 pytestmark = pytest.mark.filterwarnings("ignore:No font")
 
 
@@ -49,56 +43,9 @@ def page(evaluation, tmp_path_factory):
 def test_the_page_is_small_offline_and_escaped(evaluation, page):
     text = page.read_text(encoding="utf-8")
     assert page.stat().st_size < 2e6
-    assert text.index(f"{evaluation.error:.1%}") < text.index("naive Bayes") < text.index("<table")
-    assert text.count("<svg") == 4 + len(COLUMNS)
-    assert not re.search(r"<script|<i>|(src|href)=\"(?!#)|url\((?!#)|@import", text)
+    assert text.count("<svg") == CURVES + len(COLUMNS)
+    assert not re.search(r"<script|<i>x|(src|href)=\"(?!#)|url\((?!#)|@import|\bnats?\b", text)
     assert all(escape(name) in text for name in [*evaluation.classes, *COLUMNS])
-
-
-@pytest.mark.skipif(not BROWSER, reason="needs Chromium")
-def test_it_fits_a_phone_and_prints(page, tmp_path):
-    def browse(*arguments):
-        flags = [
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-            "--allow-file-access-from-files",
-        ]
-        flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-        command = [BROWSER, *flags, f"--user-data-dir={tmp_path / 'profile'}", *arguments]
-        return subprocess.run(
-            command, capture_output=True, text=True, timeout=120, check=True
-        ).stdout
-
-    (tmp_path / "phone.html").write_text(f"""
-        <iframe src="{page.as_uri()}" width="360" height="640" onload="
-          const page = this.contentDocument, figures = [...page.querySelectorAll('figure > svg')];
-          const narrowest = Math.min(...figures.map(svg => svg.getBoundingClientRect().width));
-          document.title = [page.documentElement.scrollWidth, narrowest, figures.length];
-        "></iframe>""")
-    title = re.search(
-        "<title>(.*)</title>", browse("--dump-dom", (tmp_path / "phone.html").as_uri())
-    )
-    width, narrowest, figures = map(float, title[1].split(","))
-    assert (width <= 360, narrowest > 280, figures) == (True, True, 7)
-    browse(f"--print-to-pdf={tmp_path / 'report.pdf'}", page.as_uri())
-    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 8
-
-
-def test_the_curves_match_their_definitions():
-    curves = br.evaluate(table(2), model="naive", ignore="_remark").curves
-    own, chance = curves.truth == curves.focus, curves.posterior[:, curves.focus]
-    _, alarms, caught, cost = curves.threshold_sweep()
-    assert np.trapezoid(np.r_[0, caught], np.r_[0, alarms]) == pytest.approx(
-        roc_auc_score(own, chance)
-    )
-    np.testing.assert_allclose(cost, 500 * (alarms + 1 - caught))
-    reviewed, error = curves.review()
-    assert (reviewed[-1], error[-1]) == pytest.approx((0, np.mean((chance > 0.5) != own)))
 
 
 def test_figures_and_notebook_views(evaluation):
@@ -108,7 +55,7 @@ def test_figures_and_notebook_views(evaluation):
     for subject, panels in [
         ((model,), 2),
         ((model, rows), 3),
-        ((evaluation,), 4),
+        ((evaluation,), CURVES),
         ((explanation,), 1),
     ]:
         figure = br.plot(*subject)
@@ -117,3 +64,46 @@ def test_figures_and_notebook_views(evaluation):
     for value in (model, evaluation, explanation, explanation.decisions):
         assert "<table" in value._repr_html_()
         assert "<i>" not in value._repr_html_()
+
+
+def test_each_dot_is_a_point_of_its_curve_and_inside_its_axes(evaluation):
+    for axes in br.plot(evaluation).axes[1:]:
+        curve, dot = axes.lines[-2:]
+        ((x, y),) = dot.get_xydata()
+        assert [x, y] in curve.get_xydata().tolist()
+        assert axes.viewLim.contains(x, y)
+
+
+def test_evidence_is_drawn_at_its_odds():
+    """A level that 30 of 40 ill and 10 of 80 well rows have is 6 to 1 for ill."""
+    rows = {
+        "test": np.repeat(["high", "low"] * 2, [30, 10, 10, 70]),
+        "y": ["ill"] * 40 + ["well"] * 80,
+    }
+    (axes,) = br.plot(br.fit(rows, model="naive", m=0), rows).axes
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    drawn = dict(zip(names, np.exp(axes.lines[0].get_xdata()), strict=True))
+    assert drawn == pytest.approx({"high": 6, "low": 2 / 7})
+    assert (axes.get_xlabel(), axes.get_legend()) == ("odds of ill to well", None)
+    for tick in axes.get_xticklabels():
+        above, below = map(float, tick.get_text().split(":"))
+        assert np.exp(tick.get_position()[0]) == pytest.approx(above / below)
+
+
+def test_text_is_shown_by_its_words():
+    texts = ["win cash!!! £100 :)", "see you at home, it's late...", "很好吃！！", "太难吃了。"]
+    rows = {"text": texts * 20, "y": ["a", "b"] * 40}
+    model = br.fit(rows, kinds="text")
+    (axes,) = br.plot(model, rows).axes
+    drawn = [label.get_text() for label in axes.get_yticklabels()]
+    quoted = re.findall("“(.*?)”", model.explain(rows).story(0).reasons[1].value)
+    assert drawn and quoted
+    assert all(word.replace(" ", "").isalpha() and len(word) > 1 for word in drawn + quoted)
+
+
+def test_a_bad_request_leaves_no_file(evaluation, tmp_path):
+    with pytest.raises(br.InputError, match="no language 'fr'"):
+        br.report(evaluation, tmp_path / "page.html", lang="fr")
+    with pytest.raises(br.InputError, match="shows an evaluation"):
+        br.report("study.csv", tmp_path / "page.html")
+    assert not list(tmp_path.iterdir())

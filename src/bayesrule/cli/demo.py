@@ -24,6 +24,8 @@ def demo(
     import polars as pl
     from sklearn.datasets import load_breast_cancer
 
+    from bayesrule.display.evaluation_words import INTERVALS, fates_in_words
+    from bayesrule.display.measure_tables import class_measures
     from bayesrule.display.model_text import story_text
     from bayesrule.display.templates import is_report
 
@@ -38,6 +40,7 @@ def demo(
     outcome = evaluation.chosen
     (false_alarms, caught) = 1000 * outcome.shares * outcome.rates[:, 1]
     ill = 1000 * _PREVALENCE
+    sensitivity, specificity, ppv = class_measures(evaluation).rows[1][1:4]
     show(
         plain(f"1. Learn from {evaluation.rows} samples of breast cells (Wisconsin)", "bold"),
         f"On samples that it has not seen, the model is wrong {evaluation.error:.1%} of the time.",
@@ -45,6 +48,8 @@ def demo(
         f"and always saying benign {evaluation.baseline:.1%}.",
         "",
         plain(f"2. Screen where {_PREVALENCE:.0%} are malignant, and a miss costs {_MISS}", "bold"),
+        fates_in_words(evaluation),
+        f"Sensitivity {sensitivity}, specificity {specificity}, PPV {ppv}. {INTERVALS}",
         f"Of {ill:.0f} malignant in 1,000 it catches {caught:.1f}, "
         f"with {false_alarms:.1f} false alarms.",
         f"That costs {outcome.real_cost:.0f}, and the model expected {outcome.claimed_cost:.0f}. "

@@ -158,7 +158,9 @@ class FileSource(Source):
             )
             for note in (*reader.notes, *notes):
                 noted_in[note].append(reader.store.name)
-        self.name = first.store.name + (f" and {plural(number, 'more file')}" if number else "")
+        self.name = first.store.name
+        if number:
+            self.name = _("{file} and {others}", file=self.name, others=plural(number, "more file"))
         self.names, self.named = first.names, first.has_header
         self.index_columns = first.index
         self.sparse = first.sparse

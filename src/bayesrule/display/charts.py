@@ -86,9 +86,10 @@ def calibration(axes: Axes, models: Models) -> None:
     for k, (name, curves) in enumerate(models):
         claimed, seen, rows = curves.calibration()
         spread = 1.96 * np.sqrt((claimed * (1 - claimed) + 1 / rows) / rows)
-        axes.vlines(claimed, *np.clip([seen - spread, seen + spread], 0, 1), colour(k), alpha=0.25)
+        low, high = np.clip([seen - spread, seen + spread], 0, 1)
+        axes.vlines(claimed, low, high, color=colour(k), alpha=0.25)
         sizes, shape = 12 + 70 * np.sqrt(rows / rows.max()), MARKERS[k % len(MARKERS)]
-        dots = axes.scatter(claimed, seen, sizes, colour(k), shape, zorder=3, clip_on=False)
+        dots = axes.scatter(claimed, seen, sizes, colour(k), marker=shape, zorder=3, clip_on=False)
         entries += [(dots, name)] if models[1:] else []
     legend_above(axes, [*entries, (axes.plot([0, 1], [0, 1], **_GUIDE)[0], _("ideal"))])
     label_axes(axes, _("claimed chance"), _("how often it was true"))
@@ -142,7 +143,7 @@ def review(axes: Axes, models: Models) -> None:
 
 class Panel(NamedTuple):
     title: str
-    draw: Callable[[Axes, Models], None]
+    draw: Callable[..., None]
     reading: str
 
 

@@ -9,18 +9,20 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.language import _
 from bayesrule.base.public import public
 from bayesrule.base.saving import PAGE_ENDINGS, protect_inputs, require_ending
-from bayesrule.base.translation import translate, translating
+from bayesrule.base.translation import translating
 from bayesrule.base.types import FilePath
 from bayesrule.display import charts, comparison_tables, evaluation_words, measure_tables, sections
+from bayesrule.display.drift_page import write_drift_page
 from bayesrule.display.model_text import columns_by_kind
 from bayesrule.display.templates import write_html
 from bayesrule.evaluation.comparison import Comparison
+from bayesrule.evaluation.drift.result import Drift
 from bayesrule.evaluation.evaluation import Evaluation
 
 
 @public()
 def report(
-    evaluation: Evaluation | Comparison,
+    evaluation: Evaluation | Comparison | Drift,
     path: FilePath = "report.html",
     title: str | None = None,
     *,
@@ -48,13 +50,16 @@ def report(
 
 
 def write_page(
-    subject: Evaluation | Comparison,
+    subject: Evaluation | Comparison | Drift,
     path: FilePath,
     title: str | None,
     reword: Callable[[str], str],
     lang: str = "en",
 ) -> None:
     """`reword` is applied to each translated note, so that the command line can name its flags."""
+    if isinstance(subject, Drift):
+        write_drift_page(subject, path, title, reword, lang)
+        return
     e = subject[subject.best] if isinstance(subject, Comparison) else subject
     if not isinstance(e, Evaluation):
         raise InputError(
@@ -81,8 +86,11 @@ def _frame(e: Evaluation, title: str, reword: Callable[[str], str]) -> dict[str,
         "words": evaluation_words,
         "tables": measure_tables,
         "title": title,
-        "file": sections.without_folders(source.name) if hasattr(source, "paths") else "",
-        "notes": [reword(translate(note)) for note in dict.fromkeys([*source.notes, *e.notes])],
+        "file": sections.without_folders(source.name, source) if hasattr(source, "paths") else "",
+        "notes": [
+            reword(sections.without_folders(note, source))
+            for note in dict.fromkeys([*source.notes, *e.notes])
+        ],
         "kinds": columns_by_kind(e.columns),
     }
 

@@ -14,6 +14,7 @@ from bayesrule.base.names import label_text
 from bayesrule.base.numerals import count_text, percent
 from bayesrule.base.translation import translate
 from bayesrule.base.value import ratio
+from bayesrule.data.source import Source
 from bayesrule.display import charts
 from bayesrule.display.estimates import Table, amount_text
 from bayesrule.display.evaluation_words import action_names, fates
@@ -45,13 +46,18 @@ def of_evaluation(e: Evaluation) -> dict[str, Any]:
         "slice_charts": list(_slice_charts(e)) if e.slices else [],
         "curves": curve_charts(charts.models_of(e)),
         "evidence": list(_evidence_charts(e)) if e.explained else [],
-        "mistakes": [(without_folders(at), c, why.story(most=4)) for at, c, why in mistakes],
+        "mistakes": [
+            (without_folders(at, e.data.source), c, why.story(most=4)) for at, c, why in mistakes
+        ],
     }
 
 
-def without_folders(place: str) -> str:
-    """A page is sent on, so it names files and not where they are kept."""
-    return Path(translate(place)).name
+def without_folders(text: str, source: Source) -> str:
+    """Translated text that names files, and not where they are kept, since a page is sent on."""
+    text = str(translate(text))
+    for path in map(Path, getattr(source, "paths", ())):
+        text = text.replace(str(path), path.name or str(path))
+    return text
 
 
 def _cards(e: Evaluation) -> list[tuple[str, str]]:
