@@ -98,7 +98,14 @@ def test_text_is_shown_by_its_words():
     drawn = [label.get_text() for label in axes.get_yticklabels()]
     quoted = re.findall("“(.*?)”", model.explain(rows).story(0).reasons[1].value)
     assert drawn and quoted
-    assert all(word.replace(" ", "").isalpha() and len(word) > 1 for word in drawn + quoted)
+    assert all(word.replace(" ", "").isalpha() for word in drawn + quoted)
+    assert "s" not in drawn
+
+
+def test_chinese_characters_that_straddle_two_words_are_not_drawn():
+    rows = {"text": ["非常好", "非常快", "难吃", "难吃"] * 10, "y": [1, 1, 0, 0] * 10}
+    (axes,) = br.plot(br.fit(rows, model="naive", kinds="text"), rows).axes
+    assert {label.get_text() for label in axes.get_yticklabels()} == {"非常", "好", "快", "难吃"}
 
 
 def test_a_bad_request_leaves_no_file(evaluation, tmp_path):

@@ -30,7 +30,7 @@ def action_names(rule: Rule) -> list[str]:
 def how_tested(e: Evaluation) -> str:
     rows = plural(e.rows, "row")
     if e.method == "saved":
-        how = _("A saved model was tested on {rows} that it had not learned from.", rows=rows)
+        how = _("A saved model was tested on {rows}.", rows=rows)
     elif e.method == "time":
         how = _(
             "Tested forward in {time} on {rows}: each of {periods} was decided by a model that "

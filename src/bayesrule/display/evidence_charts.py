@@ -1,8 +1,7 @@
 """Charts of why a model decides as it does. Evidence is drawn as odds, on a logarithmic axis."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import joined
 from bayesrule.display.canvas import GREY, INK, MARKERS, caption, colour, legend_above, wrapped
 from bayesrule.training.explanation import Explanation
-from bayesrule.training.story import Story, is_word
+from bayesrule.training.story import Story, is_unspaced_pair, is_word, without_halves
 
 SHOWN_CLASSES = 4
 _GROUPS = 8
@@ -95,25 +94,43 @@ def _short(value: float) -> str:
 
 def _by_word(parts: Sequence[Explanation], column: int) -> Evidence:
     """Each class's words, by their evidence times the root of their count, to skip stop words."""
-    seen: dict[str, list[Array]] = defaultdict(list)
-    for part in parts:
-        for row in range(min(len(part), _TEXT_ROWS // len(parts) + 1)):
-            for word, scores in part.words(row).get(column, {}).items():
-                if is_word(word):
-                    seen[word].append(scores.clip(-60) - scores.clip(-60).mean())
-    words, classes = list(seen), parts[0].classes
-    means = np.array([np.mean(own, axis=0) for own in seen.values()]).reshape(-1, len(classes))
-    strength = means * np.sqrt([len(own) for own in seen.values()])[:, None]
+    rows = [
+        part.words(row).get(column, {})
+        for part in parts
+        for row in range(min(len(part), _TEXT_ROWS // len(parts) + 1))
+    ]
+    holders: dict[str, set[int]] = defaultdict(set)
+    for row, own in enumerate(rows):
+        for word in filter(is_word, own):
+            holders[word].add(row)
+    words, classes = list(holders), parts[0].classes
+    means = np.array(
+        [np.mean([rows[row][w].clip(-60) for row in holders[w]], axis=0) for w in words]
+    ).reshape(-1, len(classes))
+    means -= means.mean(axis=1, keepdims=True)
+    strength = means * np.sqrt([len(holders[word]) for word in words])[:, None]
     shown, chosen = _most_moved(strength.clip(0)), []
     for c in shown if len(classes) > 2 else (1, 0):
-        best = [
-            k for k in np.argsort(-strength[:, c], kind="stable")[:30] if means[k].argmax() == c
-        ]
-        # A Chinese word is a pair of characters, so a pair stands for its halves.
-        halves = set(chain.from_iterable(words[k] for k in best if len(words[k]) == 2))
-        best = [k for k in best if words[k] not in halves][: _WORDS // len(shown)]
-        chosen += sorted(best, key=lambda k: -means[k, c])
+        ranked = np.argsort(-strength[:, c], kind="stable")[: 4 * _WORDS].tolist()
+        own_words = [words[k] for k in ranked if means[k].argmax() == c]
+        whole = without_halves([word for word in own_words if not _straddles(word, holders)])
+        chosen += sorted(
+            map(words.index, whole[: _WORDS // len(shown)]), key=lambda k: -means[k, c]
+        )
     return Evidence([words[k] for k in chosen], means[chosen], classes)
+
+
+def _straddles(pair: str, holders: Mapping[str, set[int]]) -> bool:
+    """Whether two Chinese characters mostly occur where one belongs to a commoner pair.
+
+    Such text has no spaces, so 非常好 gives the word 非常 and also 常好, which is none.
+    """
+    own = holders[pair]
+    return is_unspaced_pair(pair) and any(
+        len(rows) > len(own) and len(rows & own) > len(own) / 2
+        for other, rows in holders.items()
+        if len(other) == 2 and (other[1] == pair[0] or other[0] == pair[1])
+    )
 
 
 def _most_moved(means: Array) -> list[int]:

@@ -9,6 +9,7 @@ from bayesrule.base.language import _, clauses, sentences
 from bayesrule.base.numerals import percent
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.rule import UNDECIDED, Decisions, action_name, note_text
+from bayesrule.stats.words import readable
 
 _WORDS_SHOWN = 6
 
@@ -94,9 +95,21 @@ def is_word(token: str) -> bool:
     return all((len(w) > 1 or not w.isascii()) and not w.isdigit() for w in token.split())
 
 
+def is_unspaced_pair(word: str) -> bool:
+    """Whether a word is two characters of a script without spaces, such as Chinese."""
+    return len(word) == 2 and readable(" ".join(word)) == word
+
+
+def without_halves(words: list[str]) -> list[str]:
+    """The words, less each single character that a pair among them already shows."""
+    halves = {half for word in words if is_unspaced_pair(word) for half in word}
+    return [word for word in words if word not in halves]
+
+
 def strongest_words(words: dict[str, Array], a: int, b: int, names: tuple[Label, Label]) -> str:
     factors = {w: max(s[a], -1e300) - max(s[b], -1e300) for w, s in words.items() if is_word(w)}
-    strongest = sorted(factors, key=lambda word: -abs(factors[word]))[:_WORDS_SHOWN]
+    ranked = sorted(factors, key=lambda word: -abs(factors[word]))
+    strongest = without_halves(ranked[: 2 * _WORDS_SHOWN])[:_WORDS_SHOWN]
     sides = ([f"“{w}”" for w in strongest if (factors[w] > 0) == side] for side in (True, False))
     return clauses(
         _("{words} for {label}", words=" ".join(own), label=name)
