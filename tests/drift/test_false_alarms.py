@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
 import bayesrule as br
 from bayesrule.evaluation.drift.significance import p_above
@@ -78,6 +78,22 @@ def test_a_model_that_knows_its_rows_by_heart_is_judged_on_held_out_scores(draw)
     drift = br.fit(draw(1000)[numbers], model="neighbors", k=1).monitor(draw(3000)[numbers])
     assert drift.performance.error.before > 0.1
     assert not drift.alarm
+
+
+def test_subjects_that_only_the_new_rows_have(rng):
+    def cells(patients, each):
+        own = rng.permutation(patients * each) % patients
+        values = rng.normal(size=(patients, 4))[own] + rng.normal(0, 0.3, (len(own), 4))
+        return pd.DataFrame(values).add_prefix("x").assign(patient=own, y=own % 2)
+
+    assert alarms(lambda: cells(1000, 1).drop(columns="patient"), lambda: cells(20, 20)) <= 3
+
+
+def test_sparse_rows_for_a_dense_model(rng):
+    values = rng.normal(size=(2, 500, 3)).clip(max=0)
+    model = br.fit(values[0], rng.integers(0, 2, 500), model="naive")
+    dense, stored = model.monitor(values[1]), model.monitor(sparse.csr_array(values[1]))
+    np.testing.assert_allclose(stored.shares.now, dense.shares.now)
 
 
 def test_single_precision_is_no_drift(rng):

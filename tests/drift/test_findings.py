@@ -49,6 +49,11 @@ def test_levels_gaps_and_dates(draw):
     assert drift.new_gaps == {"size": 200}
 
 
+def test_a_column_that_is_only_named_like_an_id_hides_nothing(draw):
+    model, new = br.fit(draw(1000), model="naive"), draw(500)
+    assert model.monitor(new.assign(batch_id=7, noise=new.noise + 1)).drifted == ["noise"]
+
+
 def test_text(rng):
     def notes(rows, extra=""):
         y = rng.integers(0, 2, rows)

@@ -55,7 +55,9 @@ def _column(shares: Shares, column: int) -> Markup:
     if len(own) and events.kinds[own[0]] == Event.ABOVE:
         own = own[np.unique(np.linspace(0, len(own) - 1, _BARS - 1).round().astype(int))]
         cuts = [shares.value_text(column, cut) for cut in events.cuts[own]]
-        inner = [_("{low} to {high}", low=a, high=b) if a != b else a for a, b in pairwise(cuts)]
+        inner = [f"({a}, {b}]" for a, b in pairwise(cuts)]
+        if inner and both[0, own[0]] == 1:  # The first cut is just below the least value.
+            inner[0] = cuts[0] if cuts[0] == cuts[1] else f"[{cuts[0]}, {cuts[1]}]"
         names = [shares.in_words(own[0], opposite=True), *inner, shares.in_words(own[-1])]
         bars = -np.diff(both[:, own], prepend=1, append=0)
     else:

@@ -60,7 +60,7 @@ def sections(drift: Drift) -> Iterator[Section]:
     if unfamiliar:
         yield Section(
             _("New levels and gaps"),
-            (column, _("what is new"), rows, _("expected, at most")),
+            (column, _("what is new"), rows, _("expected by chance")),
             unfamiliar,
             _("These raise the alarm only where there are more than chance would bring."),
             left=2,
@@ -85,7 +85,9 @@ def sections(drift: Drift) -> Iterator[Section]:
         costs = ("–" if cost is None else f"{cost:,.1f}" for cost in found.cost)
         lines.append((_("cost of 1,000 rows"), *costs))
         remark = _("From {rows} with a class.", rows=plural(found.rows, "row"))
-        yield Section(_("Classes, error and cost"), ("", _("claimed"), now), lines, remark)
+        yield Section(
+            _("Classes, error and cost"), ("", pgettext("drift", "expected"), now), lines, remark
+        )
 
 
 def _largest(changes: Mapping[Any, Change], most: int = 8) -> list[tuple[str, Change]]:

@@ -11,7 +11,7 @@ from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import matches
 from bayesrule.base.types import Array
-from bayesrule.data.batch import Batch, Coded
+from bayesrule.data.batch import Batch, Coded, factorize
 from bayesrule.data.schema import Schema
 from bayesrule.data.source import Selection, Source, checked_weights
 from bayesrule.models.reference.precision import measure
@@ -19,7 +19,7 @@ from bayesrule.models.reference.reference import Reference
 from bayesrule.stats.folds import unit_keys
 from bayesrule.stats.row_hashes import row_hashes
 from bayesrule.training.groups.detection import with_groups
-from bayesrule.training.groups.subjects import named_like_subject
+from bayesrule.training.groups.subjects import likeness, named_like_subject
 from bayesrule.training.training_data import TrainingData
 
 _ROWS, _LEAST_ROWS, _CELLS = 2**14, 500, 2**21
@@ -42,24 +42,24 @@ class NewSample(NamedTuple):
 def select(schema: Schema, source: Source) -> Selection:
     """The model's columns, and the classes, weights and subjects if the table has them."""
     selection = replace(schema.selection(source), empty_rows=False)
-    by_name = source.named and schema.named
-
-    def present(name: str | None) -> str | None:
-        return name if name is not None and (not by_name or matches(name, source.names)) else None
-
-    weight, group = present(schema.weight), present(schema.group)
-    if group is None and by_name:
-        unused = (n for n, kind in zip(schema.names, schema.kinds, strict=True) if kind == "ignore")
-        group = next((n for n in unused if named_like_subject(n) and present(n)), None)
     with suppress(InputError):  # There is no column of classes.
-        return structs.replace(schema, weight=weight, group=group).labelled_selection(source)
+        selection = structs.replace(schema, weight=None, group=None).labelled_selection(source)
+    weight, group = (_position(schema, source, selection, n) for n in (schema.weight, schema.group))
+    if group is None:
+        taken = {*selection.columns, selection.target, weight}
+        unused = (j for j in range(len(source.names)) if j not in taken)
+        group = next((j for j in unused if named_like_subject(source.names[j])), None)
+    return replace(selection, weight=weight, group=group)
 
-    def position(name: str | None) -> int | None:
-        if name is None or not (by_name or len(source.names) == len(schema.names)):
-            return None
-        return source.position(name) if by_name else schema.names.index(name)
 
-    return replace(selection, weight=position(weight), group=position(group))
+def _position(schema: Schema, source: Source, selection: Selection, name: str | None) -> int | None:
+    """Where the table has a column of the training table, if it does."""
+    if name is None:
+        return None
+    if source.named:
+        return next(iter(matches(name, source.names)), None)
+    position = schema.names.index(name)
+    return position + (selection.target is not None and selection.target <= position)
 
 
 def sample(reference: Reference, schema: Schema, source: Source, selection: Selection) -> NewSample:
@@ -82,11 +82,17 @@ def sample(reference: Reference, schema: Schema, source: Source, selection: Sele
     return NewSample(rows, np.minimum(effective, worth), least)
 
 
+@np.errstate(invalid="ignore")  # A cell may be infinite.
 def _with_groups(rows: Batch, data: TrainingData, whole: bool) -> tuple[Batch, bool]:
     """The rows with the groups that a fit would find, and whether they were a frequency table."""
     labelled = rows.labels is not None and rows.labels.codes.all()
     one_class = Coded(np.ones(len(rows), np.int32), [""])
     searched = rows if labelled else replace(rows, labels=one_class)
+    if (group := data.selection.group) is not None:
+        name, keys = data.source.names[group], factorize(np.asarray(rows.groups))
+        stated = data.schema.group is not None and matches(name, [data.schema.group])
+        if not (stated or likeness(searched, data.schema, keys, name)):
+            searched = replace(searched, groups=None)
     data = data.as_whole(searched) if whole else replace(data, sample=searched)
     data = with_groups(data, None, search=True)
     # A frequency table has been split into more rows than it had labels.

@@ -31,7 +31,7 @@ class Change(NamedTuple):
 
 
 class NewLevels(NamedTuple):
-    """The rows with a level that training never showed, and at most how many were `expected`."""
+    """The rows with a level that training never showed, and about how many were `expected`."""
 
     rows: int
     expected: float
@@ -151,16 +151,18 @@ class Drift:
     def _on_columns(self) -> str:
         if not self.columns:
             return _("No single column has moved.")
-        count = _(
-            "{moved:,} of {all}", moved=len(self.columns), all=plural(self.shares.watched, "column")
+        found = _(
+            "Drift in {moved:,} of {all}: {names}.",
+            moved=len(self.columns),
+            all=plural(self.shares.watched, "column"),
+            names=listing(self.drifted, _NAMED),
         )
-        found = _("Drift in {count}: {names}.", count=count, names=listing(self.drifted, _NAMED))
         size = _("The worst shift is {size}.", size=self.columns[0].size)
         if self.impact is None:
             return sentences([found, size])
         if not self.impact:
-            return sentences([found, size, _("It changes hardly any decision.")])
-        impact = _("It changes about {share} of the decisions.", share=percent(self.impact))
+            return sentences([found, size, _("The drift changes hardly any decision.")])
+        impact = _("The drift changes about {share} of the decisions.", share=percent(self.impact))
         return sentences([found, size, impact])
 
     def _on_posteriors(self) -> str:

@@ -75,8 +75,7 @@ def _numbers(rows: Batch, schema: Schema, steps: int) -> Iterator[Run]:
         rows = rows.take(np.arange(0, len(rows), len(rows) // _DENSE_ROWS + 1))
     yield Run(columns, Event.GAP)
     for column, values in zip(columns.tolist(), rows.numbers(columns.tolist()).T, strict=True):
-        cuts = _cuts(values, steps)
-        yield Run(column, Event.ABOVE, cuts[cuts >= 0] if sparse else cuts)
+        yield Run(column, Event.ABOVE, _cuts(values, steps))
 
 
 def _cuts(values: Array, steps: int) -> Array:

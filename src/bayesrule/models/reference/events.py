@@ -199,7 +199,14 @@ def _count_sparse(
     weights: Array,
     hits: Array,
 ) -> None:
-    """Zeros are skipped, since the columns of a sparse table have no cut below 0."""
+    """Every cell is counted as a zero, and then the stored ones are moved."""
+    zeros, totals = np.empty(len(spans), np.int64), np.zeros(len(hits))
+    for i in range(len(buckets)):
+        totals[buckets[i]] += weights[i]
+    for j in range(len(spans)):
+        zeros[j] = _place(0.0, spans[j, 0], spans[j, 1], spans[j, 2], cuts)
+        for bucket in range(len(hits) if zeros[j] >= 0 else 0):
+            hits[bucket, zeros[j]] += totals[bucket]
     for i in range(len(buckets)):
         for k in range(starts[i], starts[i + 1]):
             j = columns[k]
@@ -207,6 +214,8 @@ def _count_sparse(
                 place = _place(values[k], spans[j, 0], spans[j, 1], spans[j, 2], cuts)
                 if place >= 0:
                     hits[buckets[i], place] += weights[i]
+                if zeros[j] >= 0:
+                    hits[buckets[i], zeros[j]] -= weights[i]
 
 
 @kernel

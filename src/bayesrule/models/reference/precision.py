@@ -60,7 +60,7 @@ def _between(hits: Array, bases: Array, weights: Array, group: Array) -> tuple[A
     found = np.where(variance > 1e-20, ratio(shares * (1 - shares), variance), np.inf)
     found = np.minimum(found, most * present)
     least = np.minimum(found, _kish(np.bincount(group, weights)) * present)
-    spread = np.minimum(_kish(hits), _kish((bases - hits).round(9)))
+    spread = np.minimum(_kish(hits.round(9)), _kish((bases - hits).round(9)))
     common = found / (1 + _WIDENING / spread.clip(1))
     rare = least * len(group) / weights.max() / most
     return shares, np.maximum(common * (spread >= _COMMON), rare)
