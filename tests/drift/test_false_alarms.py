@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse, stats
 
 import bayesrule as br
-from bayesrule.evaluation.drift.significance import p_above
+from bayesrule.evaluation.drift.significance import holm, p_above
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrule.BayesruleWarning")
 
@@ -26,6 +26,12 @@ def test_the_p_value_is_near_fishers(table):
     hits, rows, other, others = table
     exact = stats.fisher_exact([[hits, rows - hits], [other, others - other]], "greater")[1]
     assert 0.8 * exact < p_above(hits / rows, rows, other / others, others) < 10 * exact
+
+
+def test_holms_adjustment():
+    """Sorted, they are multiplied by 4, 3, 2 and 1, and may not fall."""
+    found = holm(np.array([0.01, 0.04, 0.03, 0.005]))
+    np.testing.assert_allclose(found, [0.03, 0.06, 0.06, 0.02])
 
 
 @pytest.mark.parametrize(("before", "after"), [(30, 1), (30, 3000), (1000, 5), (1000, 1000)])

@@ -164,4 +164,5 @@ def test_the_economy_moved_in_the_banks_later_calls(public_data):
     cut = len(table) * 4 // 5
     drift = br.fit(table[:cut], "y").monitor(table[cut:])
     assert set(drift.drifted[:4]) == {"euribor3m", "nr.employed", "emp.var.rate", "cons.price.idx"}
+    assert "cons.conf.idx" in drift.drifted
     assert drift.performance.worse

@@ -18,6 +18,7 @@ from bayesrule.evaluation.drift.significance import (
     LEVEL,
     OUTPUT_PART,
     detectable,
+    holm,
     p_outside,
 )
 from bayesrule.models.reference.events import TARGET, Event
@@ -66,14 +67,17 @@ class Shares:
 
     @cached_property
     def p_values(self) -> Array:
-        """Adjusted by Bonferroni's rule, over the columns and then over each one's events."""
+        """Adjusted by Bonferroni's rule within each column, and by Holm's over the columns."""
         old, columns = self.reference, self.reference.events.columns
         p_values = p_outside(self.now, self.effective, old.low, old.high, old.effective)
         # Rows without a class are no drift.
         p_values[old.events.span(TARGET, Event.GAP)] = 1
-        tests = np.bincount(columns - TARGET)[columns - TARGET]
-        parts = np.where(columns == TARGET, OUTPUT_PART, COLUMNS_PART / self.watched)
-        adjusted: Array = (p_values * tests / parts).clip(max=1)
+        starts, tests = np.unique(columns, return_index=True, return_counts=True)[1:]
+        p_values *= tests.repeat(tests)
+        least = np.minimum.reduceat(p_values, starts).clip(1e-300)
+        # The classes come first, and have a part of their own.
+        factors = np.append(1 / OUTPUT_PART, holm(least[1:]) / least[1:] / COLUMNS_PART)
+        adjusted: Array = (p_values * factors.repeat(tests)).clip(max=1)
         return adjusted
 
     @cached_property

@@ -41,6 +41,13 @@ def p_outside(
     return p_values
 
 
+def holm(p_values: Array) -> Array:
+    """Holm's step-down adjustment, not capped at 1."""
+    order, adjusted = p_values.argsort(), np.empty(len(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return adjusted
+
+
 def detectable(rows: float, reference_rows: float, tests: int) -> float:
     """About the least change in a share near one half that is found in four runs of five."""
     from scipy.special import ndtri
