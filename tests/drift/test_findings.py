@@ -54,6 +54,19 @@ def test_a_column_that_is_only_named_like_an_id_hides_nothing(draw):
     assert model.monitor(new.assign(batch_id=7, noise=new.noise + 1)).drifted == ["noise"]
 
 
+def test_copies_in_a_large_training_table_cost_only_what_they_must(draw, monkeypatch):
+    monkeypatch.setattr("bayesrule.base.sizes.SAMPLE_ROWS", 2000)
+    old = draw(20_000)
+    model = br.fit(
+        pd.concat([old, old]).drop(columns="y"),
+        np.tile(old.y, 2),
+        model="naive",
+        group=np.tile(np.arange(20_000), 2),
+    )
+    new = draw(300)
+    assert model.monitor(new.assign(noise=new.noise + 0.8)).drifted == ["noise"]
+
+
 def test_text(rng):
     def notes(rows, extra=""):
         y = rng.integers(0, 2, rows)

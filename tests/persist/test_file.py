@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 import bayesrule as br
@@ -33,6 +34,16 @@ def test_a_released_file_gives_the_posteriors_that_its_release_gave(path):
     recorded = json.loads((SAVED / f"posteriors-{path.parent.name}.json").read_text())
     found = br.load(path).predict_proba(SAVED / "complete.csv")
     np.testing.assert_allclose(found, recorded[path.stem], rtol=1e-9, atol=1e-300)
+
+
+def test_a_released_reference_still_monitors():
+    """Its model learned `a` between -3 and 7, and the colours red and 青."""
+    model, rows = (
+        br.load(SAVED / "2-reference/naive-kinds.json"),
+        pl.read_csv(SAVED / "complete.csv"),
+    )
+    moved = model.monitor(rows.with_columns(a=pl.col("a") + 20, colour=pl.lit("green")))
+    assert set(moved.drifted[:2]) == {"a", "colour"}
 
 
 @pytest.mark.parametrize(
@@ -97,7 +108,9 @@ def test_a_changed_file_is_refused_or_gives_probabilities(path, tmp_path, change
         mutate(content["record"], rng)
         (tmp_path / "model.json").write_text(json.dumps(content))
         try:
-            assert np.isfinite(br.load(tmp_path / "model.json").predict_proba(cases)).all()
+            model = br.load(tmp_path / "model.json")
+            assert np.isfinite(model.predict_proba(cases)).all()
+            assert not model.fitted.reference or model.monitor(cases).rows == 2
         except br.InputError:
             refused += 1
     assert refused > changes / 2

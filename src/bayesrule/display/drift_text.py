@@ -60,7 +60,7 @@ def sections(drift: Drift) -> Iterator[Section]:
     if unfamiliar:
         yield Section(
             _("New levels and gaps"),
-            (column, _("what is new"), rows, _("expected by chance")),
+            (column, _("what is new"), rows, _("expected, at most")),
             unfamiliar,
             _("These raise the alarm only where there are more than chance would bring."),
             left=2,

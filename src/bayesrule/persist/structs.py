@@ -314,7 +314,7 @@ class Reference(Saved):
     effective: Array
     weight: float
     rows: int
-    grouped: bool
+    group_rows: float
     distinct: bool
     slack: float
 

@@ -35,9 +35,17 @@ def pending_reference(
         return None
     weight = float(new.summary.class_weight.sum()) - (earlier.weight if earlier else 0)
     sample, frequencies = thinned(data.sample, data.schema), data.unsplit is not None
-    rows = round(len(data.sample) / data.share)
-    of_sample = partial(Reference.of, sample, data.schema, max(weight, 1e-300), rows, frequencies)
+    size = max(weight, 1e-300), round(len(data.sample) / data.share), _group_rows(data)
+    of_sample = partial(Reference.of, sample, data.schema, *size, frequencies)
     return partial(_updated, earlier, of_sample, weight) if earlier else of_sample
+
+
+def _group_rows(data: TrainingData) -> float:
+    """A sample shows only its share of the other rows in a row's group."""
+    if (groups := data.sampled.groups) is None:
+        return 1.0
+    counts = np.unique(groups, return_counts=True)[1]
+    return float(1 + (counts @ counts / len(groups) - 1) / data.share)
 
 
 def _updated(earlier: Reference, of_sample: Callable[..., Reference], weight: float) -> Reference:

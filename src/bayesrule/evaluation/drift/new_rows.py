@@ -70,14 +70,15 @@ def sample(reference: Reference, schema: Schema, source: Source, selection: Sele
         raise InputError(f"There are no rows to monitor in {source.name}.")
     data = TrainingData(source, schema, selection, share=len(read) / max(source.rows, len(read)))
     rows, frequencies = _with_groups(rows, data, whole)
-    hidden = reference.grouped and rows.groups is None
+    hidden = reference.group_rows > 1 and rows.groups is None
     if reference.distinct and rows.groups is None and not frequencies:
         rows = replace(rows, groups=_copies(rows, schema))
     effective = measure(reference.events, rows)[1]
     if not hidden:
         return NewSample(rows, effective, np.inf)
     # Groups that do not show are taken to be as large as training's.
-    worth = (len(rows) * reference.effective / reference.rows).clip(1)
+    each = (reference.effective / reference.rows).clip(1 / reference.group_rows)
+    worth = (len(rows) * each).clip(1)
     least = float(np.quantile(worth[reference.effective > 0], 0.1))
     return NewSample(rows, np.minimum(effective, worth), least)
 

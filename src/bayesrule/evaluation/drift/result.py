@@ -31,7 +31,7 @@ class Change(NamedTuple):
 
 
 class NewLevels(NamedTuple):
-    """The rows with a level that training never showed, and about how many were `expected`."""
+    """The rows with a level that training never showed, and at most how many were `expected`."""
 
     rows: int
     expected: float

@@ -24,8 +24,8 @@ class Reference(Value, frozen=True):
 
     low, high: what the share may be for reasons other than sampling: the choice of terms, weights
         that new rows may lack, or a merge of references with different events.
-    weight: of the training rows that it stands for. rows: how many were sampled.
-    grouped: whether they came in groups. distinct: whether few independent rows were equal.
+    weight, rows: of the training rows that it stands for.
+    group_rows: the size of a typical row's group. distinct: whether few groups had equal rows.
     slack: by what share the held-out rows may differ from these, through weights or an update.
     """
 
@@ -36,7 +36,7 @@ class Reference(Value, frozen=True):
     effective: Array
     weight: float
     rows: int
-    grouped: bool
+    group_rows: float
     distinct: bool
     slack: float
 
@@ -44,7 +44,7 @@ class Reference(Value, frozen=True):
         arrays = self.low, self.shares, self.high, self.effective
         require({own.shape for own in arrays} == {(len(self.events),)}, "Events and shares")
         bounded = all(((own >= 0) & (own <= 1)).all() for own in arrays[:3])
-        positive = (self.effective >= 0).all() and min(self.weight, self.rows) > 0
+        positive = (self.effective >= 0).all() and min(self.weight, self.rows, self.group_rows) > 0
         require(bounded and positive and 0 <= self.slack <= 1, "The reference's numbers")
 
     @classmethod
@@ -54,10 +54,11 @@ class Reference(Value, frozen=True):
         schema: Schema,
         weight: float,
         rows: int,
+        group_rows: float,
         frequencies: bool,
         events: Events | None = None,
     ) -> Reference:
-        """`sample` is some of `rows` sampled rows. Without `events`, it chooses its own."""
+        """`sample` is some of the `rows`. Without `events`, it chooses its own."""
         sure, unlisted = np.ones(1), np.zeros(1)
         if events is None:
             events, sure, unlisted = choose_events(sample, schema)
@@ -77,8 +78,8 @@ class Reference(Value, frozen=True):
             high.round(_DIGITS),
             effective.round(1),
             weight,
-            len(sample) if sample.groups is None else rows,
-            sample.groups is not None,
+            rows,
+            group_rows,
             patterns >= _DISTINCT * len(first),
             float(np.abs(shares - plain).max()),
         )
@@ -95,7 +96,7 @@ class Reference(Value, frozen=True):
         )
         each = np.array([self.effective, theirs.effective])
         effective = ratio(mix.sum(axis=0), ratio(mix**2, each).sum(axis=0))
-        if grouped := self.grouped or other.grouped:  # The two may share their subjects.
+        if (group_rows := max(self.group_rows, other.group_rows)) > 1:  # They may share subjects.
             effective = np.minimum(effective, each.max(axis=0))
         return Reference(
             self.events,
@@ -105,7 +106,7 @@ class Reference(Value, frozen=True):
             effective.round(1),
             self.weight + other.weight,
             self.rows + other.rows,
-            grouped,
+            group_rows,
             self.distinct and other.distinct,
             max(self.slack, other.slack),
         )
