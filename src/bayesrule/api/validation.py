@@ -87,6 +87,8 @@ def evaluate(
     options = dict(locals())
     settings = resolve(gather(Settings, options))
     (evaluation,) = _on_same_splits([settings], options)
+    for note in evaluation.notes:
+        warn(note)
     return evaluation
 
 
@@ -153,6 +155,8 @@ def compare(
     options = dict(locals())
     names = re.split(r"\s*[,，]\s*", models.strip(" ,，")) if isinstance(models, str) else models
     evaluations = _on_same_splits(_each_model(names, gather(Settings, options)), options)
+    for note in dict.fromkeys(note for own in evaluations for note in own.notes):
+        warn(note)
     return Comparison({own.model: own for own in evaluations})
 
 
@@ -187,6 +191,4 @@ def _on_same_splits(models: Sequence[Settings], options: Mapping[str, Any]) -> l
         require_affordable(settings, table, splits)
     pairs = zip(models, tables, strict=True)
     evaluations = [cross_validate(settings, table, splits, policy) for settings, table in pairs]
-    for note in dict.fromkeys(note for own in evaluations for note in own.notes):
-        warn(note)
     return evaluations

@@ -10,7 +10,6 @@ from typing import Any, Generic
 import numpy as np
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import matches
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
@@ -86,15 +85,11 @@ def _fits(
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """`classes` are those of the models and of the test rows.
-
-    loose: a label that differs from a class only in how it is written is that class.
-    """
+    """`classes` are those of the models and of the test rows."""
 
     splits: Splits
     models: list[FittedModel]
     classes: tuple[Label, ...]
-    loose: bool = False
 
     @classmethod
     def learned(
@@ -104,21 +99,12 @@ class Validation:
         classes = in_order(label for model in models for label in model.classes)
         return cls(splits, models, classes).including(data.sampled.target.compact().levels)
 
-    def places(self, labels: Sequence[Label]) -> Array:
-        """Where each label is among the classes, or -1."""
-        places = positions(labels, self.classes)
-        for k in np.flatnonzero(places < 0).tolist() if self.loose else ():
-            if len(found := matches(labels[k], self.classes)) == 1:
-                places[k] = found[0]
-        return places
-
     def including(self, labels: Sequence[Label]) -> Validation:
-        new = [labels[k] for k in np.flatnonzero(self.places(labels) < 0).tolist()]
-        return replace(self, classes=in_order([*self.classes, *new]))
+        return replace(self, classes=in_order([*self.classes, *labels]))
 
     def truth(self, batch: Batch) -> Array:
         """Each row's position among the classes, or -1."""
-        return batch.target.recoded(self.places(batch.target.levels))
+        return batch.target.recoded(positions(batch.target.levels, self.classes))
 
     def tested(self, batch: Batch) -> Batch:
         """The rows that test some model."""

@@ -11,6 +11,7 @@ from msgspec import structs
 from bayesrule.base.errors import InputError
 from bayesrule.base.language import _
 from bayesrule.base.names import listing, matches
+from bayesrule.data.hashing import group_keys
 from bayesrule.data.memory import MemorySource
 from bayesrule.data.source import Source
 from bayesrule.decision.policy import Policy, require_choice
@@ -18,6 +19,8 @@ from bayesrule.evaluation.cross_validation import Validation
 from bayesrule.evaluation.evaluation import Evaluation, evaluate_models
 from bayesrule.evaluation.splits import DEFAULT_FOLDS, Periods, Saved, fold_count
 from bayesrule.models.fitted import FittedModel
+from bayesrule.stats.summary import positions
+from bayesrule.training.groups import subjects
 from bayesrule.training.groups.detection import with_groups
 from bayesrule.training.overlap import AlreadyLearned, without_learned
 from bayesrule.training.preparation import with_time
@@ -57,6 +60,8 @@ def _unseen_rows(
         raise learned
     data = _labelled(model, source, target, weight, group)
     data = replace(data, selection=with_time(data.selection, source, time)).with_sample()
+    if group is None and data.sampled.groups is None:
+        data = _by_subject(data)
     try:
         data = without_learned(data, model.learned)
     except AlreadyLearned:
@@ -72,43 +77,58 @@ def _labelled(
     model: FittedModel, source: Source, target: Any, weight: Any, group: Any
 ) -> TrainingData:
     schema, notes = model.schema, []
-    if weight is not None or (
-        schema.weight and source.named and not matches(schema.weight, source.names)
-    ):
-        if weight is None:
-            notes.append(
-                _(
-                    "The model learned with the weights in {column}, which these rows lack. "
-                    "Each counts once.",
-                    column=listing([schema.weight]),
-                )
-            )
+
+    def lacks(name: str | None) -> bool:
+        return bool(name and schema.named and source.named and not matches(name, source.names))
+
+    if weight is None and lacks(schema.weight):
+        said = _(
+            "The model learned with the weights in {column}, which these rows lack. "
+            "Each counts once.",
+            column=listing([schema.weight]),
+        )
+        notes.append(said)
+    if weight is not None or notes:
         schema = structs.replace(schema, weight=None)
     if group is not None:
         schema = structs.replace(schema, group=None)
     given = {"target": target, "weight": weight, "group": None if group is False else group}
-    named: dict[str, Any] = {
-        role: source.position(own)
-        for role, own in given.items()
-        if own is not None and not np.ndim(own)
-    }
-    if "target" in named:
-        if named["target"] in schema.selection(source).columns:
+    columns = {role: own for role, own in given.items() if own is not None and not np.ndim(own)}
+    roles: dict[str, Any] = {role: source.position(own) for role, own in columns.items()}
+    if "target" in roles:
+        if roles["target"] in schema.selection(source).columns:
             raise InputError(f"The model decides from {target!r}, so it cannot be `target=`.")
-        schema = structs.replace(schema, target=source.names[named["target"]])
-    elif (
-        source.named
-        and schema.named
-        and schema.target
-        and not source.labelled
-        and not matches(schema.target, source.names)
-    ):
+        schema = structs.replace(schema, target=source.names[roles["target"]])
+    elif lacks(schema.target) and not source.labelled:
         raise InputError(
             f"A test needs each row's true class, and {source.name} has no column "
             f"{schema.target!r}. If another column has the classes, name it with `target=`."
         )
-    selection = replace(schema.labelled_selection(source), **named)
-    return TrainingData(source, model.schema, selection, notes=tuple(notes))
+    selection = replace(schema.labelled_selection(source), **roles)
+    classes = () if schema.exact_labels else model.classes
+    return TrainingData(source, model.schema, selection, notes=tuple(notes), classes=classes)
+
+
+def _by_subject(data: TrainingData) -> TrainingData:
+    """A spare column that is named like a subject's id is the group, if its rows are alike."""
+    own, sample = data.selection, data.sampled
+    taken = {*own.columns, own.target, own.weight, own.time}
+    for position, name in enumerate(data.source.names):
+        if position in taken or not subjects.named_like_subject(name):
+            continue
+        cells = data.sampled_column(position)
+        if cells is not None and subjects.likeness(sample, data.schema, cells, name):
+            note = _(
+                "Rows that share a value of {column} are far more alike than chance would give, so "
+                "the intervals take each value as one subject. "
+                "If the rows are independent, say so with `group=False`.",
+                column=listing([name]),
+            )
+            grouped = replace(sample, groups=group_keys(cells, sample.ids))
+            return replace(data, sample=grouped, selection=replace(own, group=position)).noting(
+                note
+            )
+    return data
 
 
 def _ungrouped(data: TrainingData) -> TrainingData:
@@ -122,13 +142,12 @@ def _ungrouped(data: TrainingData) -> TrainingData:
 
 def _validation(model: FittedModel, data: TrainingData) -> Validation:
     """Most rows of classes that the model lacks are a sign of labels that are coded otherwise."""
-    validation = Validation(Saved(), [model], model.classes, loose=not model.schema.exact_labels)
     labels = data.sampled.target.compact()
-    unknown = validation.places(labels.levels) < 0
+    unknown = positions(labels.levels, model.classes) < 0
     if 2 * labels.counts()[unknown].sum() > len(labels):
         raise InputError(
             f"Most rows of {data.source.name} have a class that the model does not know: "
             f"{listing(labels.levels[k] for k in np.flatnonzero(unknown).tolist())}. "
             f"Write the classes as it learned them: {listing(model.classes)}."
         )
-    return validation.including(labels.levels)
+    return Validation(Saved(), [model], model.classes).including(labels.levels)

@@ -14,7 +14,6 @@ from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.frames import as_codes, column_of, rows_of
 from bayesrule.data.memory import MemorySource
-from bayesrule.data.source import Selection
 from bayesrule.data.times import time_text
 from bayesrule.evaluation.intervals import Estimate, plain
 from bayesrule.evaluation.outcome import CLUSTER, Outcome
@@ -112,15 +111,11 @@ def _period_names(data: TrainingData, periods: Periods) -> list[str]:
 
 def _group_names(data: TrainingData, rows: Array) -> list[str]:
     """The group's cell in some rows of the sample, which itself holds only their hashes."""
-    source, (own, size) = data.source, (data.selection, data.sample_size)
-    vector = source.groups if isinstance(source, MemorySource) else None
-    if own.group is None and vector is None:
-        return []
-    column = own.columns[0] if own.group is None else own.group
-    read = usable(
-        source.sample(Selection((column,), ("string",), own.target, own.weight), size)[0]
-    )[0]
-    if data.new_rows or len(read) != len(data.sampled):
-        return []
-    cells = read.coded(0) if vector is None else as_codes(column_of(rows_of(vector, read.ids)))
-    return [_("no group") if cell is None else label_text(cell) for cell in cells[rows].tolist()]
+    source, position, cells = data.source, data.selection.group, None
+    if position is not None:
+        cells = data.sampled_column(position)
+    elif isinstance(source, MemorySource) and source.groups is not None and not data.new_rows:
+        ids = usable(source.sample(data.selection, data.sample_size)[0])[0].ids
+        cells = as_codes(column_of(rows_of(source.groups, ids)))
+    names = [] if cells is None else cells[rows].tolist()
+    return [_("no group") if name is None else label_text(name) for name in names]

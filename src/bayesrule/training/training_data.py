@@ -11,9 +11,9 @@ import numpy as np
 from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
 from bayesrule.base.language import _
-from bayesrule.base.names import listing
-from bayesrule.base.types import Array
-from bayesrule.data.batch import Batch
+from bayesrule.base.names import listing, matches
+from bayesrule.base.types import Array, Label
+from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.roles import Roles
 from bayesrule.data.schema import CellError, Schema
 from bayesrule.data.source import Result, Selection, Source
@@ -37,6 +37,7 @@ class TrainingData:
     redundancy: how many dependent rows say as much as one independent row.
     new_rows: which of a batch's rows to learn, if some were learned before. `checksum` is then
         that of the whole table.
+    classes: a label that differs from one of these only in how it is written is read as that one.
     """
 
     source: Source
@@ -51,6 +52,7 @@ class TrainingData:
     redundancy: float = 1.0
     new_rows: Callable[[Batch], Array] | None = None
     checksum: Checksum | None = None
+    classes: tuple[Label, ...] = ()
 
     @property
     def sampled(self) -> Batch:
@@ -81,7 +83,7 @@ class TrainingData:
         try:
             if self.whole:
                 return work(self.sampled)
-            prepared = partial(_prepared, work, self.new_rows, self.find_groups)
+            prepared = partial(_prepared, work, self.classes, self.new_rows, self.find_groups)
             return self.source.total(prepared, self.selection)
         except CellError as error:
             raise self.schema.worded(error) from None
@@ -92,13 +94,21 @@ class TrainingData:
         if check is not None:
             check(batch)
         unreadable = batch.unreadable.notes(len(batch))
-        rows, unlabelled = usable(replace(batch, unreadable=ALL_READABLE))
+        rows, unlabelled = usable(
+            _relabelled(replace(batch, unreadable=ALL_READABLE), self.classes)
+        )
         if not len(rows):
             raise no_rows(self.source)
         require_few_classes(np.count_nonzero(rows.target.counts()))
         if not whole:
             return replace(self, sample=rows, share=min(len(batch) / self.source.rows, 1))
         return self.as_whole(rows).noting(*batch.notes.values(), *unreadable, *unlabelled.notes)
+
+    def sampled_column(self, position: int) -> Coded | None:
+        """Any column's levels in the sample's rows, unless those can no longer be lined up."""
+        wanted = Selection((position,), ("string",), self.selection.target, self.selection.weight)
+        rows = usable(self.source.sample(wanted, self.sample_size)[0])[0]
+        return rows.coded(0) if len(rows) == len(self.sampled) and not self.new_rows else None
 
     def as_whole(self, rows: Batch) -> TrainingData:
         """Rows are numbered by position, so that they give the same model from any source."""
@@ -123,12 +133,23 @@ class TrainingData:
         return data.noting(words) if note else data
 
 
+def _relabelled(batch: Batch, classes: tuple[Label, ...]) -> Batch:
+    if not classes:
+        return batch
+    labels = batch.target.compact()
+    found = ((label, matches(label, classes)) for label in labels.levels)
+    names = [classes[own[0]] if len(own) == 1 else label for label, own in found]
+    return replace(batch, labels=labels.renamed(names))
+
+
 def _prepared(
     work: Callable[[Batch], Result],
+    classes: tuple[Label, ...],
     new_rows: Callable[[Batch], Array] | None,
     find_groups: Callable[[Batch], Array] | None,
     batch: Batch,
 ) -> Result:
+    batch = _relabelled(batch, classes)
     batch = batch.take(np.flatnonzero(new_rows(batch))) if new_rows else batch
     return work(replace(batch, groups=find_groups(batch)) if find_groups else batch)
 
