@@ -190,5 +190,4 @@ def _on_same_splits(models: Sequence[Settings], options: Mapping[str, Any]) -> l
     for settings, table in zip(models, tables, strict=True):
         require_affordable(settings, table, splits)
     pairs = zip(models, tables, strict=True)
-    evaluations = [cross_validate(settings, table, splits, policy) for settings, table in pairs]
-    return evaluations
+    return [cross_validate(settings, table, splits, policy) for settings, table in pairs]

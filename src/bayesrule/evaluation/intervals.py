@@ -28,6 +28,16 @@ class Estimate(NamedTuple):
         value, *ends = (float(zero + (one - zero) * number) for number in self)
         return Estimate(value, *sorted(ends))
 
+    def allowing(self, change: float, least: float, most: float) -> Estimate:
+        """Widened on one side for a `change` that one more row could bring, within two bounds.
+
+        A variance cannot show a costly kind of row that chance has left out of the test.
+        """
+        value, low, high = self
+        if change < 0:
+            return Estimate(value, max(value - math.hypot(value - low, change), least), high)
+        return Estimate(value, low, min(value + math.hypot(high - value, change), most))
+
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
@@ -46,7 +56,10 @@ def wilson(share: float, rows: float) -> Estimate:
 
 
 def proportion(hits: Array, weights: Array, rows: float, independent: bool) -> Estimate:
-    """A share, from each cluster's totals. Dependent rows count at their effective number."""
+    """A share, from each cluster's totals. Dependent rows count at their effective number.
+
+    `rows` is the most that they can be worth.
+    """
     if not weights.any():
         return UNKNOWN
     worth = rows if independent else effective_rows(hits, weights, rows)

@@ -61,10 +61,12 @@ def measure(tally: Tally) -> Measures:
     slope, intercept = ranking.calibration(curves.offset(focus), stated)
     by_class = zip(*map(outcome.accuracy, range(len(classes))), strict=True)
     fewest = min(outcome.units(c) for c in np.flatnonzero(outcome.class_weight).tolist())
+    precision = ranking.average_precision(curves.share, stated).bounded(outcome.units(focus))
+    rest = max(outcome.rows - outcome.class_rows[focus], 1)
     return Measures(
         mean_auc(tally).bounded(fewest if len(classes) == 2 else outcome.units() / len(classes)),
-        brier(tally).bounded(outcome.units(), most=1 + (len(classes) > 2)),
-        ranking.average_precision(curves.share, stated).bounded(outcome.units(focus)),
+        outcome.interval(brier(tally), 0, np.full(len(classes), 1 + (len(classes) > 2))),
+        precision.allowing(-ranking.precision_at_stake(curves.share, rest), 0, 1),
         slope.estimate(),
         intercept.estimate(),
         classes[focus],

@@ -16,8 +16,8 @@ from bayesrule.evaluation.totals import Totals
 SLICE, CLUSTER, TRUTH, ACTION = range(4)
 """The axes. A cluster is a set of whole groups, and the last action is 'undecided'."""
 
-WEIGHT, ROWS, RISK, LOG_LOSS, BRIER = range(5)
-"""The quantities. All but ROWS are weighted."""
+WEIGHT, ROWS, SQUARES, RISK, LOG_LOSS, BRIER = range(6)
+"""The quantities. SQUARES are those of the weights, and the last three are weighted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,10 @@ class Outcome:
         """The weight of each true class."""
         return self.totals.table(TRUTH)
 
+    @property
+    def class_rows(self) -> Array:
+        return self.totals.table(TRUTH, quantity=ROWS)
+
     @cached_property
     def shares(self) -> Array:
         """The mix of classes at which costs are stated: the stated prior, or else the rows' own."""
@@ -93,7 +97,13 @@ class Outcome:
     def cost(self) -> Estimate:
         """`real_cost` with its interval."""
         loss = 1000 * self.rule.loss
-        return self.linear_cost.bounded(self.units(), loss.min(), loss.max())
+        return self.interval(self.linear_cost, loss.min(), loss.max(axis=1))
+
+    def interval(self, mean: Linearised, least: float, worst: Array) -> Estimate:
+        """For the mean of a loss that runs from `least` to the `worst` of each class."""
+        one_row = ratio(self.shares, self.class_rows) * (worst - mean.value)
+        bounds = float(least), float(worst.max())
+        return mean.bounded(self.units(), *bounds).allowing(max(one_row.max(), 0), *bounds)
 
     @cached_property
     def linear_cost(self) -> Linearised:
@@ -140,7 +150,8 @@ class Outcome:
         factors = np.broadcast_to(scale, among.shape)[among]
         independent = self.independent and np.allclose(factors, factors[:1], atol=0)
         totals = self._by_cluster(weights * hits[among], among), self._by_cluster(weights, among)
-        return proportion(*totals, self.totals.sums[ROWS][among].sum(), independent)
+        kish = ratio(weights.sum() ** 2, self.totals.sums[SQUARES][among] @ factors**2)
+        return proportion(*totals, float(kish), independent)
 
     def accuracy(self, position: int) -> tuple[Estimate, Estimate, Estimate, Estimate]:
         """One class against the rest: sensitivity, specificity, PPV and NPV at `shares`."""

@@ -107,6 +107,13 @@ class Ranking:
         )
         return self._linearised(value, gradient * scale / share, stated)
 
+    def precision_at_stake(self, share: float, rest: float) -> float:
+        """How much less the average precision would be, were one of the `rest` rows put first."""
+        weights = self.weights * self.scale(share)
+        alarms, caught = weights[:, ::-1].cumsum(axis=1)[:, ::-1]
+        before, after = (ratio(caught, caught + alarms + more) for more in (0, (1 - share) / rest))
+        return float(weights[1] @ (before - after) / share) if share else 0.0
+
     def calibration(self, offset: float, stated: bool) -> tuple[Linearised, Linearised]:
         """Cox's slope, and the intercept at a slope of 1, for the log odds plus `offset`.
 
@@ -135,9 +142,10 @@ class Ranking:
 
 def _auc(weights: Array) -> tuple[float, Array]:
     """The AUC, and the share of the other kind that a row in each bin is rightly ordered with."""
-    shares = weights / weights.sum(axis=1, keepdims=True)
-    below = shares.cumsum(axis=1) - shares / 2
-    return min(float(shares[1] @ below[0]), 1.0), np.array([1 - below[1], below[0]])
+    running = weights.cumsum(axis=1)
+    below = (running - weights / 2) / running[:, -1:]
+    value = weights[1] @ below[0] / running[1, -1]
+    return min(float(value), 1.0), np.array([1 - below[1], below[0]])
 
 
 def _logistic(design: Array, offset: Array, weights: Array) -> tuple[Array, Array] | None:

@@ -173,7 +173,7 @@ class Layout:
             (rows.slices, clusters, truth, action),
             weights,
             np.ones(len(truth)),
-            *(weights * quantity for quantity in (decided.risk, log_loss, brier)),
+            *(weights * quantity for quantity in (weights, decided.risk, log_loss, brier)),
         )
         return Outcome(decided.rule, totals, stated, self.independent)
 

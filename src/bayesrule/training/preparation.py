@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
-from bayesrule.data.formats import UNRECORDED
+from bayesrule.base.names import label_text
+from bayesrule.data.columns import profile_columns
+from bayesrule.data.formats import UNRECORDED, ColumnFormat
 from bayesrule.data.frames import rows_of
 from bayesrule.data.memory import MemorySource
 from bayesrule.data.options import ReadOptions
 from bayesrule.data.roles import Roles, check_guesses
+from bayesrule.data.sampling import sample_rows
 from bayesrule.data.source import Selection, Source
 from bayesrule.data.sources import in_memory, open_source
 from bayesrule.models.fitted import FittedModel
@@ -23,8 +27,6 @@ from bayesrule.training.labels import level_notes
 from bayesrule.training.leaks import leak_notes
 from bayesrule.training.overlap import without_learned
 from bayesrule.training.training_data import TrainingData
-
-_TYPED_TIMES = 10_000
 
 
 def open_labelled(
@@ -53,13 +55,25 @@ def with_time(selection: Selection, source: Source, time: Any) -> Selection:
         return selection
     if np.ndim(time):
         assert isinstance(source, MemorySource)
-        alone = in_memory({"time": rows_of(source.times, slice(0, _TYPED_TIMES))})
-        return replace(selection, time_format=alone.formats()["time"])
+        some = rows_of(source.times, sample_rows(source.rows, sizes.SAMPLE_ROWS))
+        alone = in_memory({"time": some}, options=source.options)
+        return replace(selection, time_format=_time_format(alone, 0))
     position = source.position(time)
     if position == selection.target:
         raise InputError(f"{source.names[position]!r} cannot be both `target=` and `time=`.")
+    return replace(selection, time=position, time_format=_time_format(source, position))
+
+
+def _time_format(source: Source, position: int) -> ColumnFormat:
+    """How a column of times is written. A frame's strings are read as those of a file would be."""
     written = source.formats().get(source.names[position], UNRECORDED)
-    return replace(selection, time=position, time_format=written)
+    if written.types[0] != "string":
+        return written
+    import polars as pl
+
+    cells = source.sample(Selection((position,), ("string",)), sizes.SAMPLE_ROWS)[0].coded(0)
+    texts = pl.Series([*map(label_text, cells.compact().levels)], dtype=pl.String)
+    return profile_columns([texts], source.options)[0].learned(source.options, from_file=True)
 
 
 def prepare(
