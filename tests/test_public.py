@@ -22,6 +22,7 @@ RETURNED = [
     br.Comparison,
     Measures,
     br.Decisions,
+    br.Drift,
     br.Evaluation,
     br.Explanation,
     br.Model,

@@ -23,6 +23,7 @@ from bayesrule.estimators.models import QDAClassifier as QDAClassifier
 from bayesrule.estimators.models import TANClassifier as TANClassifier
 from bayesrule.estimators.optimal import BayesOptimalClassifier as BayesOptimalClassifier
 from bayesrule.evaluation.comparison import Comparison as Comparison
+from bayesrule.evaluation.drift.result import Drift as Drift
 from bayesrule.evaluation.evaluation import Evaluation as Evaluation
 from bayesrule.network.network import Network as Network
 from bayesrule.theory.problem import Problem as Problem

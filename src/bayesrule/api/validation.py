@@ -173,7 +173,7 @@ def _each_model(names: Sequence[str], shared: Settings) -> list[Settings]:
 
 
 def _on_same_splits(models: Sequence[Settings], options: Mapping[str, Any]) -> list[Evaluation]:
-    """`options` are the arguments of `evaluate`. The first model's groups hold for all."""
+    """`options` are the arguments of `evaluate`. All share the first model's groups and focus."""
     target, weight, group, time = (options[name] for name in ("target", "weight", "group", "time"))
     policy, reading = gather(Policy, options), gather(ReadOptions, options)
     source = open_labelled(options["data"], target, weight, group, reading, time)
@@ -189,5 +189,6 @@ def _on_same_splits(models: Sequence[Settings], options: Mapping[str, Any]) -> l
     tables = [data, *(for_model(data, own) for own in models[1:])]
     for settings, table in zip(models, tables, strict=True):
         require_affordable(settings, table, splits)
-    pairs = zip(models, tables, strict=True)
-    return [cross_validate(settings, table, splits, policy) for settings, table in pairs]
+    first = cross_validate(models[0], data, splits, policy)
+    others = zip(models[1:], tables[1:], strict=True)
+    return [first, *(cross_validate(*own, splits, policy, first.tally.focus) for own in others)]

@@ -7,11 +7,20 @@ from typing import Any
 
 import bayesrule as br
 from bayesrule.base.errors import InputError
-from bayesrule.base.saving import PAGE_ENDINGS, protect_inputs
+from bayesrule.base.saving import protect_inputs
+from bayesrule.base.translation import language_code
 from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.flags import argument, comma_list, flag, with_flags
 from bayesrule.cli.inputs import opened
-from bayesrule.cli.options import JSON, SCHEDULER, DecisionFlags, LearningFlags, ReadingFlags
+from bayesrule.cli.options import (
+    JSON,
+    LANG,
+    REPORT,
+    SCHEDULER,
+    DecisionFlags,
+    LearningFlags,
+    ReadingFlags,
+)
 
 _ROLES = ("target", "weight", "group")
 
@@ -31,10 +40,12 @@ def evaluate(
         "Learn from earlier rows and test on later ones, by this.", "COLUMN", panel="Learning"
     ),
     scheduler: str | None = SCHEDULER,
-    report: Path | None = flag("Also write one HTML page.", "FILE", endings=PAGE_ENDINGS),
+    report: Path | None = REPORT,
+    lang: str = LANG,
     as_json: bool = JSON,
 ) -> None:
     """Test a model on rows it has not seen: its errors, their cost, AUC and calibration."""
+    language_code(lang)
     protect_inputs(report, files)
     options: dict[str, Any] = decision.options() | {"time": time}
     options |= {} if folds is None else {"folds": folds}
@@ -57,8 +68,7 @@ def evaluate(
     if report:
         from bayesrule.display.page import write_page
 
-        shown = result[result.best] if isinstance(result, br.Comparison) else result
-        write_page(shown, report, title=None, reword=with_flags)
+        write_page(result, report, title=None, reword=with_flags, lang=lang)
         note(f"Wrote {report}.")
 
 

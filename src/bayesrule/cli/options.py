@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bayesrule.base.saving import TABLE_ENDINGS
+from bayesrule.base.saving import PAGE_ENDINGS, TABLE_ENDINGS
 from bayesrule.cli.flags import FlagGroup, argument, assignments, column_names, comma_list, flag
 from bayesrule.data.options import ReadOptions
 from bayesrule.decision.policy import ByLabel, Prior
@@ -16,6 +16,8 @@ FILES = argument(
 MODEL = argument("A file that `fit` wrote.", "MODEL")
 SCHEDULER = flag("Work on this Dask cluster.", "ADDRESS", panel="Reading files")
 JSON = flag("Print one JSON object.", names="--json")
+REPORT = flag("Also write one HTML page.", "FILE", endings=PAGE_ENDINGS)
+LANG = flag("The page's language: en or zh.", "CODE", default="en")
 
 
 def _prior(texts: list[str], name: str) -> Prior:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
 from typing import Any, NamedTuple
 
 from bayesrule.base.html import html_table
-from bayesrule.base.language import _, phrases, sentences
+from bayesrule.base.language import _, sentences
 from bayesrule.decision.policy import Policy
 from bayesrule.evaluation.evaluation import Evaluation
 from bayesrule.evaluation.intervals import Estimate, Linearised
@@ -117,7 +117,7 @@ class Comparison:
                     "These rows show no clear difference between {best} and {others}: "
                     "the lead of {best} could be chance.",
                     best=self.best,
-                    others=phrases(level),
+                    others=reduce(lambda a, b: _("{first} or {second}", first=a, second=b), level),
                 )
             )
         return sentences(said)

@@ -194,16 +194,3 @@ class Curves:
         total, claim, seen = (np.bincount(bins, own) for own in (both, both * claimed, weights[1]))
         used, per_row = total > 0, self.outcome.class_weight.sum() / rows
         return claim[used] / total[used], seen[used] / total[used], total[used] / per_row
-
-    def threshold_sweep(self) -> tuple[Array, Array, Array, Array]:
-        flagged, passed = self._sweep.sums[2:].sum(axis=1)
-        alarms, caught = self._rates()
-        return (
-            self._sweep.scores,
-            alarms[1:],
-            caught[1:],
-            1000 * (flagged + passed[-1] - passed)[1:],
-        )
-
-    def review(self) -> tuple[Array, Array]:
-        return self.error_by_review()[:2]

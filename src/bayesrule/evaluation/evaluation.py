@@ -22,9 +22,9 @@ from bayesrule.evaluation import measures
 from bayesrule.evaluation.cross_validation import Validation
 from bayesrule.evaluation.curves import Curves
 from bayesrule.evaluation.floor import floor_estimate
-from bayesrule.evaluation.intervals import plain
 from bayesrule.evaluation.measures import Measures
 from bayesrule.evaluation.outcome import LOG_LOSS, Outcome
+from bayesrule.evaluation.record import as_record
 from bayesrule.evaluation.slices import Slice, Slicer
 from bayesrule.evaluation.splits import UNTESTED, Forward, Method, Periods, Splits
 from bayesrule.evaluation.tally import Tally
@@ -110,9 +110,10 @@ class Evaluation:
 
     @property
     def time(self) -> str | None:
-        """The name of the column that ordered the rows, if one did."""
-        position = self.data.selection.time
-        return None if position is None else self.data.source.names[position]
+        """The name of the column that ordered the rows, if one did. A vector's is "time"."""
+        if (position := self.data.selection.time) is not None:
+            return self.data.source.names[position]
+        return None if self.data.sampled.times is None else "time"
 
     @property
     def model(self) -> str:
@@ -284,38 +285,7 @@ class Evaluation:
         5
         """
 
-        def keyed(values: dict[Label, Any]) -> dict[str, Any]:
-            return {label_text(label): plain(value) for label, value in values.items()}
-
-        chosen = self.chosen
-        return {
-            "model": self.model,
-            "rows": self.rows,
-            "classes": {label_text(label): count for label, count in self.counts.items()},
-            "columns": self.columns,
-            "method": self.method,
-            "folds": self.folds,
-            **{
-                name: getattr(self, name)
-                for name in ("error", "interval", "log_loss", "baseline", "floor")
-            },
-            "auc": plain(self.auc),
-            "brier": self.brier,
-            **measures.as_plain(self.measures),
-            "recall": keyed(self.recall),
-            "confusion": self.confusion.tolist(),
-            "per_1000": {
-                "prior": keyed(dict(zip(self.classes, chosen.shares, strict=True))),
-                "rule_prior": keyed(dict(zip(self.classes, chosen.rule.prior, strict=True))),
-                "decisions": keyed(chosen.per_thousand),
-                "recall": keyed(chosen.recall),
-                "real_cost": chosen.real_cost,
-                "interval": chosen.cost[1:],
-                "claimed_cost": chosen.claimed_cost,
-            },
-            "sliced_by": self.sliced_by,
-            "slices": [own.to_dict() for own in self.slices],
-        }
+        return as_record(self)
 
     @property
     def headline(self) -> str:
@@ -346,18 +316,22 @@ class Evaluation:
 
 
 def evaluate_models(
-    validation: Validation, data: TrainingData, policy: Policy, periods: Periods | None
+    validation: Validation,
+    data: TrainingData,
+    policy: Policy,
+    periods: Periods | None,
+    focus: int | None = None,
 ) -> Evaluation:
-    trial, tally, notes = run_trial(validation, data, policy, Slicer.of(data, periods))
+    trial, tally, notes = run_trial(validation, data, policy, Slicer.of(data, periods), focus)
     return Evaluation(data, trial, tally, tuple(notes))
 
 
 def cross_validate(
-    settings: Settings, data: TrainingData, splits: Splits, policy: Policy
+    settings: Settings, data: TrainingData, splits: Splits, policy: Policy, focus: int | None = None
 ) -> Evaluation:
     validation = Validation.learned(settings, data, splits, policy.needs_scores)
     periods = splits.periods if isinstance(splits, Forward) else None
-    return evaluate_models(validation, data, policy, periods)
+    return evaluate_models(validation, data, policy, periods, focus)
 
 
 def confident_mistakes(

@@ -29,7 +29,7 @@ class Grid:
         """About `side` coarse bins, at the quantiles of the positive rows and of the others."""
         kinds = (np.sort(own) for own in (scores[positive], scores[~positive]) if len(own))
         quantiles = [own[np.linspace(0, len(own) - 1, side // 2).astype(int)] for own in kinds]
-        return cls(np.unique(np.concatenate([_LADDER, *quantiles])), side)
+        return cls(np.unique(np.concatenate([_LADDER, *quantiles])), side // 4)
 
     @property
     def size(self) -> int:
@@ -41,15 +41,17 @@ class Grid:
 
 @kernel
 def _bins(scores: Array, edges: Array, steps: int) -> Array:
-    bins, scales = np.empty(len(scores), np.int64), np.zeros(len(edges))
+    """A binary search of all the scores in step, so that none waits for a branch."""
+    bins, count = np.zeros(len(scores), np.uint32), len(edges)
+    while count > 1:
+        half = np.uint32(count // 2)
+        for i in range(len(scores)):
+            bins[i] += half * np.uint32(edges[np.uint32(bins[i] + half)] <= scores[i])
+        count -= count // 2
+    scales = np.zeros(len(edges))
     for j in range(len(edges) - 1):
         scales[j] = steps / max(edges[j + 1] - edges[j], 1e-300)
     for i in range(len(scores)):
-        low, count = np.uint64(0), np.uint64(len(edges))
-        while count > 1:
-            half = count >> np.uint64(1)
-            low += half * np.uint64(edges[low + half] <= scores[i])
-            count -= half
-        step = min(max((scores[i] - edges[low]) * scales[low], 0.0), steps - 1.0)
-        bins[i] = np.int64(low) * steps + np.int64(step)
+        step = min(max((scores[i] - edges[bins[i]]) * scales[bins[i]], 0.0), steps - 1.0)
+        bins[i] = bins[i] * steps + np.uint32(step)
     return bins

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from bayesrule.base.names import label_text
+from bayesrule.base.blas import serial_blas
 from bayesrule.base.types import Label
 from bayesrule.evaluation.intervals import Estimate, Linearised
 from bayesrule.evaluation.outcome import BRIER
 from bayesrule.evaluation.tally import Tally
-
-_OVERALL = ("auc", "average_precision", "brier", "calibration_slope", "calibration_intercept")
-_BY_CLASS = ("sensitivity", "specificity", "ppv", "npv")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +47,7 @@ class Measures:
     npv: dict[Label, Estimate]
 
 
+@serial_blas()  # The products are small, and would only keep its threads spinning.
 def measure(tally: Tally) -> Measures:
     outcome, focus, curves = tally.chosen, tally.focus, tally.curves
     classes, ranking, stated = (
@@ -93,13 +90,3 @@ def auc_by_slice(tally: Tally) -> list[float]:
 
 def brier(tally: Tally) -> Linearised:
     return tally.chosen.mean(tally.chosen.totals.sums[BRIER])
-
-
-def as_plain(measures: Measures) -> dict[str, Any]:
-    """The keys `measures` and `metrics` of an evaluation's JSON."""
-    overall = {name: getattr(measures, name).to_dict() for name in _OVERALL}
-    by_class = {
-        label_text(label): {name: getattr(measures, name)[label].to_dict() for name in _BY_CLASS}
-        for label in measures.sensitivity
-    }
-    return {"measures": overall, "focus": label_text(measures.focus), "metrics": by_class}

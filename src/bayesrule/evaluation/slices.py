@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from bayesrule.data.batch import Batch
 from bayesrule.data.frames import as_codes, column_of, rows_of
 from bayesrule.data.memory import MemorySource
 from bayesrule.data.times import time_text
-from bayesrule.evaluation.intervals import Estimate, plain
+from bayesrule.evaluation.intervals import Estimate
 from bayesrule.evaluation.outcome import CLUSTER, Outcome
 from bayesrule.evaluation.splits import Periods
 from bayesrule.training.labels import usable
@@ -43,18 +43,6 @@ class Slice:
     @property
     def cost(self) -> Estimate:
         return self._if_several(self.outcome.cost)
-
-    def to_dict(self) -> dict[str, Any]:
-        shares = zip(self.outcome.rule.classes, self.outcome.shares.tolist(), strict=True)
-        return {
-            "name": str(self.name),
-            "rows": self.rows,
-            "prior": {label_text(label): share for label, share in shares},
-            "error": self.error.to_dict(),
-            "auc": plain(self.auc),
-            "real_cost": self.cost.to_dict(),
-            "claimed_cost": self.outcome.claimed_cost,
-        }
 
     def _if_several(self, estimate: Estimate) -> Estimate:
         several = np.ptp(self.outcome.totals.index[CLUSTER]) > 0

@@ -102,7 +102,13 @@ class Layout:
 
     @classmethod
     def of(
-        cls, sample: Tested, whole: bool, stated: Array | None, independent: bool, slices: int = 1
+        cls,
+        sample: Tested,
+        whole: bool,
+        stated: Array | None,
+        independent: bool,
+        slices: int = 1,
+        focus: int | None = None,
     ) -> Layout:
         classes = len(sample.chosen.classes)
         exact = whole and sample.forecast.size <= _EXACT_CELLS
@@ -110,7 +116,7 @@ class Layout:
         own = np.bincount(sample.truth, sample.weights, classes)
         shares = own / own.sum() if stated is None else stated
         balance = np.where(own > 0, ratio(shares, own / own.sum()), 1)
-        focus = _focus(sample, shares, balance)
+        focus = _focus(sample, shares, balance) if focus is None else focus
 
         def grid(scores: Array, position: int) -> Grid:
             if exact:

@@ -16,7 +16,7 @@ from bayesrule.data.batch import Batch
 from bayesrule.decision.bayes import by_class, posterior
 from bayesrule.decision.held_out import TooFewScores
 from bayesrule.decision.policy import Policy
-from bayesrule.decision.rule import Decisions, Rule
+from bayesrule.decision.rule import UNDECIDED, Decisions, Rule
 from bayesrule.evaluation.cross_validation import Validation
 from bayesrule.evaluation.slices import Slicer
 from bayesrule.evaluation.tally import Layout, Tally, Tested
@@ -30,6 +30,7 @@ from bayesrule.training.prediction import find_rule
 from bayesrule.training.training_data import TrainingData
 
 _GRID_ROWS = 8192
+_DIGITS = 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +71,17 @@ def _both(ours: Novelty, theirs: Novelty) -> Novelty:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """plain, chosen: each model's minimum-error rule, and the rule that the policy asks of it."""
+    """plain, chosen: each model's minimum-error rule, and the rule that the policy asks of it.
+
+    focus: the class that the curves are about, if that is already settled.
+    """
 
     validation: Validation
     policy: Policy
     plain: list[Rule]
     chosen: list[Rule]
     slicer: Slicer
+    focus: int | None = None
 
     @classmethod
     def of(
@@ -109,7 +114,10 @@ class Trial:
         forecast = believed.posterior
         if validation.splits.method == "folds":
             # A fold's own prior leans against its test rows, which would bias a pooled ranking.
-            forecast = posterior(scores, believed.rule.prior)
+            # So would the rounding errors that it leaves in scores which ought to be equal.
+            ratios = scores - scores.max(axis=1, keepdims=True, initial=-1e300)
+            forecast = posterior(ratios.clip(-1e6).round(_DIGITS), believed.rule.prior)
+            forecast[chosen.choice == UNDECIDED] = 0
         truth, weights = validation.truth(rows), rows.weights_or_ones
         return Tested(plain, chosen, forecast, truth, weights, unit_keys(rows), self.slicer(rows))
 
@@ -135,7 +143,9 @@ class Trial:
         weights = data.sampled.weights
         even = weights is None or (data.whole and np.ptp(weights) == 0)
         independent = bool(data.sampled.groups is None and even)
-        return Layout.of(sample, data.whole, self.stated, independent, len(self.slicer.names))
+        return Layout.of(
+            sample, data.whole, self.stated, independent, len(self.slicer.names), self.focus
+        )
 
     def test(self, layout: Layout | None, data: TrainingData | None, batch: Batch) -> Findings:
         """A table that is read whole needs no `layout` beforehand: it comes from its `data`."""
@@ -214,13 +224,13 @@ def _rule(validation: Validation, number: int, policy: Policy, data: TrainingDat
 
 
 def run_trial(
-    validation: Validation, data: TrainingData, policy: Policy, slicer: Slicer
+    validation: Validation, data: TrainingData, policy: Policy, slicer: Slicer, focus: int | None
 ) -> tuple[Trial, Tally, list[str]]:
     """Test every row, and say what a reader of the figures should know."""
-    trial = Trial.of(validation, data, policy, slicer)
+    trial = replace(Trial.of(validation, data, policy, slicer), focus=focus)
     found = trial.run(data)
     if found.strays:  # A class so rare that the sample lacks it.
-        return run_trial(validation.including(found.strays), data, policy, slicer)
+        return run_trial(validation.including(found.strays), data, policy, slicer, focus)
     assert found.tally is not None
     reading, novelty = found.reading, found.novelty
     notes = [*reading.notes.values(), *reading.unlabelled.notes]
