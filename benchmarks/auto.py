@@ -76,7 +76,7 @@ def large(folder):
 
 
 def catboost(folder):
-    """Tables of several classes and over 20 categorical columns are too slow for it, and are left out."""
+    """It is too slow for tables of several classes and over 20 categorical columns."""
     from catboost import CatBoostClassifier
 
     heading("auto beside CatBoost")
