@@ -52,6 +52,7 @@ def shrunk(monkeypatch):
         "HELD_ROWS": 60,
         "LEAST_BOOSTED_ROWS": 80,
         "MOST_BOOSTED_ROWS": 140,
+        "SAVINGS": 64,
         "HASHED_ROWS": 64,
         "BATCH_CELLS": 200,
         "BATCH_BYTES": 2048,

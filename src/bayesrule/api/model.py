@@ -136,6 +136,8 @@ class Model:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         has_header: bool | None = None,
@@ -151,7 +153,7 @@ class Model:
         ----------
         data : table
             A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
         encoding, separator, has_header, skip, decimal, dates, missing, sheet
             As in `bayesrule.fit`.
@@ -182,6 +184,8 @@ class Model:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         has_header: bool | None = None,
@@ -197,7 +201,7 @@ class Model:
         ----------
         data : table
             A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
         encoding, separator, has_header, skip, decimal, dates, missing, sheet
             As in `bayesrule.fit`.
@@ -229,6 +233,8 @@ class Model:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         has_header: bool | None = None,
@@ -243,8 +249,9 @@ class Model:
         Parameters
         ----------
         data : table, default None
-            The rows from which to estimate the prior, if that is asked for.
-        prior, costs, review, recall, confidence, minimax
+            The rows from which to estimate the prior, or among which to share out a capacity.
+            Without them, a capacity is a share of the model's held-out rows.
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
         encoding, separator, has_header, skip, decimal, dates, missing, sheet
             As in `bayesrule.fit`.
@@ -275,6 +282,8 @@ class Model:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         has_header: bool | None = None,
@@ -290,7 +299,7 @@ class Model:
         ----------
         data : table
             A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
         encoding, separator, has_header, skip, decimal, dates, missing, sheet
             As in `bayesrule.fit`.
@@ -308,7 +317,9 @@ class Model:
         """
         source = self._source(data, _options(locals()))
         rule = prediction.find_rule(self.fitted, gather(Policy, locals()), source)
-        batches = prediction.each_batch(self.fitted, source, lambda batch: batch)
+        batches = prediction.each_batch(
+            self.fitted, source, lambda batch: batch, costs=rule.cost_columns
+        )
         return explain_batch(self.fitted, joined([batch for _, batch in batches]), rule)
 
     @public(decide, reading_options)
@@ -327,6 +338,8 @@ class Model:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         has_header: bool | None = None,
@@ -349,7 +362,7 @@ class Model:
             A column of dates, times or numbers, or those values, by which to list the periods.
         folds : int, default None
             With `time`, the number of periods. None means 5.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
         encoding, separator, has_header, skip, decimal, dates, missing, sheet
             As in `bayesrule.fit`.
@@ -436,6 +449,8 @@ class Model:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         has_header: bool | None = None,
@@ -452,7 +467,7 @@ class Model:
         data : table
             A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts. If it has
             the target column, the classes are checked too.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
         encoding, separator, has_header, skip, decimal, dates, missing, sheet
             As in `bayesrule.fit`.
@@ -542,7 +557,7 @@ class Model:
 
     def _apply(self, rule: Rule, source: Source) -> Decisions:
         novelty = Novelty(self.fitted.schema, self.fitted.coverage)
-        parts = [own for _, own in prediction.decisions(self.fitted, source, rule, novelty)]
+        parts = [own.decisions for own in prediction.decisions(self.fitted, source, rule, novelty)]
         if novelty.findings():
             warn(str(novelty))
         return join_decisions(parts)

@@ -53,6 +53,8 @@ def evaluate(
     recall: ByLabel = None,
     confidence: float | str = 0.95,
     minimax: bool = False,
+    loss: Any = None,
+    capacity: float | str | None = None,
 ) -> Evaluation:
     """Cross-validate a model: how often it will be wrong, and what its decisions will cost.
 
@@ -70,7 +72,7 @@ def evaluate(
         As in `bayesrule.fit`.
     encoding, separator, has_header, skip, decimal, dates, missing, sheet
         As in `bayesrule.fit`.
-    prior, costs, review, recall, confidence, minimax
+    prior, costs, review, recall, confidence, minimax, loss, capacity
         As in `bayesrule.decide`.
 
     Returns
@@ -123,6 +125,8 @@ def compare(
     recall: ByLabel = None,
     confidence: float | str = 0.95,
     minimax: bool = False,
+    loss: Any = None,
+    capacity: float | str | None = None,
 ) -> Comparison:
     """Test several models on the same folds or periods, and say whether they differ.
 
@@ -138,7 +142,7 @@ def compare(
         As in `bayesrule.fit`.
     encoding, separator, has_header, skip, decimal, dates, missing, sheet
         As in `bayesrule.fit`.
-    prior, costs, review, recall, confidence, minimax
+    prior, costs, review, recall, confidence, minimax, loss, capacity
         As in `bayesrule.decide`.
 
     Returns

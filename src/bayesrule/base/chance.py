@@ -4,8 +4,13 @@ import numpy as np
 
 from bayesrule.base.types import Array
 
-HOLD_OUT, FOLDS, BAGGING, SAMPLING, DISPLAY, IMPUTATION, INNER_FOLDS, BOOSTING, STACKING = range(9)
+HOLD_OUT, FOLDS, BAGGING, SAMPLING, DISPLAY, IMPUTATION, INNER_FOLDS, BOOSTING, STACKING, TIES = (
+    range(10)
+)
 """Independent streams, one for each use."""
+
+PART_IDS = 2**40
+"""A row's id is its number in its file or partition, plus this times the number of that part."""
 
 
 def splitmix64(ids: Array, stream: int) -> Array:

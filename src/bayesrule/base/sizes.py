@@ -24,3 +24,6 @@ BATCH_BYTES = 2**23
 
 OUT_OF_BAG_ROWS = 2_000_000
 """From this many rows on, a tree counts only the rows that were left out of its bag."""
+
+SAVINGS = 2**18
+"""How many different savings of review are told apart, when a capacity is shared out."""

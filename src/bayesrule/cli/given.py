@@ -1,6 +1,8 @@
 """The commands that decide from given likelihoods, stated densities or weighted hypotheses."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +11,18 @@ import numpy as np
 import bayesrule as br
 from bayesrule.base.errors import InputError
 from bayesrule.base.saving import FIGURE_ENDINGS, protect_inputs
+from bayesrule.base.types import Array
 from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.flags import argument, assignments, column_names, comma_list, flag
 from bayesrule.cli.inputs import opened
 from bayesrule.cli.options import JSON, DecisionFlags, OutputFlags, ReadingFlags
 from bayesrule.decision.bayes import log
+from bayesrule.decision.capacity import Savings
 from bayesrule.decision.forms import four_forms
 from bayesrule.decision.given import likelihood_table
 from bayesrule.decision.policy import Policy
 from bayesrule.decision.priors import amount
-from bayesrule.decision.rule import warn_undecided
+from bayesrule.decision.rule import Rule, review_savings, warn_undecided
 from bayesrule.display.terminal import grid
 
 _STEPPED_ROWS = 50
@@ -56,28 +60,38 @@ def decide(
     if files:
         with opened(files, reading, policy.labels) as source:
             keep = column_names(output.keep, source.names)
-            table = LikelihoodTable(source, policy.labels, policy.states_all(), keep)
+            table = LikelihoodTable(
+                source, policy.labels, policy.states_all(), keep, policy.cost_columns
+            )
         classes: Sequence[Any] = table.classes
         parts = table.parts
     else:
         classes, values = likelihood_table(likelihood, None, policy)
-        parts = lambda: iter([(values, None)])  # noqa: E731
-    rule = policy.rule(classes, unlabelled=lambda: log(np.concatenate([v for v, _ in parts()])))
+        parts = lambda: iter([(values, None, None)])  # noqa: E731
+
+    def savings(rule: Rule) -> Savings:
+        each = (review_savings(rule, log(p), None, own, np.arange(len(p))) for p, own, _ in parts())
+        return reduce(add, map(Savings.of, each))
+
+    def unlabelled() -> Array:
+        return log(np.concatenate([own for own, *_ in parts()]))
+
+    rule = policy.rule(classes, unlabelled=unlabelled, savings=savings)
     if not policy.prior:
         note("No --prior was given, so the classes are equally likely.")
     note(rule.remarks)
 
     def frames() -> Iterator[Any]:
         done = undecided = 0
-        for values, kept in parts():
-            decisions = rule.decide(log(values))
+        for values, amounts, kept in parts():
+            decisions = rule.decide(log(values), None, amounts, np.arange(len(values)))
             for row in range(min(len(values), _STEPPED_ROWS - done) if steps else 0):
                 show(f"Case {done + row + 1}", *four_forms(values[row], decisions, row), "")
             done, undecided = done + len(values), undecided + decisions.undecided
             yield with_kept(kept, decisions.to_frame(output.details))
         warn_undecided(undecided)
 
-    write_rows(frames(), output, files or [])
+    write_rows(frames(), output, [*(files or []), decision.loss])
 
 
 def error(
@@ -109,9 +123,8 @@ def error(
     best = problem.solve(**options)
     chosen = None if threshold is None else problem.cut_at(threshold, regions, **options)
     # The bounds are on the least error, which a rule for costs or for a recall does not aim at.
-    least_error = not (decision.costs or decision.review or decision.recall or decision.minimax)
     bounds = None
-    if least_error and problem.densities.gaussians:
+    if Policy(**options).seeks_least_error and problem.densities.gaussians:
         bounds = problem.bounds(dict(zip(problem.classes, best.rule.prior, strict=True)))
     if plot:
         from bayesrule.display.canvas import save_figure

@@ -54,6 +54,7 @@ def predict(
     reading: ReadingFlags,
     model: Path = MODEL,
     files: list[Path] = FILES,
+    reasons: int | None = flag("Add the N strongest reasons for each decision.", "N"),
     scheduler: str | None = SCHEDULER,
 ) -> None:
     """Give each row of a table its posteriors and a decision."""
@@ -62,14 +63,15 @@ def predict(
     from bayesrule.training.prediction import decisions, find_rule
 
     fitted = br.load(model).fitted
-    with opened(files, reading, scheduler=scheduler, schema=fitted.schema) as source:
+    passes = 1 if decision.capacity is None else 2
+    with opened(files, reading, (), scheduler, passes, fitted.schema) as source:
         rule = find_rule(fitted, Policy(**decision.options()), source)
         note(rule.remarks)
         keep = column_names(output.keep, source.names)
         novelty = Novelty(fitted.schema, fitted.coverage)
-        parts = decisions(fitted, source, rule, novelty, keep)
-        frames = (with_kept(batch.kept, part.to_frame(output.details)) for batch, part in parts)
-        write_rows(frames, output, [model, *files])
+        parts = decisions(fitted, source, rule, novelty, keep, reasons)
+        frames = (with_kept(part.batch.kept, part.to_frame(output.details)) for part in parts)
+        write_rows(frames, output, [model, *files, decision.loss])
     note(str(novelty), "yellow" if novelty.findings() else "dim")
 
 
@@ -98,9 +100,9 @@ def explain(
             rule = find_rule(fitted, Policy(**decision.options()), source)
             most = min(_OVERALL_CELLS // (len(fitted.schema.used) * len(fitted.classes)) + 1, 5000)
             if row is None:
-                batch = sampled(fitted, source, most)
+                batch = sampled(fitted, source, most, rule.cost_columns)
             else:
-                batch = numbered_row(fitted, source, row)
+                batch = numbered_row(fitted, source, row, rule.cost_columns)
         explanation = explain_batch(fitted, batch, rule)
     else:
         given = fitted.schema.filled(parse_cells(case, fitted.schema.names))

@@ -35,7 +35,8 @@ class DecisionFlags(FlagGroup):
         "Class shares, as a=0.9,b=0.1 or a=2%; or 'estimate'.", "CLASS=SHARE", parse=_prior
     )
     costs: ByLabel = flag(
-        "a=20: any error on a true a costs 20. a:b=20: only deciding b does. Others cost 1.",
+        "a=20: any error on a true a costs 20. a:b=20: only deciding b does. Others cost 1. "
+        "a=amount takes it from a column.",
         "CLASS=COST",
         "--cost",
         parse=assignments,
@@ -46,6 +47,12 @@ class DecisionFlags(FlagGroup):
     )
     confidence: str | None = flag("How surely a learned recall holds; 95% unless given.", "SHARE")
     minimax: bool = flag("The least cost under the worst prior.")
+    loss: Path | None = flag(
+        "Your own actions: a row for each, with its loss under each class.", "FILE"
+    )
+    capacity: str | None = flag(
+        "Review at most this share, as 5%: the rows where it saves most.", "SHARE"
+    )
 
 
 @dataclass(frozen=True)

@@ -147,6 +147,7 @@ class Batch:
     groups: a uint64 key for each row, which is equal for the rows of one group.
     unreadable: the cells that should have been numbers, in all the rows read with these.
     times: when each row was observed, as a number or as days since 1970; NaN if that is missing.
+    amounts: rows x the columns that costs come from.
     """
 
     cells: CellBlock
@@ -159,6 +160,7 @@ class Batch:
     groups: Array | None = None
     unreadable: Unreadable = ALL_READABLE
     times: Array | None = None
+    amounts: Array | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -214,6 +216,7 @@ class Batch:
             None if self.groups is None else self.groups[rows],
             self.unreadable,
             None if self.times is None else self.times[rows],
+            None if self.amounts is None else self.amounts[rows],
         )
 
     def only(self, columns: Positions) -> Batch:
@@ -237,7 +240,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
     filled = [batch for batch in batches if len(batch)] or batches[:1]
     if len(filled) == 1:
         return filled[0]
-    fields = ("cells", "ids", "labels", "weights", "groups", "times")
+    fields = ("cells", "ids", "labels", "weights", "groups", "times", "amounts")
     return Batch(**{name: _concatenate([getattr(b, name) for b in filled]) for name in fields})
 
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrule.base import sizes
+from bayesrule.base.chance import PART_IDS
 from bayesrule.base.errors import InputError
 from bayesrule.base.language import _
 from bayesrule.base.threads import blocks
@@ -23,7 +24,7 @@ from bayesrule.data.memory import FrameSource
 from bayesrule.data.options import INFERRED, ReadOptions
 from bayesrule.data.readers.text import OnDisk, is_pipe
 from bayesrule.data.sampling import sample_ranges
-from bayesrule.data.source import PART_IDS, Content, Result, Selection, Source
+from bayesrule.data.source import Content, Result, Selection, Source
 
 try:
     import dask

@@ -91,6 +91,17 @@ class Converter:
             return period_starts(as_levels(exact_column(column), self.markers()))
         return np.asarray(self._numbers({0: (column, self.selection.time, written)})[0], float)
 
+    def amounts(self, columns: Sequence[Any]) -> Array:
+        """Rows x columns. One that the model also learned from is read as it was then."""
+        selection, given = self.selection, {}
+        for k, (column, j) in enumerate(zip(columns, selection.amounts, strict=True)):
+            own = (
+                selection.format(selection.columns.index(j)) if j in selection.columns else _WEIGHTS
+            )
+            given[k] = column, j, own if "number" in own.types else _WEIGHTS
+        numbers = self._numbers(given)
+        return np.array([numbers[k] for k in given], float).T
+
     def _numbers(self, columns: Mapping[int, tuple[Any, Any, ColumnFormat]]) -> dict[int, Array]:
         """Convert (column, its position in the source, its learned format) by any keys."""
         numbers: dict[int, Array] = {}

@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from bayesrule.base import sizes
+from bayesrule.base.chance import PART_IDS
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.forking import require_polars
 from bayesrule.base.language import _
@@ -36,7 +37,7 @@ from bayesrule.data.readers.folder import files_in
 from bayesrule.data.readers.formats import open_reader
 from bayesrule.data.readers.reader import Reader
 from bayesrule.data.sampling import sample_ranges, sample_rows
-from bayesrule.data.source import PART_IDS, Content, Selection, Source
+from bayesrule.data.source import Content, Selection, Source
 
 _SAMPLE_BYTES = 100_000_000
 _PROFILE_BYTES = 1_000_000
@@ -83,6 +84,8 @@ class TableFile:
             batch.groups = group_keys(converter.groups(column(selection.group)), batch.ids)
         if selection.time is not None:
             batch.times = converter.times(column(selection.time))
+        if selection.amounts:
+            batch.amounts = converter.amounts([column(j) for j in selection.amounts])
         if selection.keep:
             batch.kept = pl.DataFrame({self.names[j]: _as_text(column(j)) for j in selection.keep})
         return batch
@@ -92,7 +95,8 @@ class TableFile:
         if set(selection.forms) != {"number"} or self.options.missing or selection.missing:
             return None
         names, roles = self.names, (selection.target, selection.weight, selection.group)
-        others = [names[j] for j in (*roles, selection.time, *selection.keep) if j is not None]
+        extras = selection.time, *selection.amounts, *selection.keep
+        others = [names[j] for j in (*roles, *extras) if j is not None]
         features = [names[j] for j in selection.columns]
         if not (split := self.reader.split_sparse(row_numbers(rows), features, others)):
             return None

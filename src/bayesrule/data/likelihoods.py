@@ -10,6 +10,7 @@ import numpy as np
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import find, listing, matches
 from bayesrule.base.types import Array
+from bayesrule.data.amounts import checked_amounts, with_amounts
 from bayesrule.data.batch import Batch
 from bayesrule.data.source import Form, Selection, Source
 
@@ -18,14 +19,23 @@ if TYPE_CHECKING:
 
 
 class LikelihoodTable:
-    """`named` are the classes of the prior. Unless they are `complete`, the header adds others."""
+    """`named` are the classes of the prior. Unless they are `complete`, the header adds others.
+
+    `costs` are the columns that costs come from.
+    """
 
     def __init__(
-        self, source: Source, named: Sequence[str], complete: bool, keep: Sequence[str]
+        self,
+        source: Source,
+        named: Sequence[str],
+        complete: bool,
+        keep: Sequence[str],
+        costs: Sequence[str],
     ) -> None:
         self.source, self.keep = source, tuple(map(source.position, keep))
-        contents = source.contents()
-        numeric = [j for j, c in enumerate(contents) if c == "number" and j not in self.keep]
+        self.costs, self.amounts = costs, with_amounts(Selection((), ()), source, costs).amounts
+        contents, beside = source.contents(), {*self.keep, *self.amounts}
+        numeric = [j for j, c in enumerate(contents) if c == "number" and j not in beside]
         self.lines: Array | None = None
         if source.named and (not named or any(matches(label, source.names) for label in named)):
             self.columns = [find(n, source.names, "column", f" in {source.name}") for n in named]
@@ -40,7 +50,7 @@ class LikelihoodTable:
 
     def _selection(self, target: int | None = None) -> Selection:
         forms: tuple[Form, ...] = tuple("number" for _ in self.columns)
-        return Selection(tuple(self.columns), forms, target, keep=self.keep)
+        return Selection(tuple(self.columns), forms, target, keep=self.keep, amounts=self.amounts)
 
     def _by_line(self, named: Sequence[str], labelled: bool) -> tuple[list[str], Array]:
         """Each line may begin with the name of its class."""
@@ -52,12 +62,12 @@ class LikelihoodTable:
             batch = batch.take(
                 np.array([find(label, labels, "line for") for label in classes], int)
             )
-        if len(batch) != len(classes) or not whole or self.keep:
+        if len(batch) != len(classes) or not whole or self.keep or self.costs:
             raise InputError(
                 f"{self.source.name} has {plural(self.source.rows, 'line')} of numbers, and "
                 f"--prior names {plural(len(named), 'class')} ({listing(named)}). Give one line "
                 "for each class, in that order, or a table whose header names the classes. "
-                "--keep needs such a table."
+                "--keep and a cost from a column need such a table."
             )
         return classes, self._checked(batch).T
 
@@ -71,8 +81,11 @@ class LikelihoodTable:
             )
         return values
 
-    def parts(self) -> Iterator[tuple[Array, pl.DataFrame | None]]:
-        """Yield likelihoods as cases x classes, with the columns to keep."""
+    def parts(self) -> Iterator[tuple[Array, Array | None, pl.DataFrame | None]]:
+        """Yield likelihoods as cases x classes, with any amounts and the columns to keep."""
         if self.lines is not None:
-            return iter([(self.lines, None)])
-        return self.source.map(lambda batch: (self._checked(batch), batch.kept), self._selection())
+            return iter([(self.lines, None, None)])
+        return self.source.map(
+            lambda batch: (self._checked(batch), checked_amounts(batch, self.costs), batch.kept),
+            self._selection(),
+        )

@@ -95,6 +95,8 @@ class MemorySource(Source):
             batch.groups = group_keys(converter.groups(groups), batch.ids)
         if (times := self._role(selection.time, self.times, rows)) is not None:
             batch.times = converter.times(times)
+        if selection.amounts:
+            batch.amounts = converter.amounts([self.column(j, rows) for j in selection.amounts])
         return batch
 
     def _role(self, position: int | None, vector: Any, rows: RowIndex) -> Any:

@@ -26,9 +26,6 @@ Form: TypeAlias = Literal["number", "string", "verbatim"]
 
 Content: TypeAlias = Literal["number", "date", "time", "string"]
 
-PART_IDS = 2**40
-"""A row's id is its number in its file or partition, plus this times the number of that part."""
-
 
 @dataclass(frozen=True)
 class Selection:
@@ -41,6 +38,7 @@ class Selection:
     `temporal` says that some of those formats are dates or times, and so refuse plain numbers.
     `by_column` says that even a matrix of numbers must be converted one column at a time.
     `time` is the column that orders the rows, and `time_format` says how it is written.
+    `amounts` are the columns that costs come from.
     """
 
     columns: tuple[int, ...]
@@ -57,6 +55,7 @@ class Selection:
     by_column: bool = False
     time: int | None = None
     time_format: ColumnFormat = UNRECORDED
+    amounts: tuple[int, ...] = ()
 
     def format(self, column: int) -> ColumnFormat:
         return self.formats.get(column, UNRECORDED) if self.formats else UNRECORDED

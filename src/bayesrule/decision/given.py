@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import find, listing
+from bayesrule.base.names import find, listing, matches
 from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import log
+from bayesrule.decision.capacity import Savings
 from bayesrule.decision.policy import ByLabel, Policy, Prior
-from bayesrule.decision.rule import Decisions, decide_blocks, warn_undecided
+from bayesrule.decision.rule import Decisions, Rule, decide_blocks, review_savings, warn_undecided
 
 
 @public()
@@ -25,6 +26,8 @@ def decide(
     recall: ByLabel = None,
     confidence: float | str = 0.95,
     minimax: bool = False,
+    loss: Any = None,
+    capacity: float | str | None = None,
 ) -> Decisions:
     """Decide each row from its likelihoods p(x | class).
 
@@ -40,15 +43,23 @@ def decide(
         shares, which are equal for given likelihoods.
     costs : dict, default None
         Keyed by (truth, decision), or by truth for any wrong decision. Other errors cost 1.
+        A cost may name a column, as "amount" or "0.8*amount", and so differ by row.
     review : float, default None
         The cost of handing a row to a person. It adds the decision "review".
     recall : dict, default None
         One class and the share of it to catch with the fewest false alarms, as {"a": 0.98}.
-        Only a fitted model or a `Problem` can do this.
+        A row that goes to review is not missed. Only a fitted model or a `Problem` can do this.
     confidence : float, default 0.95
         The probability with which a recall that was learned from data must hold.
     minimax : bool, default False
         Decide under the least favourable prior. Only a fitted model or a `Problem` can do this.
+    loss : dict, path or frame, default None
+        Actions of one's own in place of the classes, with the loss of each under each class:
+        {"treat": {"ill": 1, "well": 3}, "wait": {"ill": 20, "well": 0}}. A gain is negative, and a
+        loss may name a column. A table has a row for each action and a column for each class.
+    capacity : float or str, default None
+        The largest share of the rows to send to review, such as 0.05 or "5%". They are the rows
+        where review saves most. A review is free unless `review` gives its cost.
 
     Returns
     -------
@@ -63,6 +74,8 @@ def decide(
     """
     policy = gather(Policy, locals())
     classes, values = likelihood_table(likelihood, classes, policy)
+    amounts = _amounts(likelihood, policy.cost_columns)
+    ids = None if capacity is None else np.arange(len(values))
 
     def fill(rows: slice, out: Array) -> Array:
         out[:] = values[rows]
@@ -74,18 +87,43 @@ def decide(
             )
         return log(out, out=out)
 
-    rule = policy.rule(classes, unlabelled=lambda: fill(slice(0, None), np.empty(values.shape)))
-    decisions = decide_blocks(rule, len(values), fill)
+    def logs() -> Array:
+        return fill(slice(0, None), np.empty(values.shape))
+
+    def savings(rule: Rule) -> Savings:
+        return Savings.of(review_savings(rule, logs(), amounts=amounts, ids=ids))
+
+    rule = policy.rule(classes, unlabelled=logs, savings=savings)
+    decisions = decide_blocks(rule, len(values), fill, amounts=amounts, ids=ids)
     warn_undecided(decisions.undecided)
     return decisions
+
+
+def _names(likelihood: Any) -> list[Any]:
+    return list(
+        likelihood if isinstance(likelihood, Mapping) else getattr(likelihood, "columns", [])
+    )
+
+
+def _amounts(likelihood: Any, columns: tuple[str, ...]) -> Array | None:
+    """The columns that costs come from, which stand beside the likelihoods."""
+    if not (columns and (names := _names(likelihood))):
+        return None
+    from bayesrule.data.amounts import checked_amounts, with_amounts
+    from bayesrule.data.source import Selection
+    from bayesrule.data.sources import in_memory
+
+    own = (names[find(column, names, "column", " to take a cost from")] for column in columns)
+    source = in_memory({name: likelihood[name] for name in own})
+    batch = source.batch(with_amounts(Selection((), ()), source, columns), slice(0, source.rows))
+    return checked_amounts(batch, columns)
 
 
 def likelihood_table(
     likelihood: Any, classes: Sequence[Label] | None, policy: Policy
 ) -> tuple[tuple[Label, ...], Array]:
     """The classes, and their likelihoods as rows x classes."""
-    columns = likelihood if isinstance(likelihood, Mapping) else getattr(likelihood, "columns", [])
-    names = list(columns)
+    names = [name for name in _names(likelihood) if not matches(name, policy.cost_columns)]
     labels = max(policy.labels, names, key=len) if classes is None else list(classes)
     if not labels:
         raise InputError("Name the classes, as in `prior={'normal': 0.9, 'abnormal': 0.1}`.")

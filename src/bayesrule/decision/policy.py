@@ -1,19 +1,23 @@
 """The decision options, and the rule that they ask for."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.language import _, phrases
-from bayesrule.base.names import find, label_text, listing, matches
+from bayesrule.base.names import find, label_text, listing
 from bayesrule.base.types import Array, Label
+from bayesrule.decision.capacity import Savings, for_population, for_rows
 from bayesrule.decision.held_out import HeldOut
 from bayesrule.decision.label_shift import estimate_prior
+from bayesrule.decision.losses import Losses, columns_in
 from bayesrule.decision.priors import amount, stated_prior
-from bayesrule.decision.rule import REVIEW, Rule
+from bayesrule.decision.rule import Rule
 from bayesrule.decision.solvers import Population, minimax, neyman_pearson
 
 ByLabel: TypeAlias = Mapping[Any, Any] | None
@@ -38,6 +42,53 @@ class Policy:
     recall: ByLabel = None
     confidence: float | str = 0.95
     minimax: bool = False
+    loss: Any = None
+    capacity: float | str | None = None
+
+    @cached_property
+    def _table(self) -> Mapping[Any, Mapping[Any, Any]]:
+        """The losses by action and class."""
+        if self.loss is None:
+            return {}
+        if self.costs:
+            raise InputError("`loss=` gives every loss, so it takes no `costs=`.")
+        if isinstance(self.loss, str | os.PathLike) or hasattr(self.loss, "columns"):
+            from bayesrule.data.losses import read_losses
+
+            return read_losses(self.loss)
+        rows = self.loss.values() if isinstance(self.loss, Mapping) else ()
+        if not (rows and all(isinstance(own, Mapping) for own in rows)):
+            raise InputError(
+                "Give `loss=` by action and then by class, as in "
+                "{'treat': {'ill': 1, 'well': 3}, 'wait': {'ill': 20, 'well': 0}}."
+            )
+        return dict(self.loss)
+
+    @cached_property
+    def cost_columns(self) -> tuple[str, ...]:
+        """The columns that costs come from."""
+        if not isinstance(self.costs, Mapping | None):
+            raise InputError("Give `costs=` by label, as in {'a': 20} or {('a', 'b'): 20}.")
+        cells = (value for losses in self._table.values() for value in losses.values())
+        return columns_in([*(self.costs or {}).values(), *cells, self.review])
+
+    @property
+    def classes_in_losses(self) -> list[Any]:
+        return list(dict.fromkeys(label for losses in self._table.values() for label in losses))
+
+    @property
+    def share_to_review(self) -> float | None:
+        return None if self.capacity is None else amount(self.capacity, "A capacity, as in 5%,", 1)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it asks for the least error at the source's own prior."""
+        return self.prior is None and self.seeks_least_error
+
+    @property
+    def seeks_least_error(self) -> bool:
+        given = self.review, self.loss, self.capacity
+        return not (self.costs or self.recall or self.minimax) and all(own is None for own in given)
 
     @property
     def labels(self) -> list[Any]:
@@ -62,15 +113,55 @@ class Policy:
         *,
         unlabelled: Callable[[], Array] | None = None,
         population: Population | None = None,
+        savings: Callable[[Rule], Savings] | None = None,
     ) -> Rule:
         """The rule over `classes`, whose prior is `shares`, or equal, unless the policy states one.
 
         `unlabelled` gives the log-likelihoods of the rows to decide. An option that needs it, or
-        needs a `population`, is refused without one.
+        needs a `population`, is refused without one. A capacity is shared out among the rows whose
+        `savings` are given, or else over the population.
         """
+        rule = self.unlimited_rule(classes, shares, unlabelled, population)
+        if (share := self.share_to_review) is None:
+            return rule
+        if savings is not None:
+            return for_rows(rule, share, savings(rule))
+        if population is None:
+            raise InputError(
+                "`capacity=` is a share of many rows, and there are none here. "
+                "Give the cost of one review in `review=`."
+            )
+        return for_population(rule, share, population)
+
+    def _rule_of_losses(self, classes: Sequence[Label], shares: Array) -> Rule:
+        losses = Losses(classes, self.cost_columns)
+        if self.loss is None:
+            losses.set_costs(self.costs or {})
+        else:
+            losses.set_table(self._table)
+        if self.review is not None or (self.capacity is not None and not losses.reviews):
+            losses.add_review(self.review or 0)
+        return Rule(
+            tuple(classes),
+            shares,
+            losses.fixed,
+            own_actions=losses.actions,
+            row_costs=losses.row_costs,
+        )
+
+    def unlimited_rule(
+        self,
+        classes: Sequence[Label],
+        shares: Array | None,
+        unlabelled: Callable[[], Array] | None,
+        population: Population | None,
+    ) -> Rule:
+        """`rule`, before any capacity is shared out."""
         require_choice(classes)
         shares = np.ones(len(classes)) / len(classes) if shares is None else shares
-        rule = Rule(tuple(classes), shares, loss_matrix(classes, self.costs, self.review))
+        rule = self._rule_of_losses(classes, shares)
+        if self.minimax and (self.capacity is not None or rule.row_costs):
+            raise InputError("Minimax needs fixed costs, so it takes no column or `capacity=`.")
         if self.minimax and (self.prior is not None or self.recall):
             raise InputError("Minimax chooses the prior, so it takes no `prior=` or `recall=`.")
         if isinstance(self.prior, str) and self.prior == "estimate":
@@ -106,6 +197,11 @@ class Policy:
     def _for_recall(self, rule: Rule, population: Population) -> Rule:
         if not isinstance(self.recall, Mapping) or len(self.recall) != 1:
             raise InputError('A recall names one class and its share, as in `recall={"a": "98%"}`.')
+        if rule.own_actions:
+            raise InputError(
+                "A recall is the share of a class that is decided as that class, and the actions "
+                "in `loss=` are no classes. Raise the loss of the action that misses it instead."
+            )
         ((label, share),) = self.recall.items()
         caught = find(label, rule.classes, "class", " to catch")
         recall = amount(share, "The recall", 1)
@@ -115,38 +211,3 @@ class Policy:
         if not 0 < rule.prior[caught] < 1:
             raise InputError(f"A recall of {label!r} needs its prior to be above 0 and below 1.")
         return neyman_pearson(rule, population, caught, recall, confidence)
-
-
-def loss_matrix(classes: Sequence[Label], costs: ByLabel, review: float | str | None) -> Array:
-    """The cost of each action (columns: the classes, then any review) for each truth (rows)."""
-    if not isinstance(costs, Mapping | None):
-        raise InputError("Give `costs=` by label, as in {'a': 20} or {('a', 'b'): 20}.")
-    loss, costs = 1 - np.eye(len(classes)), costs or {}
-    # A cost for one decision overrides a cost for every wrong decision, in either order.
-    for key in sorted(costs, key=lambda key: None not in _cell(key, classes)):
-        truth, decided = _cell(key, classes)
-        cost = amount(costs[key], f"The cost of {key!r}")
-        wrong = np.arange(len(classes)) != truth
-        loss[truth, wrong if decided is None else decided] = cost
-    if review is None:
-        return loss
-    if REVIEW in classes:
-        raise InputError(f"A class is named {REVIEW!r}, as the review decision is. Rename it.")
-    return np.column_stack([loss, np.full(len(classes), amount(review, "The cost of review"))])
-
-
-def _cell(key: Any, classes: Sequence[Label]) -> tuple[int, int | None]:
-    """The truth and the decision that a key names: `a`, `(a, b)` or 'a:b'."""
-    where = " to give a cost to"
-    if isinstance(key, tuple):
-        if len(key) != 2:
-            raise InputError(f"A cost is keyed by a class or by (truth, decision), not {key!r}.")
-        return find(key[0], classes, "class", where), find(key[1], classes, "class", where)
-    text = label_text(key)
-    splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark in ":："]
-    if matches(key, classes) or not splits:
-        return find(key, classes, "class", where), None
-    known = [pair for pair in splits if all(matches(part, classes) for part in pair)]
-    if len(known) > 1:
-        raise InputError(f"The cost of {text!r} could mean {known[0]} or {known[1]}.")
-    return _cell((known or splits)[0], classes)

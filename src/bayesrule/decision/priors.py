@@ -14,8 +14,9 @@ from bayesrule.base.types import Array, Label
 _ROUNDING = 1e-6
 
 
-def amount(value: Any, what: str, most: float = math.inf) -> float:
-    """A finite number from 0 to `most`. As text it may also be written 2% or 1/50."""
+def amount(value: Any, what: str, most: float = math.inf, signed: bool = False) -> float:
+    """A finite number up to `most`, and 0 or more unless `signed`. Text may say 2% or 1/50."""
+    value = value.replace("−", "-").replace("％", "%") if isinstance(value, str) else value
     try:
         if isinstance(value, str) and value.strip().endswith("%"):
             number = float(Fraction(repr(float(value.strip()[:-1]))) / 100)
@@ -26,8 +27,9 @@ def amount(value: Any, what: str, most: float = math.inf) -> float:
             number = float(value)
     except (TypeError, ValueError, ArithmeticError):
         raise InputError(f"{what} must be a number such as 0.02, 2% or 1/50: {value!r}.") from None
-    if not (math.isfinite(number) and 0 <= number <= most):
-        allowed = f"from 0 to {most:g}" if math.isfinite(most) else "a finite number, 0 or more"
+    if not (math.isfinite(number) and (signed or number >= 0) and number <= most):
+        finite = "a finite number" if signed else "a finite number, 0 or more"
+        allowed = f"from 0 to {most:g}" if math.isfinite(most) else finite
         raise InputError(f"{what} must be {allowed}, not {value}.")
     return number
 

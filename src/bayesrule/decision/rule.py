@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesrule.base.errors import plural, warn
+from bayesrule.base.chance import PART_IDS, TIES, uniform
+from bayesrule.base.errors import InputError, plural, warn
 from bayesrule.base.forking import require_polars
 from bayesrule.base.language import _, clauses
-from bayesrule.base.names import label_text
+from bayesrule.base.names import label_text, listing
 from bayesrule.base.public import public
-from bayesrule.base.threads import each_block
+from bayesrule.base.threads import blocks, each_block
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import by_class, least, log, log_total, normalise
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 REVIEW = "review"
 UNDECIDED = -1
 BLOCK_CELLS = 2**16
+_JITTER = 1e-9
 
 
 class Note(enum.IntFlag):
@@ -54,8 +56,8 @@ _NOTES = [str(note_text(flags)) for flags in range(32)]
 
 
 def action_name(rule: Rule, action: int) -> Label:
-    """A class's own label, or our word for review, which a page translates."""
-    return rule.classes[action] if action < len(rule.classes) else _("review")
+    """The user's own label, or our word for review, which a page translates."""
+    return rule.actions[action] if action < len(rule.choices) else _("review")
 
 
 def log_odds(log_joint: Array, of: int) -> Array:
@@ -68,7 +70,7 @@ def log_odds(log_joint: Array, of: int) -> Array:
 
 @dataclass(frozen=True)
 class Threshold:
-    """Decide the class `caught` exactly when its posterior log odds reach `log_odds`.
+    """Never miss the class `caught` when its posterior log odds reach `log_odds`.
 
     A row with a new gap is also caught from `log_odds_with_gaps`.
     """
@@ -76,6 +78,14 @@ class Threshold:
     caught: int
     log_odds: float
     log_odds_with_gaps: float = np.inf
+
+
+@dataclass(frozen=True, eq=False)
+class RowCosts:
+    """per_unit: columns x classes x actions, the loss for each unit in a row's `columns`."""
+
+    columns: tuple[str, ...]
+    per_unit: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +97,19 @@ class Rule:
     classes : tuple of labels
     prior : array of shape (classes,)
     loss : array of shape (classes, actions)
-        The cost of each action for each truth.
+        The cost of each action for each truth, apart from any `row_costs`.
     threshold : Threshold or None
         The Neyman-Pearson threshold, if a recall was asked for.
     remarks : tuple of str
         What was found in making the rule, such as an estimated prior.
     prior_interval : array of shape (classes, 2) or None
         The 95% interval of each share, if the prior was estimated.
+    own_actions : tuple of labels
+        Those of a loss table. Without any, the actions are the classes.
+    row_costs : RowCosts or None
+        The losses that come from columns.
+    review_price : float or None
+        Under a capacity, a row goes to review only if that saves more than this.
     """
 
     classes: tuple[Label, ...]
@@ -102,14 +118,56 @@ class Rule:
     threshold: Threshold | None = None
     remarks: tuple[str, ...] = ()
     prior_interval: Array | None = None
+    own_actions: tuple[Label, ...] = ()
+    row_costs: RowCosts | None = None
+    review_price: float | None = None
+
+    @property
+    def choices(self) -> tuple[Label, ...]:
+        """The actions other than review."""
+        return self.own_actions or self.classes
+
+    @property
+    def reviews(self) -> bool:
+        """Whether review is an action. It is then the last."""
+        return bool(self.loss.shape[1] > len(self.choices))
 
     @property
     def actions(self) -> tuple[Label, ...]:
-        """The classes, then "review" if it has a cost."""
-        return (*self.classes, REVIEW)[: self.loss.shape[1]]
+        """The classes or one's own actions, then "review" if rows may go there."""
+        return (*self.choices, REVIEW) if self.reviews else self.choices
+
+    @property
+    def cost_columns(self) -> tuple[str, ...]:
+        """The columns that costs come from."""
+        return self.row_costs.columns if self.row_costs else ()
+
+    @property
+    def stakes(self) -> Array:
+        """The losses of a row whose amounts are huge, by which actions and classes are ranked."""
+        return (
+            self.loss + 1e9 * self.row_costs.per_unit.sum(axis=0) if self.row_costs else self.loss
+        )
+
+    @property
+    def suited(self) -> Array:
+        """For each class, the position of its right action: itself, or that of least loss."""
+        own = self.stakes[:, : len(self.choices)]
+        return own.argmin(axis=1) if self.own_actions else np.arange(len(self.classes))
+
+    @property
+    def catches_only_past_threshold(self) -> bool:
+        """Whether a promise seeks the fewest false alarms, and not the least expected loss."""
+        return self.threshold is not None and not (self.reviews or self.row_costs)
 
     @public()
-    def decide(self, log_likelihood: Array, notes: Array | None = None) -> Decisions:
+    def decide(
+        self,
+        log_likelihood: Array,
+        notes: Array | None = None,
+        amounts: Array | None = None,
+        ids: Array | None = None,
+    ) -> Decisions:
         """Apply the rule to more rows.
 
         Parameters
@@ -118,6 +176,10 @@ class Rule:
             ln p(x | class).
         notes : array of shape (rows,), default None
             `Note` bits to carry into the result.
+        amounts : array of shape (rows, columns), default None
+            The values of `row_costs.columns`, if costs come from columns.
+        ids : array of shape (rows,), default None
+            Row numbers, whose hash shares out a capacity among equal rows.
 
         Returns
         -------
@@ -130,29 +192,126 @@ class Rule:
         >>> rule.decide(np.log([[0.01, 0.4]])).decision
         array(['b'], dtype=object)
         """
-        return decide_blocks(
-            self, len(log_likelihood), lambda rows, out: np.copyto(out, log_likelihood[rows]), notes
-        )
 
-    def _choose(self, scores: Array, notes: Array) -> tuple[Array, Array, Array]:
-        """Turn log-likelihoods into posteriors in place; return choices, risks and ties."""
+        def fill(rows: slice, out: Array) -> None:
+            np.copyto(out, log_likelihood[rows])
+
+        return decide_blocks(self, len(log_likelihood), fill, notes, amounts, ids)
+
+    def _weigh(self, scores: Array, notes: Array, amounts: Array | None) -> tuple[Array, Array]:
+        """Turn log-likelihoods into posteriors in place; return the risks, and what to minimise."""
         scores += log(self.prior)
-        if self.threshold:
-            caught = self.threshold.caught
-            odds, lacking = log_odds(scores, caught), notes & Note.GAP > 0
-            reached = odds >= self.threshold.log_odds
-            reached[lacking] |= odds[lacking] >= self.threshold.log_odds_with_gaps
-            others = normalise(np.where(np.arange(len(self.classes)) == caught, -np.inf, scores))
-        risks = (self.loss.T @ normalise(scores).T).T
-        if self.threshold:
-            allowed = others @ self.loss
-            allowed[:, caught] = np.where(reached, -1, np.inf)
-            choice, _, tied = least(allowed)
-            risk = risks[np.arange(len(risks)), choice]
+        if not self.threshold:
+            risks = expected_losses(self, normalise(scores), amounts)
+            return risks, risks
+        caught = self.threshold.caught
+        odds, lacking = log_odds(scores, caught), notes & Note.GAP > 0
+        reached = odds >= self.threshold.log_odds
+        reached[lacking] |= odds[lacking] >= self.threshold.log_odds_with_gaps
+        others = np.arange(len(self.classes)) != caught
+        if self.catches_only_past_threshold:
+            allowed = normalise(np.where(others, scores, -np.inf)) @ self.loss
+            allowed[:, caught] = np.where(reached, 0, np.inf)
+        risks = expected_losses(self, normalise(scores), amounts)
+        if not self.catches_only_past_threshold:
+            allowed = risks.copy(order="F")
+        allowed[np.ix_(reached, np.flatnonzero(others))] = np.inf
+        return risks, allowed
+
+    def _choose(
+        self, scores: Array, notes: Array, amounts: Array | None, ids: Array | None
+    ) -> tuple[Array, Array, Array]:
+        """Turn log-likelihoods into posteriors in place; return choices, risks and ties."""
+        risks, allowed = self._weigh(scores, notes, amounts)
+        if self.review_price is None:
+            choice, risk, tied = least(allowed)
         else:
-            choice, risk, tied = least(risks)
+            choice, risk, tied = least(allowed[:, :-1])
+            reviewed = _savings(allowed, ids) > self.review_price
+            choice[reviewed], tied[reviewed] = len(self.choices), False
+        if allowed is not risks or self.review_price is not None:
+            risk = risks[np.arange(len(risks)), choice]
         choice[scores.max(axis=1) == 0] = UNDECIDED
         return choice, risk, tied
+
+
+def wrong_actions(rule: Rule) -> Array:
+    """Classes x actions: whether an action is a mistake. Review is neither right nor wrong."""
+    actions = np.arange(len(rule.actions))
+    wrong: Array = (actions != rule.suited[:, None]) & (actions < len(rule.choices))
+    return wrong
+
+
+def regrets(rule: Rule) -> Array:
+    """Losses of 0 or more that give the same decisions, with any price of review in them."""
+    loss = rule.loss.copy()
+    loss[:, -1] += rule.review_price or 0
+    regrets: Array = loss - loss.min(axis=1, keepdims=True)
+    return regrets
+
+
+def expected_losses(rule: Rule, posterior: Array, amounts: Array | None) -> Array:
+    """Rows x actions."""
+    risks: Array = (rule.loss.T @ posterior.T).T
+    for per_unit, own in _by_column(rule, amounts):
+        risks += (per_unit.T @ posterior.T * own).T
+    return risks
+
+
+def real_losses(rule: Rule, truth: Array, choice: Array, amounts: Array | None) -> Array:
+    """What each row's action cost. An undecided row costs as much as the worst decision."""
+    losses: Array = rule.loss[truth, choice]
+    for per_unit, own in _by_column(rule, amounts):
+        losses += per_unit[truth, choice] * own
+    if (undecided := choice == UNDECIDED).any():
+        losses[undecided] = worst_losses(rule, None if amounts is None else amounts[undecided])
+    return losses
+
+
+def worst_losses(rule: Rule, amounts: Array | None) -> Array:
+    """For each row, or for any if costs do not come from columns."""
+    added = (per_unit * own[:, None, None] for per_unit, own in _by_column(rule, amounts))
+    worst: Array = sum(added, rule.loss).max(axis=(-2, -1))
+    return worst
+
+
+def _by_column(rule: Rule, amounts: Array | None) -> Iterable[tuple[Array, Array]]:
+    if rule.row_costs is None:
+        return ()
+    if amounts is None:
+        raise InputError(
+            f"A cost comes from the column {listing(rule.row_costs.columns)}, and here there are "
+            "no rows that have it. Give the cost as a number."
+        )
+    return zip(rule.row_costs.per_unit, amounts.T, strict=True)
+
+
+def review_savings(
+    rule: Rule,
+    log_likelihood: Array,
+    notes: Array | None = None,
+    amounts: Array | None = None,
+    ids: Array | None = None,
+) -> Array:
+    """What review would save on each row that `Rule.decide` is given with the same arguments."""
+    savings = np.empty(len(log_likelihood))
+    notes = np.zeros(len(savings), np.uint8) if notes is None else notes
+    for rows in blocks(len(savings), _block_rows(rule)):
+        scores = np.array(log_likelihood[rows], order="F")
+        own, numbers = (None if each is None else each[rows] for each in (amounts, ids))
+        allowed = rule._weigh(scores, notes[rows], own)[1]
+        savings[rows] = np.where(scores.any(axis=1), _savings(allowed, numbers), 0)
+    return savings
+
+
+def _savings(allowed: Array, ids: Array | None) -> Array:
+    """A hash of the ids parts equal rows very slightly, so that a capacity can take some."""
+    savings: Array = allowed[:, :-1].min(axis=1) - allowed[:, -1]
+    return savings if ids is None else savings * (1 + _JITTER * uniform(ids % PART_IDS, TIES))
+
+
+def _block_rows(rule: Rule) -> int:
+    return max(BLOCK_CELLS // len(rule.classes), 256)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -171,6 +330,8 @@ class Decisions:
         The expected cost of each decision. Without costs, it is the probability of error.
     flags : array of shape (rows,)
         The `Note` bits, which `note` puts in words.
+    amounts : array of shape (rows, columns) or None
+        The values of the columns that costs come from.
 
     Examples
     --------
@@ -185,6 +346,7 @@ class Decisions:
     choice: Array
     risk: Array
     flags: Array
+    amounts: Array | None = None
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -193,7 +355,7 @@ class Decisions:
 
     @cached_property
     def decision(self) -> Array:
-        """Each row's class, 'review', or None if no class can produce the row."""
+        """Each row's class or action, 'review', or None if no class can produce the row."""
         return np.array([*self.rule.actions, None], dtype=object).take(self.choice)
 
     @property
@@ -249,7 +411,12 @@ class Decisions:
 
 
 def decide_blocks(
-    rule: Rule, count: int, fill: Callable[[slice, Array], object], notes: Array | None = None
+    rule: Rule,
+    count: int,
+    fill: Callable[[slice, Array], object],
+    notes: Array | None = None,
+    amounts: Array | None = None,
+    ids: Array | None = None,
 ) -> Decisions:
     """Decide `count` rows, whose log-likelihoods `fill(rows, out)` writes block by block."""
     posterior = by_class(count, len(rule.classes))
@@ -258,21 +425,25 @@ def decide_blocks(
 
     def work(rows: slice) -> None:
         fill(rows, posterior[rows])
-        choice[rows], risk[rows], tied = rule._choose(posterior[rows], flags[rows])
+        own, numbers = (None if each is None else each[rows] for each in (amounts, ids))
+        choice[rows], risk[rows], tied = rule._choose(posterior[rows], flags[rows], own, numbers)
         flags[rows] |= tied.view(np.uint8)
         if (impossible := choice[rows] == UNDECIDED).any():
-            flags[rows][impossible], risk[rows][impossible] = Note.IMPOSSIBLE, rule.loss.max()
+            flags[rows][impossible] = Note.IMPOSSIBLE
+            risk[rows][impossible] = worst_losses(rule, None if own is None else own[impossible])
 
-    each_block(work, count, max(BLOCK_CELLS // len(rule.classes), 256))
-    return Decisions(rule, posterior, choice, risk, flags)
+    each_block(work, count, _block_rows(rule))
+    return Decisions(rule, posterior, choice, risk, flags, amounts)
 
 
 def join_decisions(parts: Sequence[Decisions]) -> Decisions:
     """The rows of several, which share a rule."""
     if len(parts) == 1:
         return parts[0]
-    columns = zip(*((p.posterior, p.choice, p.risk, p.flags) for p in parts), strict=True)
-    return Decisions(parts[0].rule, *map(np.concatenate, columns))
+    columns = zip(
+        *((p.posterior, p.choice, p.risk, p.flags, p.amounts) for p in parts), strict=True
+    )
+    return Decisions(parts[0].rule, *(np.concatenate(own) for own in columns if own[0] is not None))
 
 
 def warn_undecided(count: int) -> None:

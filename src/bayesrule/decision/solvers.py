@@ -25,13 +25,26 @@ class Population(Protocol):
 def neyman_pearson(
     rule: Rule, population: Population, caught: int, recall: float, confidence: float
 ) -> Rule:
-    """The rule with the fewest false alarms among those that catch `recall` of one class."""
+    """The rule with the fewest false alarms among those that catch `recall` of one class.
+
+    With review, a reviewed row is not missed. Then, or with costs by row, the rule takes the least
+    expected loss among the actions that keep the promise.
+    """
     # No held-out row had a new gap, so Markov's inequality stands in for them: at most a share t
     # of a class has a likelihood ratio under t.
     with_gaps = np.log((1 - recall) * rule.prior[caught] / (1 - rule.prior[caught]))
     log_odds = population.recall_threshold(rule, caught, recall, confidence)
     threshold = Threshold(caught, log_odds, float(with_gaps))
-    constrained = replace(rule, threshold=threshold)
+    constrained, label = replace(rule, threshold=threshold), label_text(rule.classes[caught])
+    if not constrained.catches_only_past_threshold:
+        remark = _(
+            "To miss at most {share:.6g}% of {label}, no row whose chance of it is {chance:.3g}% "
+            "or more is decided as another class.",
+            share=100 * (1 - recall),
+            label=label,
+            chance=100 * np.exp(-np.logaddexp(0, -log_odds)),
+        )
+        return replace(constrained, remarks=(*rule.remarks, remark))
     others = np.where(np.arange(len(rule.classes)) == caught, 0, rule.prior)
     before, after = (population.rates(r)[:, caught] for r in (rule, constrained))
     alarms = [others @ flagged / (others.sum() or 1) for flagged in (before, after)]
@@ -40,7 +53,7 @@ def neyman_pearson(
         "Without the promise it would catch {caught_before:.2%} and flag "
         "{flagged_before:.2%}.",
         recall=100 * recall,
-        label=label_text(rule.classes[caught]),
+        label=label,
         flagged=alarms[1],
         caught_before=before[caught],
         flagged_before=alarms[0],

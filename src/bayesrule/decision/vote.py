@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.html import html_table
-from bayesrule.base.names import find, refuse_near_duplicates
+from bayesrule.base.names import find, matches, refuse_near_duplicates
 from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import least, log, posterior
@@ -76,10 +76,12 @@ def vote(
     recall: ByLabel = None,
     confidence: float | str = 0.95,
     minimax: bool = False,
+    loss: Any = None,
+    capacity: float | str | None = None,
 ) -> Vote:
     """Let each hypothesis vote with the weight of its posterior: the Bayes optimal classifier.
 
-    Of the decision options, only `costs` and `review` apply.
+    Of the decision options, only `costs`, `loss` and `review` apply.
 
     Parameters
     ----------
@@ -91,7 +93,7 @@ def vote(
         P(D | h) for each hypothesis.
     classes : sequence of labels, default None
         The order of a row of probabilities. By default, the labels as they first appear.
-    prior, costs, review, recall, confidence, minimax
+    prior, costs, review, recall, confidence, minimax, loss, capacity
         As in `bayesrule.decide`.
 
     Returns
@@ -121,6 +123,8 @@ def vote(
     weights = hypothesis_posterior(weights, log(given))
     (map_index,), _, _ = least(-weights[None])
     both = np.array([pooled(weights, probabilities), probabilities[map_index]])
+    if lacking := [label for label in policy.classes_in_losses if not matches(label, labels)]:
+        labels, both = [*labels, *lacking], np.pad(both, [(0, 0), (0, len(lacking))])
     if len(labels) == 1:  # The hypotheses agree, and name no other class.
         return Vote(labels[0], {labels[0]: 1.0}, 0.0, weights, int(map_index), labels[0])
     decided = policy.rule(labels).decide(log(both))

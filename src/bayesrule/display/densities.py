@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import posterior
-from bayesrule.decision.rule import Rule
+from bayesrule.decision.rule import Rule, wrong_actions
 from bayesrule.display.canvas import GREY, INK, caption, colour, legend, new_figure, style
 from bayesrule.theory.boundaries import excess_risks
 from bayesrule.theory.line import Line
@@ -35,7 +35,11 @@ def plot_solution(problem: Problem, best: Solution, chosen: Solution | None = No
             (Line2D([], [], color=colour(i)), f"{caption(label, 26)} ({share:.3g})")
             for i, (label, share) in enumerate(zip(problem.classes, best.rule.prior, strict=True))
         ]
-        if len(best.rule.actions) > len(problem.classes):
+        for action, name in enumerate(best.rule.own_actions):
+            entries.append(
+                (Patch(color=_action_colour(best.rule, action), alpha=0.3), caption(name, 26))
+            )
+        if best.rule.reviews:
             entries.append((Patch(color=GREY, alpha=0.3), f"review ({best.reviewed:.3g})"))
         if chosen:
             mark = Line2D([], [], color=INK, linestyle=":")
@@ -57,7 +61,13 @@ def _width(text: str) -> int:
 
 
 def _action_colour(rule: Rule, action: int) -> str:
-    return colour(action) if action < len(rule.classes) else GREY
+    """An action has the colour of the class that it suits, or else one of its own."""
+    suits = np.flatnonzero(rule.suited == action)
+    return (
+        GREY
+        if action == len(rule.choices)
+        else colour(suits[0] if len(suits) else len(rule.classes) + action)
+    )
 
 
 def _error_in_words(solution: Solution) -> str:
@@ -133,7 +143,7 @@ def _draw_line(panels: Array, line: Line, best: Solution, low: float, high: floa
     for axes, values in zip(panels, (density, shares, joint), strict=True):
         _draw_curves(axes, at, values, bars)
     densities, posteriors, regions = panels
-    wrong = (action[:, None] != np.arange(line.count)) & (action[:, None] < line.count)
+    wrong = wrong_actions(rule).T[action]
     _shade(regions, at, joint, wrong, bars)
     typical = _typical_heights(line, low, high)
     for axes, weight, headroom in (densities, 1, 1.05), (regions, rule.prior, 1.2):

@@ -12,8 +12,9 @@ from bayesrule.base.language import _
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import joined
 from bayesrule.display.canvas import GREY, INK, MARKERS, caption, colour, legend_above, wrapped
+from bayesrule.stats.words import is_unspaced_pair, is_word, without_halves
 from bayesrule.training.explanation import Explanation
-from bayesrule.training.story import Story, is_unspaced_pair, is_word, without_halves
+from bayesrule.training.story import Story
 
 SHOWN_CLASSES = 4
 _GROUPS = 8

@@ -53,9 +53,7 @@ def steps_text(explanation: Explanation) -> Iterator[RenderableType]:
     rows = []
     for step in steps:
         j = step.column
-        name = (
-            "" if j is None else f"{explanation.columns[j]} = {cell_text(explanation.batch, 0, j)}"
-        )
+        name = "" if j is None else f"{explanation.columns[j]} = {cell_text(explanation, 0, j)}"
         rows.append((name, *step.working))
     rows.append(("prior", *map(fraction, explanation.prior)))
     joint = explanation.prior * np.prod([step.likelihood for step in steps], axis=0)

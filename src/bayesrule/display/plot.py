@@ -38,6 +38,8 @@ def plot(
     recall: ByLabel = None,
     confidence: float | str = 0.95,
     minimax: bool = False,
+    loss: Any = None,
+    capacity: float | str | None = None,
 ) -> Figure:
     """Draw a problem, an evaluation, an explanation or a model.
 
@@ -58,7 +60,7 @@ def plot(
         For an `Explanation`, the row to draw.
     most : int, default 12
         For an `Explanation`, how many columns get a bar of their own.
-    prior, costs, review, recall, confidence, minimax
+    prior, costs, review, recall, confidence, minimax, loss, capacity
         As in `bayesrule.decide`.
 
     Returns

@@ -49,7 +49,7 @@ def solution_text(
     totals = {"P(e), error": "error", "P(c), correct": "correct"}
     if best.standard_error:
         totals["standard error"] = "standard_error"
-    if len(best.rule.actions) > len(best.rule.classes):
+    if best.rule.reviews:
         totals["sent to review"] = "reviewed"
     if any(solution.risk != solution.error for solution in shown.values()):
         totals["expected cost"] = "risk"

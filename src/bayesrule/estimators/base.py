@@ -245,6 +245,8 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> Decisions:
         """The posteriors, decision, risk and note of each row, under a prior and costs.
 
@@ -252,7 +254,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, sparse matrix or frame
             The rows. A frame may hold strings and gaps.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -280,6 +282,8 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> Explanation:
         """How each column moves each row from the prior to the posterior.
 
@@ -287,7 +291,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, sparse matrix or frame
             The rows. A frame may hold strings and gaps.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns

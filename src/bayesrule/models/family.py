@@ -62,6 +62,12 @@ class Likelihood(ABC):
         """For each text column of one row, each word's evidence by class."""
         return {}
 
+    def strongest_words(
+        self, batch: Batch, column: int, favoured: Array, other: Array
+    ) -> Array | None:
+        """Each text's word that most favours one class over another, or "". None if not ours."""
+        return None
+
 
 def distribute_remainder(
     likelihood: Likelihood, batch: Batch, parts: Array, present: Array

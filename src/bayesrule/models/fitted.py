@@ -9,11 +9,13 @@ import numpy as np
 
 from bayesrule.base.threads import each_block
 from bayesrule.base.types import Array, Label
+from bayesrule.data.amounts import checked_amounts
 from bayesrule.data.batch import Batch
 from bayesrule.data.schema import CellError, Schema
 from bayesrule.decision.bayes import by_class, normalise
+from bayesrule.decision.capacity import Savings
 from bayesrule.decision.held_out import HeldOut
-from bayesrule.decision.rule import Decisions, Rule
+from bayesrule.decision.rule import Decisions, Rule, review_savings
 from bayesrule.models.family import Classifier
 from bayesrule.models.learner import Learner
 from bayesrule.models.marginals import Marginals
@@ -118,4 +120,13 @@ class FittedModel:
 
     def decide(self, batch: Batch, rule: Rule) -> tuple[Decisions, Flags]:
         flags = self.flags(batch)
-        return rule.decide(self.log_likelihood(batch), flags.rows), flags
+        amounts = checked_amounts(batch, rule.cost_columns)
+        return rule.decide(self.log_likelihood(batch), flags.rows, amounts, batch.ids), flags
+
+    def savings(self, batch: Batch, rule: Rule) -> Savings:
+        """What review would save on each row, as `decide` finds it."""
+        notes = self.flags(batch).rows if rule.threshold else None
+        amounts = checked_amounts(batch, rule.cost_columns)
+        return Savings.of(
+            review_savings(rule, self.log_likelihood(batch), notes, amounts, batch.ids)
+        )

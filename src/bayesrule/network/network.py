@@ -249,6 +249,8 @@ class Network:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> Decisions:
         """Decide the state of a variable in each case. A prior replaces the network's own.
 
@@ -258,7 +260,7 @@ class Network:
             The name of a variable.
         evidence : dict or table, default None
             One case as a dict of states, or a frame or file of cases with gaps anywhere.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -291,6 +293,8 @@ class Network:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> NextTests:
         """Find which variable is most worth observing next, by its value of information.
 
@@ -302,7 +306,7 @@ class Network:
             One case as a dict of states, or a frame or file of cases with gaps anywhere.
         among : list of str, default None
             The variables that can be observed. By default, all the others.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -89,3 +90,21 @@ def _bags(rows: Array, codes: Array, count: int, width: int) -> Sparse:
 def readable(token: str) -> str:
     """A pair of Chinese characters without the space that joins it."""
     return token.replace(" ", "") if len(token) == 3 and min(token[::2]) >= "\u0e00" else token
+
+
+def is_word(token: str) -> bool:
+    """Whether a token tells a reader something. Marks, digits and stray letters do not."""
+    if any(unicodedata.category(sign)[0] not in "LMNZ" for sign in token):
+        return False
+    return all((len(w) > 1 or not w.isascii()) and not w.isdigit() for w in token.split())
+
+
+def is_unspaced_pair(word: str) -> bool:
+    """Whether a word is two characters of a script without spaces, such as Chinese."""
+    return len(word) == 2 and readable(" ".join(word)) == word
+
+
+def without_halves(words: list[str]) -> list[str]:
+    """The words, less each single character that a pair among them already shows."""
+    halves = {half for word in words if is_unspaced_pair(word) for half in word}
+    return [word for word in words if word not in halves]

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import TIE, log
-from bayesrule.decision.rule import UNDECIDED, Rule, log_odds
+from bayesrule.decision.rule import UNDECIDED, Rule, log_odds, regrets, wrong_actions
 from bayesrule.theory.line import Line, subdivide
 
 _SECTIONS = 128
@@ -29,14 +29,18 @@ def partition(line: Line, rule: Rule) -> tuple[Array, Array]:
 
 def excess_risks(rule: Rule, logs: Array) -> tuple[Array, Array, Array]:
     """Each point's decision; ln (risk / least risk) for each action; and the rounding in that."""
-    decisions, loss = rule.decide(logs), rule.loss.copy()
-    if rule.threshold:
+    decisions, loss = rule.decide(logs), regrets(rule)
+    if rule.threshold and rule.catches_only_past_threshold:
         loss[rule.threshold.caught] = 0
     scores = np.log(np.maximum(decisions.posterior @ loss, 1e-300))
     if rule.threshold:
-        caught = rule.threshold.caught
-        lead = log_odds(logs + log(rule.prior), caught) - rule.threshold.log_odds
-        scores[:, caught] = np.delete(scores, caught, axis=1).min(axis=1) - lead.clip(-700, 700)
+        caught, missing = rule.threshold.caught, wrong_actions(rule)[rule.threshold.caught]
+        lead = (log_odds(logs + log(rule.prior), caught) - rule.threshold.log_odds).clip(-700, 700)
+        best = scores[:, missing].min(axis=1)
+        if rule.catches_only_past_threshold:
+            scores[:, caught] = best - lead
+        else:  # The actions that miss fall behind as the threshold is passed.
+            scores[:, missing] += (scores[:, ~missing].min(axis=1) + lead - best).clip(0)[:, None]
     rounding = TIE * (1 + np.abs((logs + log(rule.prior)).max(axis=1, initial=-1e300)))
     return decisions.choice, scores - scores.min(axis=1, keepdims=True), rounding[:, None]
 

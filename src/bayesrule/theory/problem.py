@@ -12,9 +12,10 @@ from bayesrule.base.names import find, label_text
 from bayesrule.base.public import gather, public
 from bayesrule.base.types import Array, Label
 from bayesrule.decision import given
+from bayesrule.decision.capacity import Savings
 from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.decision.priors import stated_prior
-from bayesrule.decision.rule import Decisions, warn_undecided
+from bayesrule.decision.rule import Decisions, review_savings, warn_undecided
 from bayesrule.theory.bounds import bounds, gaussian_pairs, line_exponents
 from bayesrule.theory.components import Mixture, mixture
 from bayesrule.theory.gaussians import Gaussian
@@ -73,12 +74,14 @@ class Problem:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> Solution:
         """Find the Bayes rule and all that it does.
 
         Parameters
         ----------
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -106,6 +109,8 @@ class Problem:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> float:
         """P(e), the probability of a wrong decision.
 
@@ -113,7 +118,7 @@ class Problem:
         ----------
         threshold : float or sequence of float, default None
             Cuts to use in place of the Bayes rule, as in `cut_at`.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -140,12 +145,14 @@ class Problem:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> float:
         """P(c), the probability that the Bayes rule decides rightly.
 
         Parameters
         ----------
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -171,12 +178,14 @@ class Problem:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> float:
         """The Bayes risk: the expected cost of the best rule.
 
         Parameters
         ----------
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -202,12 +211,14 @@ class Problem:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> Array:
         """P(decision | truth) under the Bayes rule.
 
         Parameters
         ----------
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -234,12 +245,14 @@ class Problem:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> list[float]:
         """The points of the line at which the decision changes, in rising order.
 
         Parameters
         ----------
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -266,12 +279,14 @@ class Problem:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> list[Region]:
         """The intervals of the line that each get one decision, from left to right.
 
         Parameters
         ----------
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -301,6 +316,8 @@ class Problem:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> Solution:
         """Find what your own thresholds do, as `solve` does for the Bayes rule.
 
@@ -311,7 +328,7 @@ class Problem:
         decisions : sequence of labels, default None
             From left to right. By default those of the Bayes rule if it has as many boundaries,
             or else the classes in the order of their centres.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -338,6 +355,8 @@ class Problem:
         recall: ByLabel = None,
         confidence: float | str = 0.95,
         minimax: bool = False,
+        loss: Any = None,
+        capacity: float | str | None = None,
     ) -> Decisions:
         """Decide at some points. Only here can `prior` be "estimate".
 
@@ -345,7 +364,7 @@ class Problem:
         ----------
         x : float, or array of shape (points,) or (points, dimensions)
             One point, or a row for each.
-        prior, costs, review, recall, confidence, minimax
+        prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
         Returns
@@ -361,7 +380,11 @@ class Problem:
         """
         logs, population = self._log_likelihood(x), KnownDensities(self.densities)
         rule = gather(Policy, locals()).rule(
-            self.classes, self.prior, unlabelled=lambda: logs, population=population
+            self.classes,
+            self.prior,
+            unlabelled=lambda: logs,
+            population=population,
+            savings=lambda rule: Savings.of(review_savings(rule, logs)),
         )
         decisions = rule.decide(logs)
         warn_undecided(decisions.undecided)
@@ -403,7 +426,8 @@ class Problem:
         if decisions is None and len(cuts) == len(best.boundaries):
             decisions = [region.decision for region in best.regions]
         elif decisions is None and len(cuts) == len(self.classes) - 1:
-            decisions = [self.classes[i] for i in np.argsort(line.class_centres, kind="stable")]
+            order = np.argsort(line.class_centres, kind="stable")
+            decisions = [best.rule.actions[action] for action in best.rule.suited[order]]
         if decisions is None or len(decisions) != len(cuts) + 1:
             raise InputError(
                 f"With {plural(len(cuts), 'threshold')}, name {len(cuts) + 1} decisions, "

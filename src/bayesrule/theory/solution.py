@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.rule import Rule, Threshold
+from bayesrule.decision.rule import Rule, Threshold, wrong_actions
 from bayesrule.theory.boundaries import partition
 from bayesrule.theory.line import Line
 from bayesrule.theory.space import Space
@@ -64,12 +64,14 @@ class Solution:
     @property
     def correct(self) -> float:
         """P(c), the probability of a right decision."""
-        return float(self.rule.prior @ self.confusion.diagonal())
+        return float(
+            self.rule.prior @ self.confusion[range(len(self.rule.classes)), self.rule.suited]
+        )
 
     @property
     def reviewed(self) -> float:
         """The share sent to review, which is neither right nor wrong."""
-        return float(self.rule.prior @ self.confusion[:, len(self.rule.classes) :].sum(axis=1))
+        return float(self.rule.prior @ self.confusion[:, len(self.rule.choices) :].sum(axis=1))
 
     @property
     def risk(self) -> float:
@@ -78,8 +80,7 @@ class Solution:
 
     @property
     def _wrong(self) -> Array:
-        count, actions = self.rule.loss.shape
-        return np.pad(1 - np.eye(count), [(0, 0), (0, actions - count)])
+        return wrong_actions(self.rule)
 
     def _expected(self, loss: Array) -> Array:
         return np.asarray((self.estimates * loss).sum(axis=2) @ self.rule.prior)
@@ -105,7 +106,7 @@ class KnownDensities:
 
         def surplus(level: float) -> float:
             trial = replace(rule, threshold=Threshold(caught, float(np.sinh(level))))
-            missed = np.delete(self.rates(trial)[caught], caught).sum()
+            missed = self.rates(trial)[caught] @ wrong_actions(rule)[caught]
             spare = float((1 - recall) * (1 + 1e-14) - missed)
             if spare >= 0:
                 enough.append(level)

@@ -9,7 +9,7 @@ from scipy.stats import qmc
 
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import log, log_total
-from bayesrule.decision.rule import Rule
+from bayesrule.decision.rule import Rule, regrets
 from bayesrule.theory.bounds import chernoff_point, gaussian_pairs
 from bayesrule.theory.components import Mixture
 from bayesrule.theory.gaussians import Gaussian, LogRatio
@@ -108,7 +108,7 @@ def _proposals(mixtures: list[Mixture]) -> list[Gaussian]:
 def _ratio_cuts(rule: Rule) -> Array:
     """The values of L at which two actions have equal risk, or a threshold is reached."""
     odds = []
-    for a, b in combinations(rule.loss.T, 2):
+    for a, b in combinations(regrets(rule).T, 2):
         first, second = a - b
         if np.sign(first) * np.sign(second) < 0:
             odds.append(np.log(abs(first)) - np.log(abs(second)))

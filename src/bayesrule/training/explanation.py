@@ -23,6 +23,7 @@ from bayesrule.decision.rule import Decisions, Rule
 from bayesrule.models.family import Step
 from bayesrule.models.fitted import FittedModel
 from bayesrule.stats.words import readable
+from bayesrule.training.reasons import contrasts, reasons_frame, value_text
 from bayesrule.training.story import Reason, Story, effect, strongest_words, verdict
 
 if TYPE_CHECKING:
@@ -177,11 +178,12 @@ class Explanation:
         >>> why.story(0).reasons[0].name
         'prior'
         """
-        words, choice = self.words(row), self.decisions.choice[row]
+        words, decisions = self.words(row), self.decisions
         evidence, start = np.maximum(self.evidence[row], -1e300), log(self.prior).clip(-1e300)
-        ranked = np.argsort(-(evidence.sum(axis=0) + start), kind="stable")
-        a = choice if 0 <= choice < len(ranked) else ranked[0]
-        b = ranked[ranked != a][0]
+        joint = evidence.sum(axis=0) + start
+        (a,), (b,), _one_sided = contrasts(
+            decisions.rule, decisions.choice[row : row + 1], joint[None]
+        )
         names, factors = (self.classes[a], self.classes[b]), evidence[:, a] - evidence[:, b]
         reasons: list[Reason] = []
 
@@ -194,13 +196,39 @@ class Explanation:
         order = np.argsort(-np.abs(factors), kind="stable").tolist()
         for j in order[:most]:
             value = words.get(j) and strongest_words(words[j], a, b, names)
-            add(self.columns[j], value or cell_text(self.batch, row, j), factors[j])
+            add(self.columns[j], value or cell_text(self, row, j), factors[j])
         if others := order[most:]:
             add(plural(len(others), "other column"), "", factors[others].sum())
-        said = [verdict(self.decisions, row, ranked[0])]
-        if len(ranked) > 2:
+        said = [verdict(decisions, row, int(joint.argmax()))]
+        if len(joint) > 2:
             said.append(_("The steps weigh {a} against {b} alone.", a=names[0], b=names[1]))
         return Story(*names, sentences(said), reasons)
+
+    @public()
+    def reasons(self, count: int = 3) -> pl.DataFrame:
+        """The strongest reasons for each row's decision, such as "amount = 5000".
+
+        A reason favours the decision over the likeliest class that it does not suit. A row under
+        review gets the strongest evidence on either side, each with the class that it is for.
+
+        Parameters
+        ----------
+        count : int, default 3
+            How many reasons. A row that has fewer gets nulls.
+
+        Returns
+        -------
+        polars.DataFrame
+            With the columns `reason_1` and so on, the strongest first.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> why = br.fit("cars.csv", model="naive").explain("cars.csv")
+        >>> why.reasons(1).row(0)
+        ('Type = Sports',)
+        """
+        return reasons_frame(self.fitted, self.batch, self.decisions, count, self.evidence)
 
     def to_frame(self) -> pl.DataFrame:
         """Each row's terms of the log joint by class: the prior, the baseline, each column.
@@ -283,7 +311,6 @@ def explain_batch(model: FittedModel, batch: Batch, rule: Rule) -> Explanation:
     return Explanation(model, batch, decisions, evidence)
 
 
-def cell_text(batch: Batch, row: int, column: int) -> str:
-    if (value := batch.value(row, column)) is None:
-        return _("missing")
-    return f"{value:.10g}" if isinstance(value, float) else label_text(value)
+def cell_text(explanation: Explanation, row: int, column: int) -> str:
+    written = explanation.fitted.schema.own_selection.format(column)
+    return value_text(explanation.batch.value(row, column), written)

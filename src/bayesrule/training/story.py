@@ -1,6 +1,5 @@
 """One row's explanation in words: the odds of its class against the strongest other."""
 
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from bayesrule.base.language import _, clauses, sentences
 from bayesrule.base.numerals import percent
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.rule import UNDECIDED, Decisions, action_name, note_text
-from bayesrule.stats.words import readable
+from bayesrule.stats.words import is_word, without_halves
 
 _WORDS_SHOWN = 6
 
@@ -58,7 +57,7 @@ def verdict(decisions: Decisions, row: int, likeliest: int) -> str:
     )
     odds = _("the chance of {label} is {chance}", label=decisions.classes[likeliest], chance=chance)
     words = _("Decision: {decision}; {odds}.", decision=decision, odds=odds)
-    if choice != likeliest and not note.startswith("tie"):
+    if choice != decisions.rule.suited[likeliest] and not note.startswith("tie"):
         promised = decisions.rule.threshold
         why = (
             _("the promise of recall asks for it")
@@ -86,24 +85,6 @@ def effect(log_factor: float, leader: Label, rival: Label) -> str:
     times = np.exp(abs(log_factor))
     rounded = f"{times:,.{2 if times < 10 else 0}f}"
     return _("{side}, {times} to 1", side=side, times=rounded)
-
-
-def is_word(token: str) -> bool:
-    """Whether a token tells a reader something. Marks, digits and stray letters do not."""
-    if any(unicodedata.category(sign)[0] not in "LMNZ" for sign in token):
-        return False
-    return all((len(w) > 1 or not w.isascii()) and not w.isdigit() for w in token.split())
-
-
-def is_unspaced_pair(word: str) -> bool:
-    """Whether a word is two characters of a script without spaces, such as Chinese."""
-    return len(word) == 2 and readable(" ".join(word)) == word
-
-
-def without_halves(words: list[str]) -> list[str]:
-    """The words, less each single character that a pair among them already shows."""
-    halves = {half for word in words if is_unspaced_pair(word) for half in word}
-    return [word for word in words if word not in halves]
 
 
 def strongest_words(words: dict[str, Array], a: int, b: int, names: tuple[Label, Label]) -> str:

@@ -272,3 +272,16 @@ class EnsembleLikelihood(Likelihood):
     def words(self, row: Batch) -> dict[int, dict[str, Array]]:
         found = (part.words(rows) for part, rows in self._parts(self._encode(row)))
         return {column: words for each in found for column, words in each.items()}
+
+    def strongest_words(
+        self, batch: Batch, column: int, favoured: Array, other: Array
+    ) -> Array | None:
+        """By the first stage that has words for the column."""
+        bags = (
+            part.present
+            for _, parts in self.stages
+            for part in parts
+            if isinstance(part, FittedWords)
+        )
+        found = (own.strongest_words(batch, column, favoured, other) for own in bags)
+        return next((words for words in found if words is not None), None)

@@ -1,6 +1,7 @@
 """Columns that count events: multinomial counts, Poisson counts, binary marks, and words."""
 
 from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from bayesrule.stats.moments import Moments
 from bayesrule.stats.summary import Labelled
 from bayesrule.stats.sums import Sums, add_product, sparse_rows
 from bayesrule.stats.tables import Tables, m_estimate, singles
-from bayesrule.stats.words import Tokenizer, Vocabulary
+from bayesrule.stats.words import Tokenizer, Vocabulary, is_word, readable
 
 
 def multinomial_logs(total: Array, smoothing: Smoothing, prior: Array | float) -> Array:
@@ -191,6 +192,34 @@ class WordLikelihood(Likelihood):
             if word := names[code % len(names)]:
                 found[word] = found.get(word, 0) + amount * self.scores[code]
         return {self.column: found}
+
+    @cached_property
+    def _readable(self) -> Array:
+        return np.array(
+            [own if is_word(own := readable(name)) else "" for name in self.names], object
+        )
+
+    def strongest_words(
+        self, batch: Batch, column: int, favoured: Array, other: Array
+    ) -> Array | None:
+        if column != self.column:
+            return None
+        bags = self.bags(batch)
+        row = np.arange(len(batch)).repeat(np.diff(bags.starts))
+        codes, values = (
+            own[bags.starts[0] : bags.starts[-1]] for own in (bags.columns, bags.values)
+        )
+        odds = self.scores[codes, favoured[row]].clip(-1e300) - self.scores[codes, other[row]].clip(
+            -1e300
+        )
+        pairs, pair = np.unique(
+            row * len(self.names) + codes % len(self.names), return_inverse=True
+        )
+        sums, (row, code) = np.bincount(pair, values * odds), np.divmod(pairs, len(self.names))
+        order = np.flatnonzero((sums > 0) & (self._readable[code] != ""))
+        order, words = order[sums[order].argsort(kind="stable")], np.full(len(batch), "", object)
+        words[row[order]] = self._readable[code[order]]  # The last one written is the strongest.
+        return words
 
 
 class TextLikelihood(WordLikelihood):
