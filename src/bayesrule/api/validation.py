@@ -182,7 +182,16 @@ def _on_same_splits(models: Sequence[Settings], options: Mapping[str, Any]) -> l
     policy, reading = gather(Policy, options), gather(ReadOptions, options)
     source = open_labelled(options["data"], target, weight, group, reading, time)
     refuse_repeats(source.fingerprints(), "The same file is given twice.")
-    data = prepare(source, models[0], target, options["ignore"], weight, group, time=time)
+    data = prepare(
+        source,
+        models[0],
+        target,
+        options["ignore"],
+        weight,
+        group,
+        time=time,
+        costs=policy.cost_columns,
+    )
     classes, rows = len(data.sampled.target.compact().levels), len(data.sampled)
     if classes > max(rows / 2, 20):
         raise InputError(

@@ -14,9 +14,11 @@ _MOST_ACTIONS = 10_000
 
 def read_losses(table: Any) -> dict[Any, dict[str, Any]]:
     """By action and class: a number, the text that names a column, or None for a blank."""
-    source = open_source(table, ReadOptions())
+    source = open_source(
+        table, ReadOptions(has_header=True, skip=0)
+    )  # A row of words is an action too.
     names, contents = source.names[1:], source.contents()[1:]
-    if not (source.named and len(names) > 1):
+    if not source.named or len(names) < 2:
         raise InputError(
             f"{source.name} needs a header that names the classes, as in 'action,ill,well', and "
             "then a row for each action."

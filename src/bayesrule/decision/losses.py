@@ -112,17 +112,13 @@ class Losses:
             raise InputError(f"`loss=` gives {label_text(action)!r} two losses for one class.")
         return [found[k] for k in range(len(self.classes))]
 
-    @property
-    def reviews(self) -> bool:
-        return self.parts.shape[2] > len(self.actions or self.classes)
-
     def add_review(self, cost: Any) -> None:
         if isinstance(cost, str) and cost.strip().endswith(("%", "％")):
             raise InputError(
                 f"`review=` is the cost of one review, and {cost} is a share. To send at most that "
                 f'share of the rows to review, give `capacity="{cost.strip()}"`.'
             )
-        if self.reviews:
+        if self.parts.shape[2] > len(self.actions or self.classes):
             raise InputError("`loss=` already has the action 'review'. Leave out `review=`.")
         if REVIEW in (self.actions or self.classes):
             raise InputError(f"A class is named {REVIEW!r}, as the review decision is. Rename it.")

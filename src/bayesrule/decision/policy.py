@@ -17,7 +17,7 @@ from bayesrule.decision.held_out import HeldOut
 from bayesrule.decision.label_shift import estimate_prior
 from bayesrule.decision.losses import Losses, columns_in
 from bayesrule.decision.priors import amount, stated_prior
-from bayesrule.decision.rule import Rule
+from bayesrule.decision.rule import REVIEW, Rule
 from bayesrule.decision.solvers import Population, minimax, neyman_pearson
 
 ByLabel: TypeAlias = Mapping[Any, Any] | None
@@ -81,6 +81,16 @@ class Policy:
         return None if self.capacity is None else amount(self.capacity, "A capacity, as in 5%,", 1)
 
     @property
+    def uncapped(self) -> "Policy":
+        """The policy before its capacity is shared out. A review with no stated cost is free."""
+        if self.share_to_review is None:
+            return self
+        if self.minimax:
+            raise InputError("Minimax allows for any prior, so it cannot keep to `capacity=`.")
+        free = self.review is None and REVIEW not in self._table
+        return replace(self, capacity=None, review=0 if free else self.review)
+
+    @property
     def is_plain(self) -> bool:
         """Whether it asks for the least error at the source's own prior."""
         return self.prior is None and self.seeks_least_error
@@ -121,7 +131,7 @@ class Policy:
         needs a `population`, is refused without one. A capacity is shared out among the rows whose
         `savings` are given, or else over the population.
         """
-        rule = self.unlimited_rule(classes, shares, unlabelled, population)
+        rule = self.uncapped._solve(classes, shares, unlabelled, population)
         if (share := self.share_to_review) is None:
             return rule
         if savings is not None:
@@ -139,8 +149,8 @@ class Policy:
             losses.set_costs(self.costs or {})
         else:
             losses.set_table(self._table)
-        if self.review is not None or (self.capacity is not None and not losses.reviews):
-            losses.add_review(self.review or 0)
+        if self.review is not None:
+            losses.add_review(self.review)
         return Rule(
             tuple(classes),
             shares,
@@ -149,19 +159,18 @@ class Policy:
             row_costs=losses.row_costs,
         )
 
-    def unlimited_rule(
+    def _solve(
         self,
         classes: Sequence[Label],
         shares: Array | None,
         unlabelled: Callable[[], Array] | None,
         population: Population | None,
     ) -> Rule:
-        """`rule`, before any capacity is shared out."""
         require_choice(classes)
         shares = np.ones(len(classes)) / len(classes) if shares is None else shares
         rule = self._rule_of_losses(classes, shares)
-        if self.minimax and (self.capacity is not None or rule.row_costs):
-            raise InputError("Minimax needs fixed costs, so it takes no column or `capacity=`.")
+        if self.minimax and rule.row_costs:
+            raise InputError("Minimax needs costs that are the same for every row, not a column.")
         if self.minimax and (self.prior is not None or self.recall):
             raise InputError("Minimax chooses the prior, so it takes no `prior=` or `recall=`.")
         if isinstance(self.prior, str) and self.prior == "estimate":

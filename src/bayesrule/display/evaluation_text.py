@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from rich.console import RenderableType
 
+from bayesrule.base.names import label_text
 from bayesrule.base.numerals import count_text
 from bayesrule.display import evaluation_words as words
 from bayesrule.display.measure_tables import (
@@ -38,8 +39,8 @@ def evaluation_text(evaluation: Evaluation) -> Iterator[RenderableType]:
 
 def _confusions(outcome: Outcome) -> RenderableType:
     actions, classes = words.action_names(outcome.rule), len(outcome.rule.classes)
-    if classes <= _MATRIX_CLASSES:
-        lines = zip(actions, outcome.confusion, strict=False)
+    if len(outcome.rule.choices) <= _MATRIX_CLASSES or outcome.rule.own_actions:
+        lines = zip(map(label_text, outcome.rule.classes), outcome.confusion, strict=True)
         return grid(
             ["truth \\ decided", *actions], ([n, *map(count_text, own)] for n, own in lines)
         )

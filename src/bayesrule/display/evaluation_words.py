@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from bayesrule.base.errors import plural
-from bayesrule.base.language import _, clauses, phrases, sentences
+from bayesrule.base.language import _, phrases, sentences
 from bayesrule.base.names import first_few, label_text
 from bayesrule.base.numerals import count_text
 from bayesrule.base.types import Array
-from bayesrule.decision.rule import Rule
+from bayesrule.decision.rule import Rule, wrong_actions
 from bayesrule.display.estimates import amount_text, estimate_text, share_text
+from bayesrule.display.loss_words import costs_in_words
 from bayesrule.evaluation.evaluation import Evaluation
 from bayesrule.evaluation.outcome import Outcome
 
@@ -24,7 +25,7 @@ POOLED = _(
 
 def action_names(rule: Rule) -> list[str]:
     """The users' labels as text, and then the word for review."""
-    return [*map(label_text, rule.classes), _("review")][: len(rule.actions)]
+    return [*map(label_text, rule.choices), _("review")][: len(rule.actions)]
 
 
 def how_tested(e: Evaluation) -> str:
@@ -56,19 +57,28 @@ def _by_name(names: Sequence[str], values: Array, write: Callable[[float], str])
 def rule_in_words(e: Evaluation) -> list[str]:
     """What the user chose: how to decide, the prior, and the costs."""
     rule = e.chosen.rule
-    if rule.threshold:
-        label = label_text(rule.classes[rule.threshold.caught])
+    label = label_text(rule.classes[rule.threshold.caught]) if rule.threshold else ""
+    if rule.catches_only_past_threshold:
         aim = _(
             "The rule catches a promised share of {label} with the fewest false alarms.",
             label=label,
         )
+    elif rule.threshold:
+        aim = _(
+            "The rule misses at most a promised share of {label}, at the least expected cost.",
+            label=label,
+        )
     elif e.policy.minimax:
         aim = _("The rule is minimax: it keeps the cost low under the least favourable prior.")
-    elif np.array_equal(rule.loss, 1 - np.eye(len(rule.classes))):
+    elif np.array_equal(rule.stakes, 1 - np.eye(len(rule.classes))) and not rule.own_actions:
         aim = _("The rule decides for the most probable class.")
     else:
         aim = _("The rule takes the decision of least expected cost.")
-    return [aim, _prior_in_words(e), _costs_in_words(rule), *_remarks(e)]
+    if (share := e.policy.share_to_review) is not None:
+        aim = sentences(
+            [aim, _("At most {share} of the rows go to review.", share=share_text(share))]
+        )
+    return [aim, _prior_in_words(e), costs_in_words(rule), *_remarks(e)]
 
 
 def _prior_in_words(e: Evaluation) -> str:
@@ -89,37 +99,11 @@ def _prior_in_words(e: Evaluation) -> str:
     return sentences([assumed, tested])
 
 
-def _costs_in_words(rule: Rule) -> str:
-    """Every cell of the loss matrix, in as few phrases as its pattern allows."""
-    names, parts, ordinary = [label_text(label) for label in rule.classes], [], False
-    for c, (truth, row) in enumerate(zip(names, rule.loss[:, : len(names)], strict=True)):
-        costs, times = np.unique(np.delete(row, c), return_counts=True)
-        usual = 1 if 1 in costs else costs[times.argmax()]
-        ordinary |= usual == 1
-        special = [d for d, cost in enumerate(row) if cost != (0 if d == c else usual)]
-        for d in special:
-            parts.append(
-                _(
-                    "deciding {decision} for {truth} costs {cost:,.10g}",
-                    decision=names[d],
-                    truth=truth,
-                    cost=row[d],
-                )
-            )
-        if usual != 1 and set(special) - {c}:
-            parts.append(_("any other miss of {truth} costs {cost:,.10g}", truth=truth, cost=usual))
-        elif usual != 1:
-            parts.append(_("missing {truth} costs {cost:,.10g}", truth=truth, cost=usual))
-    if ordinary:
-        parts.append(_("any other mistake costs 1") if parts else _("every mistake costs 1"))
-    if len(rule.actions) > len(names):
-        parts.append(_("a review costs {cost:,.10g}", cost=rule.loss[0, -1]))
-    return _("Costs: {costs}.", costs=clauses(parts))
-
-
 def _remarks(e: Evaluation) -> Iterator[str]:
-    for remark in e.chosen.rule.remarks:
-        if e.method == "folds":
+    remarks = e.chosen.rule.remarks
+    for remark in remarks:
+        pooled = e.policy.capacity is not None and remark is remarks[-1]
+        if e.method == "folds" and not pooled:
             yield _("In the first fold: {remark}", remark=remark)
         elif e.method == "time":
             yield _("In the first period: {remark}", remark=remark)
@@ -129,11 +113,15 @@ def _remarks(e: Evaluation) -> Iterator[str]:
 
 def fates(outcome: Outcome) -> dict[str, Array]:
     """What became of each class's rows. A fate that cannot occur is left out."""
-    classes = len(outcome.rule.classes)
-    decided = outcome.confusion[:, :classes]
-    found = {_("caught"): decided.diagonal(), _("missed"): (decided * (1 - np.eye(classes))).sum(1)}
-    if len(outcome.rule.actions) > classes:
-        found[_("sent to review")] = outcome.confusion[:, classes]
+    rule, confusion = outcome.rule, outcome.confusion
+    if rule.own_actions:
+        each = enumerate(map(label_text, rule.own_actions))
+        found = {_("given “{action}”", action=name): confusion[:, a] for a, name in each}
+    else:
+        missed = (confusion * wrong_actions(rule)).sum(axis=1)
+        found = {_("caught"): confusion.diagonal(), _("missed"): missed}
+    if rule.reviews:
+        found[_("sent to review")] = confusion[:, -1]
     if outcome.undecided.any():
         found[_("left undecided")] = outcome.undecided
     return found

@@ -71,22 +71,25 @@ def _cards(e: Evaluation) -> list[tuple[str, str]]:
 
 def _matrix(outcome: Outcome) -> dict[str, Any]:
     """The largest classes' confusions. Columns are numbered if their names would not fit."""
-    names, classes = action_names(outcome.rule), len(outcome.rule.classes)
+    rule, names = outcome.rule, action_names(outcome.rule)
+    suited, choices = rule.suited, len(rule.choices)
     shown = sorted(np.argsort(-outcome.class_weight, kind="stable")[:_MATRIX_CLASSES].tolist())
     shares = ratio(outcome.confusion, outcome.class_weight[:, None])
 
     def cell(c: int, action: int) -> tuple[float, str]:
-        hue = _RIGHT if action == c else _WRONG if action < classes else _REVIEWED
+        hue = _RIGHT if action == suited[c] else _WRONG if action < choices else _REVIEWED
         depth = 0.06 + (0.7 if hue == _WRONG else 0.25) * shares[c, action] ** 0.5
         return outcome.confusion[c, action], f"rgba({hue},{depth:.2f})"
 
-    header = [names[c] for c in shown]
-    numbered = sum(map(cell_len, header)) > _HEADER_LETTERS
-    actions = [*shown, *range(classes, len(names))]
+    decided = list(range(choices)) if rule.own_actions else shown
+    header, actions = [names[action] for action in decided], [*decided, *range(choices, len(names))]
+    numbered = sum(map(cell_len, header)) > _HEADER_LETTERS and not rule.own_actions
     return {
         "numbered": numbered,
-        "header": [*(range(1, len(shown) + 1) if numbered else header), *names[classes:]],
-        "rows": [(names[c], [cell(c, action) for action in actions]) for c in shown],
+        "header": [*(range(1, len(shown) + 1) if numbered else header), *names[choices:]],
+        "rows": [
+            (label_text(rule.classes[c]), [cell(c, action) for action in actions]) for c in shown
+        ],
     }
 
 

@@ -8,9 +8,10 @@ from functools import cached_property, reduce
 from itertools import combinations
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bayesrule.base.html import html_table
 from bayesrule.base.language import _, sentences
-from bayesrule.decision.policy import Policy
 from bayesrule.evaluation.evaluation import Evaluation
 from bayesrule.evaluation.intervals import Estimate, Linearised
 from bayesrule.evaluation.measures import brier, mean_auc
@@ -84,7 +85,7 @@ class Comparison:
         chosen = self[self.best].chosen
         # A few rows that happen to be decided alike do not show that all are: as in Agresti and
         # Min's interval, the variance includes that of one more row which is not.
-        floors = 1000 * float(chosen.rule.loss.max() - chosen.rule.loss.min()) / chosen.rows, 0, 0
+        floors = 1000 * float(np.ptp(chosen.mean_losses)) / chosen.rows, 0, 0
 
         def paired(first: Linearised, second: Linearised, floor: float) -> Estimate:
             change = first.minus(second)
@@ -101,7 +102,7 @@ class Comparison:
     @property
     def by_error(self) -> bool:
         """Whether no decision options were given, so that the cost counts errors."""
-        return self[self.best].policy == Policy()
+        return self[self.best].policy.is_plain
 
     @property
     def verdict(self) -> str:

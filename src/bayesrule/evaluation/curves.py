@@ -101,11 +101,11 @@ class Curves:
         high, low = np.concatenate([[40], scores[order], [-750]])[step : step + 2]
         if self.rule.threshold:
             return float(np.clip(self.rule.threshold.log_odds, low, high))
-        loss, focus = self.rule.loss, self.focus
+        loss, focus, flag = self.rule.loss, self.focus, self.rule.suited[self.focus]
         # Against the rest as a whole, flagging pays where it beats every other action.
         others = np.arange(len(loss)) != focus
-        alarm = (loss[others, focus, None] - loss[others]).mean(axis=0).clip(0)
-        miss = (loss[focus] - loss[focus, focus]).clip(0)
+        alarm = (loss[others, flag, None] - loss[others]).mean(axis=0).clip(0)
+        miss = (loss[focus] - loss[focus, flag]).clip(0)
         return float(np.clip(logit(ratio(alarm, alarm + miss)).max(), low, high))
 
     @property

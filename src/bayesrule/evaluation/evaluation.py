@@ -18,6 +18,7 @@ from bayesrule.base.numerals import percent
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
 from bayesrule.decision.policy import Policy
+from bayesrule.decision.rule import wrong_actions
 from bayesrule.evaluation import measures
 from bayesrule.evaluation.cross_validation import Validation
 from bayesrule.evaluation.curves import Curves
@@ -341,7 +342,7 @@ def confident_mistakes(
     sample, trial = evaluation.tested, evaluation.trial
     tested, classes = trial.decide(sample), evaluation.classes
     truth, choice = tested.truth, tested.chosen.choice
-    wrong = np.flatnonzero((choice != truth) & (choice >= 0) & (choice < len(classes)))
+    wrong = np.flatnonzero(wrong_actions(tested.chosen.rule)[truth, choice] & (choice >= 0))
     chances = tested.chosen.posterior[wrong, truth[wrong]]
     for row in wrong[np.argsort(chances, kind="stable")[:most]].tolist():
         one = sample.take(np.array([row]))

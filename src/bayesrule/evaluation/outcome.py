@@ -16,8 +16,8 @@ from bayesrule.evaluation.totals import Totals
 SLICE, CLUSTER, TRUTH, ACTION = range(4)
 """The axes. A cluster is a set of whole groups, and the last action is 'undecided'."""
 
-WEIGHT, ROWS, SQUARES, RISK, LOG_LOSS, BRIER = range(6)
-"""The quantities. SQUARES are those of the weights, and the last three are weighted."""
+WEIGHT, ROWS, SQUARES, RISK, LOG_LOSS, BRIER, COST = range(7)
+"""The quantities. SQUARES are those of the weights, and the last four are weighted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,9 @@ class Outcome:
     @property
     def recall(self) -> dict[Label, float]:
         """The share of each class that was decided rightly. NaN for a class with no rows."""
-        recall = np.where(self.class_weight > 0, self.rates.diagonal(), np.nan)
+        recall = np.where(
+            self.class_weight > 0, self.rates[range(len(self.shares)), self.rule.suited], np.nan
+        )
         return dict(zip(self.rule.classes, recall.tolist(), strict=True))
 
     @property
@@ -96,26 +98,37 @@ class Outcome:
     @property
     def cost(self) -> Estimate:
         """`real_cost` with its interval."""
-        loss = 1000 * self.rule.loss
-        return self.interval(self.linear_cost, loss.min(), loss.max(axis=1))
+        loss, cost = 1000 * self.mean_losses, self.linear_cost
+        if not self.rule.row_costs:
+            return self.interval(cost, loss.min(), loss.max(axis=1))
+        # Amounts have no bound, and a few large ones skew their mean, as on a logarithmic scale.
+        reach = np.ptp(loss) + 100 * cost.margin()
+        least = loss.min() - reach * (self.rule.row_costs.per_unit < 0).any()
+        return self.interval(cost, least, loss.max(axis=1), reach)
 
-    def interval(self, mean: Linearised, least: float, worst: Array) -> Estimate:
-        """For the mean of a loss that runs from `least` to the `worst` of each class."""
+    def interval(self, mean: Linearised, least: float, worst: Array, beyond: float = 0) -> Estimate:
+        """For the mean of a loss from `least` to the `worst` of each class, or `beyond`."""
         one_row = ratio(self.shares, self.class_rows) * (worst - mean.value)
-        bounds = float(least), float(worst.max())
+        bounds = float(least), float(worst.max() + beyond)
         return mean.bounded(self.units(), *bounds).allowing(max(one_row.max(), 0), *bounds)
 
     @cached_property
+    def mean_losses(self) -> Array:
+        """By class: the losses that the rule states, then any mean costs by row that were met."""
+        if not self.rule.row_costs:
+            return self.rule.loss
+        met = ratio(*(self.totals.table(TRUTH, ACTION, quantity=own) for own in (COST, WEIGHT)))
+        return np.hstack([self.rule.loss, met])
+
+    @cached_property
     def linear_cost(self) -> Linearised:
-        index = self.totals.index
-        losses = with_undecided(self.rule.loss)[index[TRUTH], index[ACTION]]
-        return self.mean(1000 * losses * self.totals.sums[WEIGHT])
+        return self.mean(1000 * self.totals.sums[COST])
 
     @property
     def error(self) -> Estimate:
         """The share of the rows, as they are, that were not decided as their class."""
         index = self.totals.index
-        return self._share(index[TRUTH] != index[ACTION], index[TRUTH] >= 0, 1.0)
+        return self._share(self.rule.suited[index[TRUTH]] != index[ACTION], index[TRUTH] >= 0, 1.0)
 
     @cached_property
     def _scale(self) -> Array:
@@ -155,7 +168,8 @@ class Outcome:
 
     def accuracy(self, position: int) -> tuple[Estimate, Estimate, Estimate, Estimate]:
         """One class against the rest: sensitivity, specificity, PPV and NPV at `shares`."""
-        own, called = (self.totals.index[axis] == position for axis in (TRUTH, ACTION))
+        index = self.totals.index
+        own, called = index[TRUTH] == position, index[ACTION] == self.rule.suited[position]
         sensitivity = self._share(called, own, 1.0)
         specificity = self._share(~called, ~own, self._scale if len(self.shares) > 2 else 1.0)
         if self.stated is None:
@@ -166,8 +180,3 @@ class Outcome:
         else:
             ppv = npv = UNKNOWN
         return sensitivity, specificity, ppv, npv
-
-
-def with_undecided(loss: Array) -> Array:
-    """The loss matrix with a last column for the undecided, which cost as much as the worst."""
-    return np.column_stack([loss, np.full(len(loss), loss.max())])

@@ -11,6 +11,7 @@ from msgspec import structs
 from bayesrule.base.errors import InputError
 from bayesrule.base.language import _
 from bayesrule.base.names import listing, matches
+from bayesrule.data.amounts import with_amounts
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.memory import MemorySource
 from bayesrule.data.source import Source
@@ -41,13 +42,19 @@ def evaluate_saved(
     if folds is not None and time is None:
         raise InputError("A saved model is tested on every row, so `folds=` needs `time=`.")
     count = fold_count(DEFAULT_FOLDS if folds is None else folds, timed=True)
-    data = _unseen_rows(model, source, target, weight, group, time)
+    data = _unseen_rows(model, source, target, weight, group, time, policy.cost_columns)
     periods = None if time is None else Periods.of(data.sampled, count)
     return evaluate_models(_validation(model, data), data, policy, periods)
 
 
 def _unseen_rows(
-    model: FittedModel, source: Source, target: Any, weight: Any, group: Any, time: Any
+    model: FittedModel,
+    source: Source,
+    target: Any,
+    weight: Any,
+    group: Any,
+    time: Any,
+    costs: tuple[str, ...],
 ) -> TrainingData:
     require_choice(model.classes)
     digests = source.fingerprints()
@@ -59,7 +66,8 @@ def _unseen_rows(
     if digests and set(digests) <= set(model.seen):
         raise learned
     data = _labelled(model, source, target, weight, group)
-    data = replace(data, selection=with_time(data.selection, source, time)).with_sample()
+    selection = with_amounts(with_time(data.selection, source, time), source, costs)
+    data = replace(data, selection=selection).with_sample()
     if group is None and data.sampled.groups is None:
         data = _by_subject(data)
     try:

@@ -11,10 +11,10 @@ import numpy as np
 from bayesrule.base.chance import FOLDS, splitmix64
 from bayesrule.base.types import Array
 from bayesrule.base.value import ratio
-from bayesrule.decision.rule import UNDECIDED, Decisions, Rule
+from bayesrule.decision.rule import UNDECIDED, Decisions, Rule, expected_losses, real_losses
 from bayesrule.evaluation.curves import Curves
 from bayesrule.evaluation.grid import Grid
-from bayesrule.evaluation.outcome import Outcome, with_undecided
+from bayesrule.evaluation.outcome import Outcome
 from bayesrule.evaluation.ranking import Ranking, logit
 from bayesrule.evaluation.totals import Totals
 
@@ -42,14 +42,17 @@ class Tested:
         """Each row's action and its risk, with the next best action in the place of this one."""
         choice, risk = self.chosen.choice.copy(), self.chosen.risk.copy()
         rows = np.flatnonzero(choice == action)
-        risks = self.chosen.rule.loss.T @ self.chosen.posterior.T.take(rows, axis=1)
+        amounts = None if self.chosen.amounts is None else self.chosen.amounts[rows]
+        risks = expected_losses(
+            self.chosen.rule, self.chosen.posterior.T.take(rows, axis=1).T, amounts
+        ).T
         risks[action : action + 1] = np.inf
         choice[rows], risk[rows] = risks.argmin(axis=0), risks.min(axis=0)
         return choice, risk
 
     @cached_property
     def unreviewed(self) -> tuple[Array, Array]:
-        return self.instead_of(len(self.chosen.classes))
+        return self.instead_of(len(self.chosen.rule.choices))
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,19 +177,22 @@ class Layout:
         squares = np.einsum("ij,ij->i", rows.forecast, rows.forecast)
         brier = (squares - 2 * rows.forecast.T.ravel().take(own) + 1).clip(0) / (1 + (classes == 2))
         action = np.where(decided.choice == UNDECIDED, actions, decided.choice)
+        cost = real_losses(decided.rule, truth, decided.choice, decided.amounts)
         totals = Totals.of(
             (self.slices, count, classes, actions + 1),
             (rows.slices, clusters, truth, action),
             weights,
             np.ones(len(truth)),
-            *(weights * quantity for quantity in (weights, decided.risk, log_loss, brier)),
+            *(weights * quantity for quantity in (weights, decided.risk, log_loss, brier, cost)),
         )
         return Outcome(decided.rule, totals, stated, self.independent)
 
     def _flagging(self, rows: Tested, bins: Array, weights: Array, scores: Array) -> Totals:
-        focus, loss, truth = self.focus, with_undecided(rows.chosen.rule.loss), rows.truth
-        costs = loss[:, focus].take(truth), loss[truth, rows.instead_of(focus)[0]]
-        index = rows.chosen.choice == focus, bins, truth == focus
+        focus, chosen, truth = self.focus, rows.chosen, rows.truth
+        flag = int(chosen.rule.suited[focus])
+        actions = np.full(len(truth), flag), rows.instead_of(flag)[0]
+        costs = (real_losses(chosen.rule, truth, own, chosen.amounts) for own in actions)
+        index = chosen.choice == flag, bins, truth == focus
         shape = 2, self.grids[focus].size, 2
         return Totals.of(shape, index, weights, scores, *(weights * cost for cost in costs))
 
@@ -194,7 +200,7 @@ class Layout:
         (choice, risk), truth = rows.unreviewed, rows.truth
         grid = replace(self.risks, steps=min(self.risks.steps, 8))
         index = choice != rows.chosen.choice, grid.bins(risk), truth == self.focus
-        wrong = weights * (choice != truth)
+        wrong = weights * (choice != rows.chosen.rule.suited[truth])
         return Totals.of((2, grid.size, 2), index, weights, weights * risk, wrong)
 
 
@@ -207,7 +213,9 @@ def _focus(rows: Tested, shares: Array, balance: Array) -> int:
     missed = balance * np.bincount(rows.truth, rows.weights * wrong, classes)
     last = missed if classes > 2 else -rule.prior.round(9)
     present = (shares > 0) & (rule.prior > 0) | (classes == 2)
-    return int(np.lexsort((last, rule.loss[:, :classes].sum(axis=1), present))[-1])
+    stakes = rule.stakes[:, : len(rule.choices)]
+    regret = (stakes - stakes.min(axis=1, keepdims=True)).sum(axis=1)
+    return int(np.lexsort((last, regret, present))[-1])
 
 
 def curves_of(rule: Rule, log_likelihood: Array, truth: Array) -> Curves:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import add
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from bayesrule.base.errors import InputError, plural
 from bayesrule.base.language import _
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array, Label
+from bayesrule.base.value import ratio
+from bayesrule.data.amounts import checked_amounts
 from bayesrule.data.batch import Batch
 from bayesrule.decision.bayes import by_class, posterior
+from bayesrule.decision.capacity import Savings, for_rows
 from bayesrule.decision.held_out import TooFewScores
 from bayesrule.decision.policy import Policy
-from bayesrule.decision.rule import UNDECIDED, Decisions, Rule
-from bayesrule.evaluation.cross_validation import Validation
+from bayesrule.decision.rule import UNDECIDED, Decisions, Rule, review_savings, worst_losses
+from bayesrule.evaluation.cross_validation import Results, Validation
 from bayesrule.evaluation.slices import Slicer
 from bayesrule.evaluation.tally import Layout, Tally, Tested
 from bayesrule.models.fitted import FittedModel
@@ -91,9 +95,43 @@ class Trial:
             return [_rule(validation, k, policy, data) for k in range(len(validation.models))]
 
         plain = rules(Policy())
-        return cls(
-            validation, policy, plain, plain if policy == Policy() else rules(policy), slicer
+        trial = cls(
+            validation, policy, plain, plain if policy.is_plain else rules(policy.uncapped), slicer
         )
+        return trial if (share := policy.share_to_review) is None else trial._capped(data, share)
+
+    def _capped(self, data: TrainingData, share: float) -> Trial:
+        """A pass shares out the capacity: by period in forward validation, or else over all."""
+        balance = np.ones(len(self.validation.classes) + 1)  # The last is for a stray label.
+        if self.stated is not None:  # The share is then one of rows at the stated prior.
+            sample = self.validation.tested(data.sampled)
+            weights = np.bincount(
+                self.validation.truth(sample), sample.weights_or_ones, len(self.stated)
+            )
+            balance[:-1] = ratio(self.stated, weights / weights.sum())
+        each = data.total(partial(self._savings, balance)).each
+        if self.validation.splits.method != "time":
+            each = [reduce(add, each)] * len(each)
+        return replace(
+            self, chosen=[for_rows(r, share, own) for r, own in zip(self.chosen, each, strict=True)]
+        )
+
+    def _savings(self, balance: Array, batch: Batch) -> Results[Savings]:
+        validation = self.validation
+        rows, each = (
+            validation.tested(usable(batch)[0]),
+            [Savings.of(np.zeros(0))] * len(self.chosen),
+        )
+        weights = rows.weights_or_ones * balance[validation.truth(rows)]
+        for k, own in validation.by_model(rows) if len(rows) else ():
+            model, some = validation.models[k], rows.take(own)
+            notes = model.flags(some).rows if validation.splits.method == "saved" else None
+            rule, scores = _within_reach(self.chosen[k], model), validation.scores(model, some)
+            amounts = checked_amounts(some, rule.cost_columns)
+            each[k] = Savings.of(
+                review_savings(rule, scores, notes, amounts, some.ids), weights[own]
+            )
+        return Results(each)
 
     @cached_property
     def stated(self) -> Array | None:
@@ -107,9 +145,9 @@ class Trial:
             notes = flags.rows
             if novelty is not None:
                 novelty.add(flags)
-        plain = chosen = self._decisions(self.plain, scores, parts, notes)
+        plain = chosen = self._decisions(self.plain, rows, scores, parts, notes)
         if self.chosen is not self.plain:
-            chosen = self._decisions(self.chosen, scores, parts, notes)
+            chosen = self._decisions(self.chosen, rows, scores, parts, notes)
         believed = plain if self.policy.prior is None else chosen
         forecast = believed.posterior
         if validation.splits.method == "folds":
@@ -124,17 +162,31 @@ class Trial:
     def _decisions(
         self,
         rules: list[Rule],
+        batch: Batch,
         scores: Array,
         parts: list[tuple[int, Array | slice]],
         notes: Array | None,
     ) -> Decisions:
         models, count = self.validation.models, len(scores)
+        amounts = checked_amounts(batch, rules[0].cost_columns)
+
+        def decide(k: int, rows: Array | slice) -> Decisions:
+            own = None if amounts is None else amounts[rows]
+            decided = _within_reach(rules[k], models[k]).decide(
+                scores[rows], notes, own, batch.ids[rows]
+            )
+            if len(undecided := np.flatnonzero(decided.choice == UNDECIDED)):
+                decided.risk[undecided] = worst_losses(
+                    rules[k], None if own is None else own[undecided]
+                )
+            return replace(decided, rule=rules[k])
+
         if len(models) == 1:
-            return _decide(rules[0], models[0], scores, notes)
+            return decide(0, slice(None))
         arrays = np.empty(count, np.int16), np.empty(count), np.zeros(count, np.uint8)
-        every = Decisions(_typical(rules), by_class(*scores.shape), *arrays)
+        every = Decisions(_typical(rules), by_class(*scores.shape), *arrays, amounts)
         for k, rows in parts:
-            own = _decide(rules[k], models[k], scores[rows], None)
+            own = decide(k, rows)
             every.posterior[rows], every.choice[rows] = own.posterior, own.choice
             every.risk[rows] = own.risk
         return every
@@ -187,14 +239,13 @@ def _typical(rules: list[Rule]) -> Rule:
     return replace(rules[0], prior=np.mean([rule.prior for rule in rules], axis=0))
 
 
-def _decide(rule: Rule, model: FittedModel, scores: Array, notes: Array | None) -> Decisions:
+def _within_reach(rule: Rule, model: FittedModel) -> Rule:
     """A model never decides a class that it has not learned, however little that would cost."""
-    if len(model.classes) == len(rule.classes):
-        return rule.decide(scores, notes)
-    loss, worst = rule.loss.copy(), rule.loss.max()
-    loss[:, np.flatnonzero(positions(rule.classes, model.classes) < 0)] = 2 * worst + 1
-    decided = replace(rule, loss=loss).decide(scores, notes)
-    return replace(decided, rule=rule, risk=decided.risk.clip(max=worst))
+    if len(model.classes) == len(rule.classes) or rule.own_actions:
+        return rule
+    loss = rule.loss.copy()
+    loss[:, np.flatnonzero(positions(rule.classes, model.classes) < 0)] = 1e100
+    return replace(rule, loss=loss)
 
 
 def _rule(validation: Validation, number: int, policy: Policy, data: TrainingData) -> Rule:

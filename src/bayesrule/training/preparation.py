@@ -10,6 +10,7 @@ from msgspec import structs
 from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import label_text
+from bayesrule.data.amounts import with_amounts
 from bayesrule.data.columns import profile_columns
 from bayesrule.data.formats import UNRECORDED, ColumnFormat
 from bayesrule.data.frames import rows_of
@@ -85,8 +86,12 @@ def prepare(
     group: Any = None,
     inspect: bool = True,
     time: Any = None,
+    costs: Sequence[str] = (),
 ) -> TrainingData:
-    """Without `inspect`, numbers are taken as they are, and rows as independent."""
+    """Without `inspect`, numbers are taken as they are, and rows as independent.
+
+    `costs` are the columns that costs come from.
+    """
     model = MODELS[settings.model]
     left_out = [ignore] if isinstance(ignore, str) else list(ignore)
     roles = Roles.of(
@@ -101,7 +106,9 @@ def prepare(
         None if np.ndim(group) or group is False else group,
     )
     (schema, selection), guessing = roles.arranged(), not isinstance(settings.kinds, str)
-    data = TrainingData(source, schema, with_time(selection, source, time))
+    data = TrainingData(
+        source, schema, with_amounts(with_time(selection, source, time), source, costs)
+    )
     strings = guessing and "categorical" in data.schema.by_kind
     if not (inspect or strings or model.needs_sample or settings.p is not None):
         return data

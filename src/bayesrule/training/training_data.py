@@ -118,8 +118,10 @@ class TrainingData:
     def narrowed(self, roles: Roles, note: bool = True) -> TrainingData:
         """The data under new roles, which may leave out some columns as ids."""
         (schema, selection), before = roles.arranged(), self.selection.columns
-        timing = self.selection
-        selection = replace(selection, time=timing.time, time_format=timing.time_format)
+        own = self.selection
+        selection = replace(
+            selection, time=own.time, time_format=own.time_format, amounts=own.amounts
+        )
         data, used = replace(self, schema=schema, selection=selection), set(selection.columns)
         if len(used) == len(before):
             return data

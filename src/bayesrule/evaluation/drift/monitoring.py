@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from bayesrule.base.errors import InputError, warn
-from bayesrule.base.names import label_text
+from bayesrule.base.names import label_text, listing
 from bayesrule.data.source import Source
 from bayesrule.decision.policy import Policy
 from bayesrule.decision.rule import Rule
@@ -27,6 +27,11 @@ def monitor(model: FittedModel, source: Source, policy: Policy) -> Drift:
         raise InputError(
             "This model keeps no reference of its training rows, so new rows cannot be compared "
             "with them. It comes from an earlier release or an estimator. Fit it again."
+        )
+    if columns := policy.cost_columns:
+        raise InputError(
+            f"A model keeps no amounts of {listing(columns)}, so it cannot say what cost to expect "
+            "with them. Give each cost as a number, or evaluate the model on labelled rows."
         )
     schema, events = model.schema, reference.events
     selection, rule = new_rows.select(schema, source), find_rule(model, policy, source)

@@ -31,7 +31,7 @@ class Worth(NamedTuple):
         posterior = effective_rows(with_doubt(decided), weights, groups)
         if not (own := truth != 0).any():
             return cls(posterior, np.zeros(2))
-        scaled = losses(decided, truth)[own] / _scale(decided.rule)
+        scaled = _scaled(decided.rule, losses(decided, truth)[own])
         groups = None if groups is None else groups[own]
         return cls(posterior, effective_rows(scaled, weights[own], groups))
 
@@ -43,9 +43,10 @@ class Worth(NamedTuple):
         return cls._make(own.clip(max=sample.most) for own in worth)
 
 
-def _scale(rule: Rule) -> Array:
-    """The greatest error and cost of one row."""
-    return np.array([1, rule.loss.max() or 1])
+def _scaled(rule: Rule, error_and_cost: Array) -> Array:
+    """From 0 to 1, between the least and the greatest that one row can have."""
+    scaled: Array = (error_and_cost - [0, rule.loss.min()]) / [1, np.ptp(rule.loss) or 1]
+    return scaled
 
 
 class Expected(NamedTuple):
@@ -90,6 +91,6 @@ class Expected(NamedTuple):
     def performance_p_value(self, error: float, cost: float, rule: Rule, rows: Worth) -> float:
         """That the error or the cost exceeds both the usual one and the claimed one."""
         most = np.max([(own.wrong, own.cost) for own in (self.usual, self.claimed)], axis=0)
-        found, bounds = np.array([error, cost]) / _scale(rule), most / _scale(rule) + self.slack
+        found, bounds = _scaled(rule, np.array([error, cost])), _scaled(rule, most) + self.slack
         p_values = p_above(found.clip(0, 1), rows.losses, bounds.clip(0, 1), self.rows.losses)
         return min(float(p_values.min()) * len(p_values) / OUTPUT_PART, 1)

@@ -15,7 +15,7 @@ from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
 from bayesrule.data.source import checked_weights
 from bayesrule.data.unreadable import Unreadable
-from bayesrule.decision.rule import Decisions, Note, Rule
+from bayesrule.decision.rule import Decisions, Note, Rule, wrong_actions
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.reference.events import TARGET, Events, strings_of
 from bayesrule.stats.levels import LevelEncoder
@@ -64,11 +64,13 @@ def losses(decided: Decisions, truth: Array) -> Array:
 
     An unknown class, or no decision, costs as much as any error. Review keeps its cost.
     """
-    loss, choice, classes = decided.rule.loss, decided.choice, len(decided.classes)
-    costs = np.pad(loss, (0, 1), constant_values=loss.max())
-    costs[classes, classes:-1] = loss[0, classes:]
+    rule, choice, classes = decided.rule, decided.choice, len(decided.classes)
+    costs = np.pad(rule.loss, (0, 1), constant_values=rule.loss.max())
+    wrong = np.pad(wrong_actions(rule), (0, 1), constant_values=True)
+    if rule.reviews:
+        costs[classes, -2], wrong[classes, -2] = rule.loss[:, -1].max(), False
     own = np.where(truth > 0, truth - 1, classes)
-    return np.array([(choice != own) & (choice < classes), costs[own, choice]]).T
+    return np.array([wrong[own, choice], costs[own, choice]]).T
 
 
 def truth_of(model: FittedModel, rows: Batch) -> Array:
