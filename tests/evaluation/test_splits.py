@@ -1,5 +1,6 @@
 """Forward validation and leave-one-out, against refits by hand."""
 
+import json
 from functools import partial
 
 import numpy as np
@@ -48,6 +49,15 @@ def test_times_in_any_form(drifting, tmp_path, form):
         found = br.evaluate(data, "y", model="naive", time=time)
         assert [own.error.value for own in found.slices] == pytest.approx(expected)
         assert found.slices[0].name == ("2023-11-01" if form == "%Y-%m" else "2023-11-25")
+
+
+def test_times_as_minutes_or_nanoseconds(drifting, tmp_path):
+    minutes = np.datetime64("2024-01-01T09:00") + drifting.day.to_numpy()
+    table = drifting.assign(day=minutes.astype("M8[ns]").astype(int))
+    table.to_csv(tmp_path / "t.csv", index=False)
+    for data, time in (table.iloc[:, :3], minutes), (table, "day"), (tmp_path / "t.csv", "day"):
+        found = br.evaluate(data, "y", model="naive", time=time)
+        assert found.error == pytest.approx(np.mean(errors_by_refitting(drifting)))
 
 
 def test_equal_times_are_never_parted(drifting, both_ways):
@@ -136,6 +146,22 @@ def test_dask_gives_what_one_process_gives(drifting, cases, shrunk):
         remote, local = (test(own, "y", folds=6, **options) for own in (frame, drifting))
         assert remote.confusion.tolist() == local.confusion.tolist()
         assert remote.auc == pytest.approx(local.auc, abs=1e-4)
+
+
+def test_a_cluster_reads_the_files_itself(drifting, cases, shrunk, run):
+    distributed = pytest.importorskip("distributed")
+    drifting.assign(site=drifting.index % 7).to_csv("t.csv", index=False)
+    br.fit(cases(90, seed=1), model="naive").save("m.json")
+    options = ["t.csv", "--target", "y", "--time", "day", "--group", "site", "--json"]
+    workers = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with distributed.LocalCluster(**workers) as cluster:
+        for first in ["m.json"], ["--model", "lda"]:
+            remote, local = (
+                json.loads(run("evaluate", *first, *options, *where).out)
+                for where in (["--scheduler", cluster.scheduler_address], [])
+            )
+            assert remote["confusion"] == local["confusion"]
+            assert remote["measures"]["auc"] == pytest.approx(local["measures"]["auc"])
 
 
 def test_the_banks_last_period_shows_its_true_cost(public_data):

@@ -33,6 +33,6 @@ def period_starts(column: Array | Coded) -> Array:
 
 def time_text(value: float, written: ColumnFormat) -> str:
     if written.types[0] in ("number", "boolean"):
-        return label_text(value)
+        return label_text(value) if value.is_integer() else f"{value:.10g}"
     span = timedelta(seconds=round(value * 86_400))
     return duration_text(span) if written.types[0] == "time" else datetime_text(_EPOCH + span)

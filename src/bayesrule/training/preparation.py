@@ -57,11 +57,16 @@ def with_time(selection: Selection, source: Source, time: Any) -> Selection:
     if np.ndim(time):
         assert isinstance(source, MemorySource)
         some = rows_of(source.times, sample_rows(source.rows, sizes.SAMPLE_ROWS))
-        alone = in_memory({"time": some}, options=source.options)
+        alone = in_memory(
+            some[:, None] if type(some) is np.ndarray else some, options=source.options
+        )
         return replace(selection, time_format=_time_format(alone, 0))
     position = source.position(time)
     if position == selection.target:
-        raise InputError(f"{source.names[position]!r} cannot be both `target=` and `time=`.")
+        raise InputError(
+            f"{source.names[position]!r} cannot be both `target=` and `time=`. "
+            "Name the column of classes, which by default is the last."
+        )
     return replace(selection, time=position, time_format=_time_format(source, position))
 
 
@@ -74,6 +79,8 @@ def _time_format(source: Source, position: int) -> ColumnFormat:
 
     cells = source.sample(Selection((position,), ("string",)), sizes.SAMPLE_ROWS)[0].coded(0)
     texts = pl.Series([*map(label_text, cells.compact().levels)], dtype=pl.String)
+    if texts.str.contains(r"^\d+$").all():  # Such as nanoseconds, which look like long codes.
+        return ColumnFormat(("number",))
     return profile_columns([texts], source.options)[0].learned(source.options, from_file=True)
 
 
