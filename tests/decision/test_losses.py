@@ -130,7 +130,7 @@ def test_a_table_whose_actions_are_the_classes_is_a_cost_matrix(model):
 
 def test_a_vote_and_a_network_take_actions(examples):
     assert br.vote([0.3, 0.7], ["ill", "well"], loss=CLINIC).decision == "test"
-    assert br.vote([1], ["well"], loss=CLINIC).decision == "wait"
+    assert br.vote([1], ["well"], loss=pd.DataFrame(CLINIC).T).decision == "wait"
     loss = {"replace": {"worn": 2, "sound": 2}, "run": {"worn": 10, "sound": -1}}
     net = br.Network.read(examples / "pump.bif")
     assert net.decide("Bearing", {"Heat": "high"}, loss=loss).decision.tolist() == ["replace"]

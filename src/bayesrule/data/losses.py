@@ -1,45 +1,60 @@
 """A table of losses: a row for each action, which it names first, and a column for each class."""
 
+import os
+import re
 from typing import Any
 
-import numpy as np
-
 from bayesrule.base.errors import InputError
+from bayesrule.base.names import label_text, listing
+from bayesrule.data.frames import library_of
 from bayesrule.data.options import ReadOptions
 from bayesrule.data.source import Form, Selection
-from bayesrule.data.sources import open_source
+from bayesrule.data.sources import in_memory, open_source
 
 _MOST_ACTIONS = 10_000
+_NUMBER = re.compile(r"[^\w*×/]*\d[\d\s.,'’]*[^\w*×/]*")
 
 
-def read_losses(table: Any) -> dict[Any, dict[str, Any]]:
+def read_losses(table: Any) -> dict[str, dict[str, Any]]:
     """By action and class: a number, the text that names a column, or None for a blank."""
-    source = open_source(
-        table, ReadOptions(has_header=True, skip=0)
-    )  # A row of words is an action too.
-    names, contents = source.names[1:], source.contents()[1:]
-    if not source.named or len(names) < 2:
+    if library_of(table) == "pandas" and table.index.dtype.kind not in "iu":
+        table = table.reset_index()
+    # The header is read as a row, or else an action whose losses name columns would pass for units.
+    plain = ReadOptions(has_header=False, skip=0)
+    source = open_source(table, plain if isinstance(table, str | os.PathLike) else ReadOptions())
+    forms: tuple[Form, ...] = tuple("verbatim" for _ in source.names)
+    batch, whole = source.sample(Selection(tuple(range(len(forms))), forms), _MOST_ACTIONS)
+    columns = (batch.coded(j).tolist() for j in range(len(forms)))
+    rows = [
+        ["" if c is None else label_text(c).strip() for c in row]
+        for row in zip(*columns, strict=True)
+    ]
+    header, *rows = [list(source.names), *rows] if source.named else rows
+    actions = [row[0] for row in rows]
+    if not (whole and len(header) > 2 and all(actions) and len(set(actions)) == len(actions)):
         raise InputError(
-            f"{source.name} needs a header that names the classes, as in 'action,ill,well', and "
-            "then a row for each action."
+            f"{source.name} needs a first line that names the classes, as in 'action,ill,well', "
+            "and then one line for each action, which begins with its name."
         )
-    forms: tuple[Form, ...] = tuple("number" if own == "number" else "string" for own in contents)
-    selection = Selection(tuple(range(1, len(names) + 1)), forms, target=0)
-    batch, whole = source.sample(selection, _MOST_ACTIONS)
-    if not whole:
-        raise InputError(f"{source.name} has over {_MOST_ACTIONS:,} rows. Is it a table of losses?")
-    if batch.unreadable.columns:  # A column's name stands among numbers.
-        as_text: tuple[Form, ...] = tuple(
-            "string" if name in batch.unreadable.columns else form
-            for name, form in zip(names, forms, strict=True)
-        )
-        batch = source.sample(Selection(selection.columns, as_text, target=0), _MOST_ACTIONS)[0]
-    actions = batch.target.tolist()
-    for row in np.flatnonzero([own is None or own in actions[:k] for k, own in enumerate(actions)])[
-        :1
-    ]:
-        raise InputError(f"{batch.where(row)} needs the name of an action that no other row has.")
+    if len(set(header[1:])) < len(header) - 1:
+        raise InputError(f"{source.name} names a class twice.")
+    numbers = _numbers([cell for row in rows for cell in row[1:] if _NUMBER.fullmatch(cell)])
     return {
-        action: {name: batch.value(row, j) for j, name in enumerate(names)}
-        for row, action in enumerate(actions)
+        action: {name: numbers.get(c, c or None) for name, c in zip(header[1:], cells, strict=True)}
+        for action, *cells in rows
     }
+
+
+def _numbers(cells: list[str]) -> dict[str, float]:
+    """All as one column, so that any cell can show what a comma means."""
+    if not cells:
+        return {}
+    try:
+        batch = in_memory({"loss": cells}).batch(Selection((0,), ("number",)), slice(0, len(cells)))
+    except InputError:
+        marked = listing(cell for cell in cells if not cell.isdecimal())
+        raise InputError(
+            f"The losses {marked} are unclear. Write plain numbers, as 1000 or 0.5."
+        ) from None
+    pairs = zip(cells, batch.numbers([0])[:, 0].tolist(), strict=True)
+    return {cell: number for cell, number in pairs if number == number}
