@@ -84,7 +84,7 @@ def test_evidence_is_drawn_at_its_odds():
     names = [label.get_text() for label in axes.get_yticklabels()]
     drawn = dict(zip(names, np.exp(axes.lines[0].get_xdata()), strict=True))
     assert drawn == pytest.approx({"high": 6, "low": 2 / 7})
-    assert (axes.get_xlabel(), axes.get_legend()) == ("odds of ill to well", None)
+    assert (axes.get_xlabel(), axes.get_legend()) == ("odds of “ill” to “well”", None)
     for tick in axes.get_xticklabels():
         above, below = map(float, tick.get_text().split(":"))
         assert np.exp(tick.get_position()[0]) == pytest.approx(above / below)

@@ -164,7 +164,7 @@ def evidence(axes: Axes, found: Evidence, focus: Label) -> None:
 
 
 def _odds_title(leader: Label, rival: Label) -> str:
-    return _("odds of {leader} to {rival}", leader=caption(leader), rival=caption(rival))
+    return _("odds of “{leader}” to “{rival}”", leader=caption(leader), rival=caption(rival))
 
 
 def _odds_axis(axes: Axes, title: str, most: int) -> None:
