@@ -52,6 +52,11 @@ def test_the_page_keeps_text_as_text(run, lang, words):
         assert "<script" not in text
 
 
+def test_the_library_writes_the_page_too():
+    br.report(br.load("model.json").monitor("same.csv"), "b.html", title="March")
+    assert "No drift was found in 500 rows." in Path("b.html").read_text(encoding="utf-8")
+
+
 def test_a_model_without_a_reference_says_to_fit_again(run):
     saved = Path(__file__).parents[1] / "persist" / "saved"
     outcome = run("monitor", saved / "1" / "naive.json", saved / "cases.csv")

@@ -111,7 +111,8 @@ def test_classes_and_cost(draw):
 def test_a_new_class_and_rows_without_one(draw):
     new = draw(1000).astype({"y": str})
     new.loc[:99, "y"], new.loc[500:, "y"] = "2", None
-    found = br.fit(draw(1000), model="naive").monitor(new).performance
+    with pytest.warns(br.BayesruleWarning, match="no class '2'"):
+        found = br.fit(draw(1000), model="naive").monitor(new).performance
     assert (found.rows, found.unknown, found.classes_shifted) == (500, 0.2, True)
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrule.base.names import label_text
+from bayesrule.base.language import _
+from bayesrule.base.names import label_text, listing
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
 from bayesrule.data.source import checked_weights
@@ -117,6 +118,11 @@ def total(model: FittedModel, events: Events, rule: Rule, batch: Batch) -> Total
     rows = checked_weights(batch)
     weights, truth = rows.weights_or_ones, truth_of(model, rows)
     decided, flags = model.decide(rows, rule)
+    notes = batch.notes
+    if (truth < 0).any():
+        label = listing([rows.target.levels[rows.target.codes[truth.argmin()] - 1]])
+        note = _("The model has no class {label}, so rows with it count as errors.", label=label)
+        notes = notes | {f"class {label}": note}
     return Totals(
         len(rows),
         int(np.count_nonzero(truth)),
@@ -126,6 +132,6 @@ def total(model: FittedModel, events: Events, rule: Rule, batch: Batch) -> Total
         flags.cells[Note.UNSEEN],
         flags.cells[Note.GAP],
         flags.examples,
-        batch.notes,
+        notes,
         batch.unreadable,
     )

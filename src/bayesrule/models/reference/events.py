@@ -49,7 +49,8 @@ class Events(Value, frozen=True):
         require(np.isin(self.columns, range(TARGET, len(schema.used))).all(), "Events and columns")
         strings = np.isin(self.columns, [TARGET, *schema.strings])
         fitting = (self.kinds == Event.GAP) | (strings == (self.kinds != Event.ABOVE))
-        require(fitting.all(), "Events and kinds")
+        listed = self.columns[self.kinds == Event.OTHER].tolist() == [TARGET, *schema.strings]
+        require(fitting.all() and listed, "Events and kinds")
 
     def __len__(self) -> int:
         return len(self.kinds)
