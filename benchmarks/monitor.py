@@ -153,12 +153,19 @@ def splits(folder, runs):
         print(f"| {path.stem} | {alarms} of {runs} |", flush=True)
 
 
+def reference_of(fit):
+    """A fit leaves this work until the model is saved or monitored."""
+    return fit().fitted.reference
+
+
 def speed(rows):
     rng = np.random.default_rng(0)
     old, new = mixed(rng, rows // 10), mixed(rng, rows)
     heading(f"Monitoring {rows:,} rows")
     for name in "naive", "auto":
-        model = fitted(old, {"model": name})
+        fit = partial(fitted, old, {"model": name})
+        compare(f"{name}, a fit and its reference", "the fit", fit, partial(reference_of, fit))
+        model = fit()
         monitor = partial(model.monitor, new)
         compare(name, "its own `predict`", partial(model.predict, new), monitor)
         compare(name, "SciPy's two-sample tests on pandas", partial(by_scipy, old, new), monitor)
