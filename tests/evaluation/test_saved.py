@@ -43,6 +43,8 @@ def test_a_class_that_the_model_never_saw_is_an_error(named, both_ways):
         found = model.evaluate(rows, costs=costs)
     assert found.error == pytest.approx((model.predict(rows) != rows.y).mean())
     assert found.recall["rare"] == found.chosen.per_thousand["rare"] == 0
+    clean = model.evaluate(rows.drop(index=1501))
+    assert (found.auc, found.brier) == pytest.approx((clean.auc, clean.brier), abs=1e-3)
 
 
 def test_a_class_that_the_rows_lack_has_no_figures(named):
@@ -63,6 +65,8 @@ def test_labels_written_otherwise(named, both_ways):
     assert model.evaluate(rows[["x", "z"]], rows.y).error == error
     with pytest.raises(br.InputError, match="as it learned them: 'ill', 'well'"):
         model.evaluate(rows.assign(y=(rows.y == "ill") * 1))
+    with pytest.raises(br.InputError, match="does not know: 'positive'"):
+        model.evaluate(rows.replace("ill", "positive"))
     with pytest.raises(br.InputError, match="true class"):
         model.evaluate(rows[["x", "z"]])
     with pytest.warns(br.BayesruleWarning, match="100 rows with no class"):

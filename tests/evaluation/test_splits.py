@@ -134,6 +134,14 @@ def test_the_folds_priors_do_not_rank_the_rows(model):
     assert br.evaluate(table, model=model, folds="loo").auc == pytest.approx(0.5, abs=1e-9)
 
 
+def test_one_stray_label_hardly_moves_the_measures(cases):
+    table = cases(1000)
+    clean = br.evaluate(table, model="lda")
+    table.loc[500, "y"] = 7
+    found = br.evaluate(table, model="lda")
+    assert (found.auc, found.brier) == pytest.approx((clean.auc, clean.brier), abs=0.01)
+
+
 def test_too_many_fits_are_refused(cases):
     with pytest.raises(br.InputError, match=r"20,000 times.*`folds=10`"):
         br.evaluate(cases(20_000), folds="loo")

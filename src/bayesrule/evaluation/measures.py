@@ -62,7 +62,7 @@ def measure(tally: Tally) -> Measures:
     rest = max(outcome.rows - outcome.class_rows[focus], 1)
     return Measures(
         mean_auc(tally).bounded(fewest if len(classes) == 2 else outcome.units() / len(classes)),
-        outcome.interval(brier(tally), 0, np.full(len(classes), 1 + (len(classes) > 2))),
+        outcome.interval(brier(tally), 0, np.full(len(classes), _worst_brier(tally))),
         precision.allowing(-ranking.precision_at_stake(curves.share, rest), 0, 1),
         slope.estimate(),
         intercept.estimate(),
@@ -72,8 +72,14 @@ def measure(tally: Tally) -> Measures:
 
 
 def _ranked(tally: Tally) -> list[int]:
-    """The classes over which the AUC is a mean. Two have one AUC between them."""
-    return [1] if len(tally.chosen.rule.classes) == 2 else list(tally.rankings)
+    """The classes over which the AUC is a mean. Two have one AUC between them.
+
+    One that no model had learned is left out, or a single stray label would count as much as a
+    whole class. Its rows are still among the rest of every other.
+    """
+    if len(tally.chosen.rule.classes) == 2:
+        return [1]
+    return [c for c, own in tally.rankings.items() if not own.is_unlearned] or list(tally.rankings)
 
 
 def mean_auc(tally: Tally) -> Linearised:
@@ -89,4 +95,9 @@ def auc_by_slice(tally: Tally) -> list[float]:
 
 
 def brier(tally: Tally) -> Linearised:
-    return tally.chosen.mean(tally.chosen.totals.sums[BRIER])
+    return tally.chosen.mean(tally.chosen.totals.sums[BRIER] * (_worst_brier(tally) / 2))
+
+
+def _worst_brier(tally: Tally) -> float:
+    """By custom the squared errors are summed over the classes, but two count as one."""
+    return 2.0 if len(_ranked(tally)) > 2 else 1.0

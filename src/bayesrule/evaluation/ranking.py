@@ -14,6 +14,7 @@ from bayesrule.decision.bayes import log
 from bayesrule.evaluation.intervals import Linearised
 from bayesrule.evaluation.totals import Totals
 
+_NEVER = -746
 _SUREST = math.log(1e15)
 """The log odds beyond which a claim counts no more against calibration, as in the log loss."""
 
@@ -22,7 +23,7 @@ def logit(probability: Array) -> Array:
     """Finite, and in the order of the probabilities: 0 and 1 lie just beyond all the others."""
     with np.errstate(divide="ignore"):
         odds: Array = log(probability / (1 - probability))
-    return odds.clip(-746, 38, out=odds)
+    return odds.clip(_NEVER, 38, out=odds)
 
 
 def expit(log_odds: Array) -> Array:
@@ -62,6 +63,12 @@ class Ranking:
     @property
     def has_both_kinds(self) -> bool:
         return bool(self.weights.any(axis=1).all())
+
+    @property
+    def is_unlearned(self) -> bool:
+        """Whether every row of the class got the probability 0, as from a model that lacks it."""
+        own = self.fine.sums[:, self.fine.index[0] == 1]
+        return bool(own.size and np.allclose(own[1], _NEVER * own[0], atol=0))
 
     @property
     def _unknown(self) -> Linearised:

@@ -27,6 +27,8 @@ from bayesrule.training.overlap import AlreadyLearned, without_learned
 from bayesrule.training.preparation import with_time
 from bayesrule.training.training_data import TrainingData, refuse_repeats
 
+_TELLING_ROWS = 5
+
 
 def evaluate_saved(
     model: FittedModel,
@@ -149,12 +151,14 @@ def _ungrouped(data: TrainingData) -> TrainingData:
 
 
 def _validation(model: FittedModel, data: TrainingData) -> Validation:
-    """Most rows of classes that the model lacks are a sign of labels that are coded otherwise."""
+    """Labels are coded otherwise if most are unknown, or if many stand where a class is absent."""
     labels = data.sampled.target.compact()
     unknown = positions(labels.levels, model.classes) < 0
-    if 2 * labels.counts()[unknown].sum() > len(labels):
+    count, absent = labels.counts()[unknown].sum(), positions(model.classes, labels.levels) < 0
+    replaced = min(count, len(labels) * model.classifier.prior[absent].sum()) >= _TELLING_ROWS
+    if 2 * count > len(labels) or replaced:
         raise InputError(
-            f"Most rows of {data.source.name} have a class that the model does not know: "
+            f"Many rows of {data.source.name} have a class that the model does not know: "
             f"{listing(labels.levels[k] for k in np.flatnonzero(unknown).tolist())}. "
             f"Write the classes as it learned them: {listing(model.classes)}."
         )

@@ -175,7 +175,7 @@ class Layout:
         own = truth * np.int64(len(truth)) + np.arange(len(truth))
         log_loss = -np.log(decided.posterior.T.ravel().take(own).clip(1e-15))
         squares = np.einsum("ij,ij->i", rows.forecast, rows.forecast)
-        brier = (squares - 2 * rows.forecast.T.ravel().take(own) + 1).clip(0) / (1 + (classes == 2))
+        brier = (squares - 2 * rows.forecast.T.ravel().take(own) + 1).clip(0)
         action = np.where(decided.choice == UNDECIDED, actions, decided.choice)
         cost = real_losses(decided.rule, truth, decided.choice, decided.amounts)
         totals = Totals.of(
