@@ -14,6 +14,7 @@ from bayesrule.cli.console import note, show
 from bayesrule.cli.flags import comma_list
 from bayesrule.cli.options import OutputFlags
 from bayesrule.data.writers import as_text, write_table
+from bayesrule.data.writers import with_kept as with_kept
 from bayesrule.display.terminal import grid
 
 _SHOWN_ROWS = 50
@@ -34,17 +35,6 @@ def write_rows(
         sys.stdout.flush()
         sys.stdout.buffer.writelines(as_text(frames))
         sys.stdout.buffer.flush()
-
-
-def with_kept(kept: pl.DataFrame | None, results: pl.DataFrame) -> pl.DataFrame:
-    """The kept columns, then the results. A kept 'decision' becomes 'input_decision'."""
-    if kept is None:
-        return results
-    names = kept.columns
-    for i, name in enumerate(kept.columns):
-        while name in results.columns or name in names[:i] + names[i + 1 :]:
-            name = names[i] = f"input_{name}"
-    return pl.DataFrame([*map(pl.Series.alias, kept, names), *results])
 
 
 def _renamed(frame: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:

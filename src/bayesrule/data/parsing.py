@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from bayesrule.base.errors import InputError
+from bayesrule.base.language import _
 from bayesrule.base.types import Array
 from bayesrule.data.dates import TIME, parse_dates, parse_iso_dates, to_days
 from bayesrule.data.levels import without_markers
@@ -92,8 +93,14 @@ def _parse_formatted(cells: pl.Series, fmt: NumberFormat, where: Callable[[int],
             units = distinct.str.extract(_UNIT).zip_with(chosen.is_null(), units)
         for k in (units != fmt.unit).arg_true().head(1):
             raise InputError(
-                f"{where((cells == distinct[k]).arg_true()[0])}: {distinct[k]!r} is in "
-                f"{units[k]!r}, but the column was learned in {fmt.unit!r}. Convert the numbers."
+                _(
+                    "{place}: {cell!r} is in {found!r}, but the column was learned in {unit!r}. "
+                    "Convert the numbers.",
+                    place=where((cells == distinct[k]).arg_true()[0]),
+                    cell=distinct[k],
+                    found=units[k],
+                    unit=fmt.unit,
+                )
             )
     return cells.replace_strict(distinct, chosen, return_dtype=pl.Float64)
 

@@ -8,7 +8,8 @@ from functools import cache, cached_property
 from typing import Literal, TypeAlias, get_args
 
 from bayesrule.base.errors import InputError, plural
-from bayesrule.base.names import find, listing, matches
+from bayesrule.base.language import _, sentences
+from bayesrule.base.names import find, listing, matches, suggestion
 from bayesrule.base.value import Value, require
 from bayesrule.data.formats import ASSUMED_POINT, ColumnFormat
 from bayesrule.data.options import ReadOptions
@@ -179,6 +180,13 @@ class Schema(Value, frozen=True):
         return tuple(exact[name] if name in exact else self._find(name, source) for name in names)
 
     def _find(self, name: str, source: Source) -> int:
+        if not matches(name, source.names):
+            cause = _(
+                "There is no column {name!r} in {table}, which the model needs.",
+                name=name,
+                table=source.name,
+            )
+            raise InputError(sentences([cause, suggestion(name, source.names)]))
         return find(name, source.names, "column", f" in {source.name}, which the model needs")
 
     def _by_position(self, source: Source) -> tuple[list[int], int | None]:

@@ -38,9 +38,16 @@ class Unreadable:
         for count, first, place, wanted in self.columns.values():
             if 2 * count > rows:
                 raise InputError(
-                    f"{place}: {first!r} is not a {wanted}, and the column is unreadable in "
-                    f"{count:,} of {rows:,} rows. Correct the cells, or say how they are written "
-                    "with `missing=`, `decimal=` or `dates=`."
+                    _(
+                        "{place}: {first!r} is not a {wanted}, and the column is unreadable in "
+                        "{count:,} of {rows:,} rows. Correct the cells, or say how they are written "
+                        "with `missing=`, `decimal=` or `dates=`.",
+                        place=place,
+                        first=first,
+                        wanted=wanted,
+                        count=count,
+                        rows=rows,
+                    )
                 )
 
     def notes(self, rows: int) -> list[str]:

@@ -39,6 +39,17 @@ def write_table(frames: Iterable[pl.DataFrame], path: FilePath) -> None:
         writers[suffix](frames, draft)
 
 
+def with_kept(kept: pl.DataFrame | None, results: pl.DataFrame) -> pl.DataFrame:
+    """The kept columns, then the results. A kept 'decision' becomes 'input_decision'."""
+    if kept is None:
+        return results
+    names = kept.columns
+    for i, name in enumerate(kept.columns):
+        while name in results.columns or name in names[:i] + names[i + 1 :]:
+            name = names[i] = f"input_{name}"
+    return pl.DataFrame([*map(pl.Series.alias, kept, names), *results])
+
+
 def as_text(frames: Iterable[pl.DataFrame], separator: str = ",") -> Iterator[bytes]:
     """Yield delimited UTF-8 in which no cell runs as a formula when a spreadsheet opens it."""
     for number, frame in enumerate(frames):

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.kernel import kernel
+from bayesrule.base.language import _, clauses
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array, Label
 from bayesrule.base.value import Value, require
@@ -16,7 +17,7 @@ from bayesrule.data.batch import Batch, Positions
 from bayesrule.data.schema import Schema
 from bayesrule.decision.rule import Note
 
-_WORDS = {Note.UNSEEN: "unseen levels", Note.GAP: "new gaps", Note.FAR: "far values"}
+_WORDS = {Note.UNSEEN: _("unseen levels"), Note.GAP: _("new gaps"), Note.FAR: _("far values")}
 _NAMED_COLUMNS = 3
 _OPEN_ENDED = 0.05
 _LEAST_ROWS = 20
@@ -167,12 +168,19 @@ class Novelty:
             cells = self.cells[note] | self.shifted() if note == Note.FAR else self.cells[note]
             if worst := cells.most_common():
                 rows = max(self.rows[note], worst[0][1])
-                columns = listing((names[j] for j, _ in worst), _NAMED_COLUMNS)
-                found.append(f"{rows:,} {'has' if rows == 1 else 'have'} {words}, in {columns}")
+                columns = listing((names[j] for j, _count in worst), _NAMED_COLUMNS)
+                count = _("1 has") if rows == 1 else _("{rows:,} have", rows=rows)
+                found.append(
+                    _("{count} {kind}, in {columns}", count=count, kind=words, columns=columns)
+                )
         return found
 
     def __str__(self) -> str:
         rows = plural(self.total, "row")
         if findings := self.findings():
-            return f"Of {rows}, {'; '.join(findings)}. Training did not show the like."
+            return _(
+                "Of {rows}, {findings}. Training did not show the like.",
+                rows=rows,
+                findings=clauses(findings),
+            )
         return f"Of {rows}, none has an unseen level, a new gap or a far value."
