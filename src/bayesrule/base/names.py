@@ -92,4 +92,6 @@ def find(name: object, names: Sequence[object], what: str, where: str = "") -> i
 def suggestion(name: object, names: Sequence[object]) -> str:
     """A sentence that offers the nearest of `names`, or else lists them."""
     nearest = difflib.get_close_matches(label_text(name), [*map(label_text, names)], 1, 0.5)
-    return f"The nearest is {nearest[0]!r}." if nearest else f"Choose from {listing(names)}."
+    if nearest:
+        return _("The nearest is {name!r}.", name=nearest[0])
+    return _("Choose from {names}.", names=listing(names))

@@ -40,8 +40,8 @@ class Unreadable:
                 raise InputError(
                     _(
                         "{place}: {first!r} is not a {wanted}, and the column is unreadable in "
-                        "{count:,} of {rows:,} rows. Correct the cells, or say how they are written "
-                        "with `missing=`, `decimal=` or `dates=`.",
+                        "{count:,} of {rows:,} rows. Correct the cells, or say how they are "
+                        "written with `missing=`, `decimal=` or `dates=`.",
                         place=place,
                         first=first,
                         wanted=wanted,
