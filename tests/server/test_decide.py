@@ -107,6 +107,13 @@ def test_own_actions_and_a_cost_from_a_column(clinic, client_of):
     assert 'data-column="harm"' in client.get("/").text
 
 
+def test_a_loss_file_is_read_once(clinic, client_of, tmp_path):
+    (losses := tmp_path / "losses.csv").write_text("action,ill,well\ntreat,1,3\nwait,20,0\n")
+    client = client_of(clinic, loss=losses)
+    losses.unlink()
+    assert decided(client, [{}], prior={"ill": 0.5})["rows"][0]["risk"] == pytest.approx(2)
+
+
 def test_a_capacity_does_not_depend_on_how_rows_are_sent(clinic, client_of):
     client, rows = client_of(clinic, capacity=0.2), pl.read_csv(clinic.with_suffix(".csv"))
     together = [row["decision"] for row in decided(client, rows.to_dicts())["rows"]]

@@ -5,6 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from bayesrule.base.language import _
 from bayesrule.base.names import label_text
 from bayesrule.base.numerals import percent
 from bayesrule.base.translation import translate
+from bayesrule.data.losses import read_losses
 from bayesrule.data.options import INFERRED, ReadOptions
 from bayesrule.data.writers import write_table
 from bayesrule.decision.policy import Policy
@@ -38,6 +40,8 @@ def open_service(
     """Read a model or a network, and refuse defaults that no request could be decided under."""
     if policy.prior == "estimate":
         raise InputError("One case cannot show how common the classes are. State `prior=`.")
+    if isinstance(policy.loss, str | Path):  # Read once, since the file may change later.
+        policy = replace(policy, loss=read_losses(policy.loss))
     service: Service
     if ".bif" in (suffix.lower() for suffix in path.suffixes[-2:]):
         from bayesrule.network.bif_reader import read_bif
@@ -154,10 +158,15 @@ def _rows(why: Explanation, request: Request, policy: Policy) -> list[Row]:
 def _story(why: Explanation, row: int, policy: Policy) -> Story:
     decisions, story = why.decisions, why.story(row, _STEPS)
     choice, risk = decisions.choice[row], float(decisions.risk[row])
-    decision, cost = action_name(decisions.rule, choice), _("Expected cost: {cost:,.4g}", cost=risk)
+    decision, cost = (
+        action_name(decisions.rule, choice),
+        _("Expected cost: {cost}", cost=_figure(risk)),
+    )
     if choice == UNDECIDED:
         decision, cost = _("No decision"), ""
-    elif not (policy.costs or policy.loss is not None) and choice < len(why.classes):
+    elif choice >= len(decisions.rule.choices):
+        cost = _("A person should decide this case.")
+    elif not policy.costs and policy.loss is None:
         cost = _("Chance that this is wrong: {chance}", chance=percent(risk))
     shares = zip(why.classes, why.prior.tolist(), why.posterior[row].tolist(), strict=True)
     return Story(
@@ -173,6 +182,10 @@ def _story(why: Explanation, row: int, policy: Policy) -> Story:
             if choice != UNDECIDED and (step.value, step.effect) != (_("missing"), _("neither"))
         ],
     )
+
+
+def _figure(cost: float) -> str:
+    return f"{cost:,.0f}" if 1000 <= abs(cost) < 1e15 else f"{cost:.4g}"
 
 
 def _shown(text: object) -> str:
