@@ -47,13 +47,13 @@ def serve_peer(path):
     words = dict.fromkeys(features.select_dtypes(exclude="number"), "category")
     features = features.astype(words)
     model = lightgbm.LGBMClassifier(n_jobs=1, verbose=-1).fit(features, table.iloc[:, -1])
-    labels, types = [*map(str, model.classes_)], features.dtypes
+    labels, types = [*map(str, model.classes_)], features.dtypes.to_dict()
 
     async def decide(request):
         rows = (await request.json())["rows"]
-        frame = pd.DataFrame(rows, dtype=None if words else float)
-        for name in frame.select_dtypes(exclude="number") if words else ():
-            frame[name] = frame[name].astype(types[name] if name in words else float)
+        frame = pd.DataFrame([{k: np.nan if v is None else v for k, v in r.items()} for r in rows])
+        for name in words:
+            frame[name] = frame[name].astype(types[name])
         answers = [
             {
                 "posterior": dict(zip(labels, p.tolist(), strict=True)),
