@@ -83,7 +83,6 @@ def sample(reference: Reference, schema: Schema, source: Source, selection: Sele
     return NewSample(rows, np.minimum(effective, worth), least)
 
 
-@np.errstate(invalid="ignore")  # A cell may be infinite.
 def _with_groups(rows: Batch, data: TrainingData, whole: bool) -> tuple[Batch, bool]:
     """The rows with the groups that a fit would find, and whether they were a frequency table."""
     labelled = rows.labels is not None and rows.labels.codes.all()

@@ -112,9 +112,8 @@ def find_partial_copies(sample: Batch, schema: Schema, share: float) -> Copies |
     """Rows with equal measurements under other tags, or one description with other measurements."""
     if schema.own_selection.sparse or len(schema.used) > _MOST_COLUMNS:
         return None
-    fractional: Array = np.array(
-        (sample.take(slice(0, 100)).numbers(schema.numeric) % 1 > 0).any(axis=0)
-    )
+    first = sample.take(slice(0, 100)).numbers(schema.numeric)
+    fractional: Array = np.array((first > np.floor(first)).any(axis=0))
     measured = [
         j for j, own in zip(schema.numeric, fractional, strict=True) if own or not fractional.any()
     ]
