@@ -16,6 +16,7 @@ from bayesrule.cli.given import decide, error, vote
 from bayesrule.cli.learn import explain, fit, merge, predict, update
 from bayesrule.cli.monitor import monitor
 from bayesrule.cli.query import query
+from bayesrule.cli.serve import serve
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -40,7 +41,7 @@ def bayesrule(
 for panel, commands in {
     "Start here": (demo,),
     "From given probabilities": (decide, error, vote, query),
-    "From a table of cases": (fit, evaluate, predict, explain, monitor, update, merge),
+    "From a table of cases": (fit, evaluate, predict, explain, serve, monitor, update, merge),
 }.items():
     for function in commands:
         app.command(rich_help_panel=panel)(command(function))
