@@ -38,13 +38,16 @@ def observations(cases):
 
 
 def table_ratio(name, net, target, cases, seconds):
+    """With no target, all marginals."""
     with tempfile.TemporaryDirectory() as folder:
         net.write(f"{folder}/net.bif")  # pyAgrum does not read every state name of the originals.
         engine = gum.LazyPropagation(bn := gum.loadBN(f"{folder}/net.bif"))
-    engine.addTarget(target)
+    targets = [bn.idFromName(v) for v in ([target] if target else net.variables)]
+    if target:
+        engine.addTarget(target)
     some = [
         {bn.idFromName(v): net.states(v).index(state) for v, state in case.items()}
-        for case in observations(cases.head(PEER_CASES))
+        for case in observations(cases.head(PEER_CASES if target else PEER_CASES // 10))
     ]
 
     def loop():
@@ -52,13 +55,16 @@ def table_ratio(name, net, target, cases, seconds):
         for case in some:
             engine.setEvidence(case)
             engine.makeInference()
-            answers.append(engine.posterior(target).toarray())
+            answers.append(np.concatenate([engine.posterior(v).toarray() for v in targets]))
         return answers
 
-    np.testing.assert_allclose(net.query(target, cases)[: len(some)], loop(), atol=1e-6)
+    def ask():
+        return [net.query(target, cases)] if target else list(net.marginals(cases).values())
+
+    np.testing.assert_allclose(np.hstack(ask())[: len(some)], loop(), atol=1e-6)
     theirs = best_time(loop, seconds, least=1) * len(cases) / len(some)
-    ours = best_time(lambda: net.query(target, cases), seconds, least=1)
-    return row(f"{name}, {target}", "pyAgrum", theirs, ours)
+    ours = best_time(ask, seconds, least=1)
+    return row(f"{name}, {target or 'all marginals'}", "pyAgrum", theirs, ours)
 
 
 def single_ratio(path, net, target, cases, seconds):
@@ -94,6 +100,8 @@ def main():
 
     heading(f"{options.cases:,} cases, {MISSING:.0%} missing, evidence on {options.observe}")
     mean_row("Tables", [table_ratio(path.stem, *rest) for path, *rest in jobs()])
+    ratios = [table_ratio(path.stem, net, None, *rest) for path, net, _, *rest in jobs()]
+    mean_row("All marginals", ratios)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"\nPeak memory so far, the peers' included: {peak:,.0f} MB")
     heading("One query, planning included")

@@ -110,3 +110,49 @@ def test_a_small_query_does_not_load_numba(examples):
     done = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
     assert "numpy" in done.stderr
     assert "numba" not in done.stderr
+
+
+@pytest.fixture
+def ask_all(run, examples):
+    return lambda *more: run("query", examples / "pump.bif", *more)
+
+
+def test_all_marginals_of_one_case_and_of_a_table(ask_all, examples):
+    found = rows(ask_all("--given", "Heat=high", "--details"))
+    (worn,) = (row for row in found if (row["variable"], row["state"]) == ("Bearing", "worn"))
+    assert (worn["probability"], worn["evidence"]) == pytest.approx((7 / 16, 0.16))
+    table = rows(ask_all("--evidence", examples / "pumps.csv", "--keep", "pump"))
+    assert (table[4]["pump"], table[4]["Bearing=worn"]) == ("P5", pytest.approx(0.125))
+
+
+def test_the_most_probable_case(ask_all, examples):
+    found = rows(ask_all("--most-probable", "--given", "Noise=rattle,Flow=normal"))
+    assert {"variable": "Bearing", "state": "worn"} in found
+    table = rows(ask_all("--most-probable", "--evidence", examples / "pumps.csv"))
+    assert [row["Bearing"] for row in table[:2]] == ["sound", "worn"]
+
+
+@pytest.mark.parametrize("given", ["Heat=high:0.8,normal:0.2", "Heat=high:4,normal:1,Age=?"])
+def test_soft_evidence(ask, given):
+    sound, worn = 0.8 * 0.09 + 0.2 * 0.81, 0.8 * 0.07 + 0.2 * 0.03
+    assert rows(ask("--given", given))[0]["p_worn"] == pytest.approx(worn / (sound + worn), 1e-5)
+
+
+def test_options_that_need_a_variable_or_none(ask, ask_all):
+    assert "about one variable" in ask_all("--cost", "worn=5").err
+    assert "all variables together" in ask("--most-probable").err
+
+
+def test_a_figure(ask, tmp_path):
+    assert ask("--given", "Heat=high", "--plot", "a.svg").code == 0
+    assert "Heat (given)" in (tmp_path / "a.svg").read_text()
+
+
+def test_an_exported_model_answers_its_training_file(run, examples):
+    data = examples / "study.csv"
+    target = pl.read_csv(data).columns[-1]
+    for saved in "a.bif", "a.json":
+        assert run("fit", data, "--model", "tan", "-o", saved).code == 0
+    queried = rows(run("query", "a.bif", target, "--evidence", data, "--ignore", target))
+    for ours, theirs in zip(queried, rows(run("predict", "a.json", data)), strict=True):
+        assert ours == pytest.approx({name: theirs[name] for name in ours}, abs=1e-6)

@@ -1,21 +1,19 @@
 """Reading the Bayesian Interchange Format. Every fault is reported with its line."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 from urllib.parse import unquote
 
 import numpy as np
 
 from bayesrule.base.errors import InputError, plural
-from bayesrule.base.limits import MODEL_BYTES, require_within
 from bayesrule.base.names import listing
-from bayesrule.base.types import Array, FilePath
-from bayesrule.data.readers.text import as_utf8, open_bytes
+from bayesrule.base.types import Array
 from bayesrule.network.bif_writer import TRUE_NAME, TRUE_STATES
+from bayesrule.network.coding import Coding, checked_coding
 from bayesrule.network.graph import (
+    Definition,
     Names,
     counted_cells,
     is_faulty,
@@ -23,9 +21,6 @@ from bayesrule.network.graph import (
     row_fault,
     state_names,
 )
-
-Definition: TypeAlias = tuple[dict[str, tuple[str, ...]], dict[str, list[str]], dict[str, Array]]
-"""The states, the parents and the table of each variable."""
 
 _QUOTED = r'"[^"\n]*+"'
 
@@ -58,6 +53,7 @@ class _Variable:
     states: Names
     true_name: str
     true_states: tuple[str, ...]
+    coding: Coding
     place: int
 
 
@@ -67,17 +63,6 @@ class _Block:
 
     heading: re.Match[str]
     rows: list[re.Match[str]]
-
-
-def read_bif(path: FilePath, encoding: str | None) -> Definition:
-    name = os.fspath(path)
-    content = open_bytes(name)
-    require_within(content.size, MODEL_BYTES, f"bytes in {name}", "Is it a network?")
-    content, _ = as_utf8(content, encoding)
-    try:
-        return parse_bif(content.read(0, content.size).decode("utf-8-sig"), name)
-    except UnicodeError:
-        raise InputError(f"{name} is not UTF-8 text throughout. Set `encoding=`.") from None
 
 
 def parse_bif(text: str, source: str) -> Definition:
@@ -117,7 +102,8 @@ class _Parser:
             if variable.true_name not in tables:
                 self.place = variable.place
                 raise InputError(f"{variable.true_name!r} has no probability block. Add one.")
-        return {v.true_name: v.true_states for v in variables}, parents, tables
+        codings = {v.true_name: v.coding for v in variables}
+        return Definition({v.true_name: v.true_states for v in variables}, parents, tables, codings)
 
     def _blocks(self) -> list[_Block]:
         """Declare the variables, and return the probability blocks, which may come before them."""
@@ -178,7 +164,8 @@ class _Parser:
         true_states = state_names(name, properties.get(TRUE_STATES, states))
         if len(states) not in (len(true_states), max(len(true_states), 2)):
             raise InputError(f"The property {TRUE_STATES} of {name!r} must name each state once.")
-        self.declared[name] = _Variable(states, true_name, true_states, self.place)
+        coding = checked_coding(name, Coding.from_properties(name, properties), len(true_states))
+        self.declared[name] = _Variable(states, true_name, true_states, coding, self.place)
 
     def _table(self, name: str, block: _Block, axes: list[Names]) -> Array:
         self.cells = counted_cells(self.cells, axes)
@@ -189,14 +176,16 @@ class _Parser:
         for row in block.rows:
             self.place, kind = row.start(), row[1].lower()
             if kind == "default":
-                default = _numbers(row[3], size, name), self.place
+                default = parse_numbers(row[3], size, name), self.place
                 continue
             if kind == "table":  # The variable's own state changes slowest.
                 case: tuple[int, ...] = ()
-                values = np.reshape(_numbers(row[3], table.size, name), (size, -1)).T.reshape(shape)
+                values = np.reshape(parse_numbers(row[3], table.size, name), (size, -1)).T.reshape(
+                    shape
+                )
             else:
                 states, _, numbers = row[2].rpartition(")")
-                case, values = _case(states, axes[:-1], name), _numbers(numbers, size, name)
+                case, values = _case(states, axes[:-1], name), parse_numbers(numbers, size, name)
             if places[case].any():
                 raise InputError(f"This row of {name!r} was already given. Keep one.")
             table[case], places[case] = values, self.place
@@ -246,7 +235,7 @@ def _case(text: str, parents: list[Names], name: str) -> tuple[int, ...]:
     return tuple(map(Names.find, parents, states))
 
 
-def _numbers(text: str, count: int, name: str) -> Array:
+def parse_numbers(text: str, count: int, name: str) -> Array:
     numbers = []
     for word in text.replace(",", " ").split():
         try:

@@ -3,6 +3,7 @@
 Other readers take only plain identifiers. Any other name is written as one, and is kept,
 percent-encoded, in a property of its variable. pyAgrum takes no variable of one state, so such a
 variable is padded with a second state of probability 0, which that property leaves out.
+The cuts of a binned variable are a property too.
 """
 
 import itertools
@@ -37,6 +38,7 @@ def bif_lines(nodes: Sequence[Node]) -> Iterator[str]:
             yield _property(TRUE_NAME, [node.name])
         if own != list(node.states):
             yield _property(TRUE_STATES, node.states)
+        yield from itertools.starmap(_property, node.coding.properties().items())
         yield "}\n"
     for node, name in zip(nodes, names, strict=True):
         given = ", ".join(names[parent] for parent in node.parents)

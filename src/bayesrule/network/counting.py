@@ -11,29 +11,37 @@ from bayesrule.base.names import listing
 from bayesrule.base.types import Array
 from bayesrule.decision.priors import amount
 from bayesrule.network.graph import Node
-from bayesrule.stats.tables import Tables, m_estimate
+from bayesrule.stats.tables import Levels, Tables, m_estimate
 
 
-def learn(nodes: Sequence[Node], parts: Iterable[Array], m: float | None) -> dict[str, Array]:
-    """A table for each node, from the cases in which it and all of its parents are observed."""
-    strength = None if m is None else amount(m, "m")
-    levels = tuple(tuple(node.states) for node in nodes)
-    families = tuple(node.family for node in nodes)
+def fit_tables(nodes: Sequence[Node], parts: Iterable[Array], m: float | None) -> dict[str, Array]:
+    levels, families = tuple(tuple(node.states) for node in nodes), [node.family for node in nodes]
 
     def count(cases: Array) -> Tables:
-        rows = cases.shape[1]
-        return Tables.count(
-            levels, families, cases.T + 1, np.zeros(rows, np.int32), np.ones(rows), classes=1
-        )
+        if len(cases) > len(nodes):
+            raise InputError("Tables are learned from states, and not from soft evidence.")
+        return count_families(levels, cases, families, np.ones(cases.shape[1]))
 
-    counted = reduce(operator.add, map(count, parts))
+    return estimate([node.name for node in nodes], reduce(operator.add, map(count, parts)), m)
+
+
+def count_families(
+    levels: Levels, cases: Array, families: Sequence[tuple[int, ...]], weights: Array
+) -> Tables:
+    one_class = np.zeros(len(weights), np.int32)
+    return Tables.count(levels, tuple(families), cases.T + 1, one_class, weights, classes=1)
+
+
+def estimate(names: Sequence[str], counted: Tables, m: float | None) -> dict[str, Array]:
+    """A table for each variable, from the cases in which it and all its parents are observed."""
+    strength = None if m is None else amount(m, "m")
     tables, unseen = {}, []
-    for child, node in enumerate(nodes):
-        counts = counted[child][(slice(1, None),) * node.table.ndim][..., 0]
-        total, size = counts.sum(axis=-1, keepdims=True), len(node.states)
-        tables[node.name] = m_estimate(counts, total, size if m is None else strength, 1 / size)
+    for child, name in enumerate(names):
+        counts = counted[child][(slice(1, None),) * len(counted.scopes[child])][..., 0]
+        total, size = counts.sum(axis=-1, keepdims=True), counts.shape[-1]
+        tables[name] = m_estimate(counts, total, size if m is None else strength, 1 / size)
         if not total.any():
-            unseen.append(node.name)
+            unseen.append(name)
     if unseen:
         raise InputError(
             f"There is nothing to learn {listing(unseen)} from. Each variable needs a row "

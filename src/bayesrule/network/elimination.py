@@ -1,7 +1,7 @@
 """Bucket elimination, one case at a time, over only its unobserved variables.
 
-A factor is a view of one flat pool of numbers: a start, and a stride for each unobserved one.
-Observing a variable moves the start and drops an axis, so evidence makes a case cheaper.
+The forward pass gives the posterior of one target. With every bucket's product kept, a backward
+pass gives all the marginals, or after maximising instead of summing, the most probable case.
 The functions are plain Python, which `compiled` hands to Numba when it is first called.
 """
 
@@ -13,24 +13,28 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrule.base.types import Array
+from bayesrule.network.factors import (
+    END,
+    RUN,
+    SCATTER,
+    STEPS,
+    PackedTables,
+    Work,
+    combine,
+    copy,
+    find_scope,
+    product_of,
+    rescale,
+    set_steps,
+    sum_out,
+    to_belief,
+)
+
+MARGINALS, MOST_PROBABLE = -1, -2
+"""The targets that are no single variable."""
 
 _UNDERFLOW = 1e-290
-_RESCALE_BELOW = 1e-20
-_RUN = 256  # Cells whose places in a factor are worked out once and then reused.
 _MOST_CELLS = 2.0**40  # Cells. Counting stops here, far past any memory, before integers overflow.
-_END = -1
-
-
-class PackedTables(NamedTuple):
-    """A network as flat arrays. Table v has the axes `members[first[v]:first[v + 1]]`."""
-
-    sizes: Array
-    first: Array
-    members: Array
-    strides: Array
-    starts: Array
-    minima: Array  # The least positive value of each table.
-    values: Array  # Every table, and then the logarithms of the same.
 
 
 class QueryPlan(NamedTuple):
@@ -43,28 +47,11 @@ class QueryPlan(NamedTuple):
     axes: int  # At most this many, over all the sums.
 
 
-class _Work(NamedTuple):
-    """The factors of one case. Factor f has the axes `members[first[f]:first[f + 1]]`."""
-
-    pool: Array
-    first: Array
-    members: Array
-    strides: Array
-    starts: Array
-    minima: Array
-    head: Array  # Each bucket is a linked list of factors.
-    tail: Array
-    following: Array
-    needed: Array  # By variable: whether it is an ancestor of the target or of an observation.
-    steps: Array  # By variable: its stride in the factor being multiplied in, or else 0.
-    scope: Array  # The axes of the product being formed, fastest first.
-    places: Array
-
-
 def eliminate(
     tables: PackedTables,
     plan: QueryPlan,
     cases: Array,
+    likelihoods: Array,
     rows: Array,
     capacity: int,
     out: Array,
@@ -72,13 +59,17 @@ def eliminate(
 ) -> None:
     """Set `out[row]` to ln P(target, evidence) for each of `rows`, using `capacity` cells.
 
-    `cases` is variables x rows, negative where unobserved. `required[row]` becomes the cells
+    For the other targets, `out[row]` starts as zeros. Its first number becomes -inf if the case
+    is impossible. The rest become the marginal, or the best state, of each unobserved variable.
+
+    `cases` is variables x rows, negative where unobserved. `likelihoods` is rows x all states, at
+    most 1, and has no columns if there is no soft evidence. `required[row]` becomes the cells
     that the row takes. If that is more than was given, the row's answer is void.
     """
     variables, buckets = len(tables.sizes), len(plan.order) + 1
-    count, axes = len(plan.involved) + buckets, len(tables.members) + plan.axes
-    work = _Work(
-        pool=np.empty(len(tables.values) + capacity),
+    count, axes = 2 * len(plan.involved) + buckets, len(tables.members) + variables + plan.axes
+    work = Work(
+        pool=np.empty(len(tables.values) + likelihoods.shape[1] + capacity),
         first=np.zeros(count + 1, np.int64),
         members=np.empty(axes, np.int64),
         strides=np.empty(axes, np.int64),
@@ -90,27 +81,35 @@ def eliminate(
         needed=np.zeros(variables, np.int64),
         steps=np.zeros(variables, np.int64),
         scope=np.empty(variables, np.int64),
-        places=np.zeros(_RUN, np.uint64),
+        places=np.zeros(RUN, np.uint64),
+        sums=np.empty(buckets, np.int64),
     )
-    _copy(tables.values, work.pool)
+    copy(tables.values, work.pool)
     for row in rows:
         for in_logs in (False, True):
-            required[row] = _answer(tables, plan, cases[:, row], in_logs, work, out[row])
+            case, soft = cases[:, row], likelihoods[row]
+            required[row] = _answer(tables, plan, case, soft, in_logs, work, out[row])
             if required[row] >= 0:
                 break
 
 
 def _answer(
-    tables: PackedTables, plan: QueryPlan, case: Array, in_logs: bool, work: _Work, out: Array
+    tables: PackedTables,
+    plan: QueryPlan,
+    case: Array,
+    soft: Array,
+    in_logs: bool,
+    work: Work,
+    out: Array,
 ) -> float:
     """Answer one case and return the capacity it takes, or -1 if it must be done in logarithms."""
-    count = _observe(tables, plan, case, in_logs, work)
-    free = len(tables.values)
+    count = first_sum = _observe(tables, plan, case, soft, in_logs, work)
+    free = fixed = len(tables.values) + len(soft)
     peak, scale = float(free), 0.0
     for bucket, variable in enumerate(plan.order):
-        if work.head[bucket] == _END:
+        if work.head[bucket] == END:
             continue
-        width, cells, least = _scope(tables.sizes, work, bucket, variable)
+        width, cells, least = find_scope(tables.sizes, work, bucket, variable)
         if least < _UNDERFLOW and not in_logs:
             return -1.0
         length = int(min(cells / tables.sizes[variable], _MOST_CELLS))
@@ -124,25 +123,34 @@ def _answer(
         least = 1.0
         if fits:
             total, product = work.pool[free : free + length], work.pool[free + length :]
-            _product(tables.sizes, work, bucket, width, product, in_logs)
-            _sum_out(product, tables.sizes[variable], total, in_logs)
+            product_of(tables.sizes, work, bucket, width, product, in_logs)
+            sum_out(product, tables.sizes[variable], total, in_logs, plan.target == MOST_PROBABLE)
             if not in_logs:
-                log_top, least = _rescale(total)
+                log_top, least = rescale(total)
                 scale += log_top
         _add_factor(plan, work, count, free, end, least)
+        work.sums[bucket] = count
         count += 1
-        free += length
+        free += length if plan.target >= 0 else length * (1 + tables.sizes[variable])
     if peak <= len(work.pool):
-        _collect(work, case[plan.target], scale, in_logs, out)
-    return peak - len(tables.values)
+        observed, states = (case[plan.target], len(out)) if plan.target >= 0 else (-1, 1)
+        _collect(work, observed, scale, in_logs, out[:states])
+        if plan.target < 0:
+            _backward(tables, plan, first_sum, in_logs, work, out[1:])
+    return peak - fixed
 
 
-def _observe(tables: PackedTables, plan: QueryPlan, case: Array, in_logs: bool, work: _Work) -> int:
-    """Add each table that bears on the case, cut down by its evidence. Return their number."""
-    work.head[:] = _END
-    work.needed[:] = 0
+def _observe(
+    tables: PackedTables, plan: QueryPlan, case: Array, soft: Array, in_logs: bool, work: Work
+) -> int:
+    """Add the tables and likelihoods that bear on the case, cut down by it. Return their number."""
+    work.head[:] = END
+    work.needed[:] = plan.target < 0
     count = 0
     for variable in plan.involved:
+        if len(soft) and _add_likelihood(tables, plan, case, soft, variable, in_logs, work, count):
+            work.needed[variable] = 1
+            count += 1
         if not (work.needed[variable] or case[variable] >= 0 or variable == plan.target):
             continue
         start = tables.starts[variable] + (len(tables.values) // 2 if in_logs else 0)
@@ -160,112 +168,90 @@ def _observe(tables: PackedTables, plan: QueryPlan, case: Array, in_logs: bool, 
     return count
 
 
+def _add_likelihood(
+    tables: PackedTables,
+    plan: QueryPlan,
+    case: Array,
+    soft: Array,
+    variable: int,
+    in_logs: bool,
+    work: Work,
+    factor: int,
+) -> bool:
+    """Add a variable's soft evidence as a factor, unless it is all ones. Return whether it was."""
+    start, least, flat = len(tables.values) + tables.offsets[variable], 1.0, True
+    for state in range(tables.sizes[variable]):
+        value = soft[tables.offsets[variable] + state]
+        work.pool[start + state] = _log(value, False) if in_logs else value
+        least, flat = min(least, value) if value > 0 else least, flat and value == 1
+    if not flat:
+        end = work.first[factor]
+        work.members[end], work.strides[end] = variable, 1
+        hidden = case[variable] < 0
+        _add_factor(plan, work, factor, start + max(case[variable], 0), end + hidden, least)
+    return not flat
+
+
 def _add_factor(
-    plan: QueryPlan, work: _Work, factor: int, start: int, end: int, least: float
+    plan: QueryPlan, work: Work, factor: int, start: int, end: int, least: float
 ) -> None:
     """Put a factor, whose axes stop at `end`, in the bucket of the first of them to go."""
     work.starts[factor], work.first[factor + 1], work.minima[factor] = start, end, least
     bucket = len(plan.order)
     for axis in range(work.first[factor], end):
         bucket = min(bucket, plan.bucket[work.members[axis]])
-    if work.head[bucket] == _END:
+    if work.head[bucket] == END:
         work.head[bucket] = factor
     else:
         work.following[work.tail[bucket]] = factor
-    work.tail[bucket], work.following[factor] = factor, _END
+    work.tail[bucket], work.following[factor] = factor, END
 
 
-def _scope(sizes: Array, work: _Work, bucket: int, variable: int) -> tuple[int, float, float]:
-    """List the axes of a product. Return their number, its cells, and a lower bound."""
-    work.scope[0], work.steps[variable] = variable, 1
-    width, cells, least = 1, float(sizes[variable]), 1.0
-    factor = work.head[bucket]
-    while factor != _END:
-        least *= work.minima[factor]
-        for axis in range(work.first[factor], work.first[factor + 1]):
-            member = work.members[axis]
-            if not work.steps[member]:
-                work.scope[width], work.steps[member] = member, 1
-                width += 1
-                cells = min(cells * sizes[member], 1e100)
-        factor = work.following[factor]
-    for axis in range(width):
-        work.steps[work.scope[axis]] = 0
-    return width, cells, least
+def _backward(
+    tables: PackedTables, plan: QueryPlan, first_sum: int, in_logs: bool, work: Work, out: Array
+) -> None:
+    """Visit the buckets in reverse, and set each variable's marginal or its best state in `out`.
+
+    A bucket's product lies just after its sum. For the marginals, the bucket that took that sum
+    has already replaced it with the posterior of its axes. Factors from `first_sum` on are sums.
+    """
+    for bucket in range(len(plan.order) - 1, -1, -1):
+        if work.head[bucket] == END:
+            continue
+        variable, own = plan.order[bucket], work.sums[bucket]
+        size, start = tables.sizes[variable], work.starts[own]
+        width, cells, _ = find_scope(tables.sizes, work, bucket, variable)
+        length = int(cells) // size
+        product = work.pool[start + length : start + length + int(cells)]
+        if plan.target == MOST_PROBABLE:
+            row = best = 0
+            for axis in range(work.first[own], work.first[own + 1]):
+                row += int(out[work.members[axis]]) * work.strides[axis] * size
+            for state in range(size):
+                best = state if product[row + state] > product[row + best] else best
+            out[variable] = best
+            continue
+        if width == 1:
+            work.pool[start] = 1.0
+        marginal = out[tables.offsets[variable] : tables.offsets[variable + 1]]
+        to_belief(product, work.pool[start : start + length], in_logs, marginal)
+        factor = work.head[bucket]
+        while factor != END:
+            if factor >= first_sum:
+                last = work.first[factor + 1] - 1
+                span = work.strides[last] * tables.sizes[work.members[last]]
+                work.pool[work.starts[factor] : work.starts[factor] + span] = 0.0
+                set_steps(work, factor, True)
+                combine(tables.sizes, work, width, work.starts[factor], product, SCATTER)
+                set_steps(work, factor, False)
+            factor = work.following[factor]
 
 
-def _product(sizes: Array, work: _Work, bucket: int, width: int, out: Array, in_logs: bool) -> None:
-    """Multiply a bucket's factors. The product gains each axis only when a factor brings it."""
-    out[0] = 0.0 if in_logs else 1.0
-    axes, cells = 0, 1
-    factor = work.head[bucket]
-    while factor != _END:
-        for axis in range(work.first[factor], work.first[factor + 1]):
-            work.steps[work.members[axis]] = work.strides[axis]
-        while axes < width and work.steps[work.scope[axes]]:
-            for state in range(1, sizes[work.scope[axes]]):
-                _copy(out[:cells], out[state * cells :])
-            cells *= sizes[work.scope[axes]]
-            axes += 1
-        _multiply(sizes, work, axes, work.starts[factor], out[:cells], in_logs)
-        for axis in range(work.first[factor], work.first[factor + 1]):
-            work.steps[work.members[axis]] = 0
-        factor = work.following[factor]
-
-
-def _multiply(sizes: Array, work: _Work, axes: int, start: int, out: Array, in_logs: bool) -> None:
-    """Multiply `out` by the factor at `start`, a run of its fastest axes at a time."""
-    places, inner, run = work.places, 0, 1
-    while inner < axes and run * sizes[work.scope[inner]] <= _RUN:
-        size, step = sizes[work.scope[inner]], np.uint64(work.steps[work.scope[inner]])
-        later = places[run:]
-        for cell in range(run * (size - 1)):
-            later[cell] = places[cell] + step
-        run *= size
-        inner += 1
-    for outer in range(len(out) // run):
-        place, rest = start, outer
-        for member in work.scope[inner:axes]:
-            place += rest % sizes[member] * work.steps[member]
-            rest //= sizes[member]
-        source, part = work.pool[place:], out[outer * run :]
-        for cell in range(run):
-            value = source[places[cell]]
-            part[cell] = part[cell] + value if in_logs else part[cell] * value
-
-
-def _sum_out(product: Array, size: int, out: Array, in_logs: bool) -> None:
-    """Sum a product, len(out) x size, over its last axis."""
-    for cell in range(len(out)):
-        out[cell] = product[np.uint64(cell * size)]
-    for state in range(1, size):
-        for cell in range(len(out)):
-            value = product[np.uint64(cell * size + state)]
-            out[cell] = np.logaddexp(out[cell], value) if in_logs else out[cell] + value
-
-
-def _rescale(values: Array) -> tuple[float, float]:
-    """Scale values far from 1 back to it. Return ln divisor, and the least positive value."""
-    top, least = 0.0, math.inf
-    for cell in range(len(values)):
-        if values[cell] > top:
-            top = values[cell]
-        if 0 < values[cell] < least:
-            least = values[cell]
-    if top == 0:
-        return -math.inf, 1.0
-    if _RESCALE_BELOW < top <= 1:
-        return 0.0, least
-    for cell in range(len(values)):
-        values[cell] *= 1 / top
-    return math.log(top), least / top
-
-
-def _collect(work: _Work, observed: int, scale: float, in_logs: bool, out: Array) -> None:
+def _collect(work: Work, observed: int, scale: float, in_logs: bool, out: Array) -> None:
     """Add up the logarithms of the last bucket, whose factors vary with the target at most."""
     out[:] = 0.0
     factor = work.head[-1]
-    while factor != _END:
+    while factor != END:
         start, axis = work.starts[factor], work.first[factor]
         if axis == work.first[factor + 1]:
             scale += _log(work.pool[start], in_logs)
@@ -281,13 +267,8 @@ def _log(value: float, in_logs: bool) -> float:
     return value if in_logs else math.log(value) if value > 0 else -math.inf
 
 
-def _copy(source: Array, out: Array) -> None:
-    for cell in range(len(source)):
-        out[cell] = source[cell]
-
-
 @cache
-def compiled() -> Callable[[PackedTables, QueryPlan, Array, Array, int, Array, Array], None]:
+def compiled() -> Callable[..., None]:
     """`eliminate` as a kernel."""
     from numba.extending import register_jitable
 
@@ -295,7 +276,7 @@ def compiled() -> Callable[[PackedTables, QueryPlan, Array, Array, int, Array, A
 
     # The steps allocate nothing, so they need no reference counts, which threads would fight over.
     step = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
-    buckets = _answer, _observe, _add_factor, _scope, _collect
-    for function in (*buckets, _product, _multiply, _sum_out, _rescale, _log, _copy):
+    own = _answer, _observe, _add_likelihood, _add_factor, _backward, _collect, _log
+    for function in (*own, *STEPS):
         step(function)
     return kernel(eliminate)

@@ -1,67 +1,70 @@
-"""What was observed, from a dict, a frame or files, as the positions of states."""
+"""What was observed, from a dict, a frame or files, as the engine's cases."""
 
 from __future__ import annotations
 
 import difflib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesrule.base.errors import InputError, plural, warn
-from bayesrule.base.names import label_text, listing, matches, normalise_name
+from bayesrule.base.names import listing, matches, normalise_name
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
-from bayesrule.data.batch import Batch, as_label
+from bayesrule.data.batch import Batch
 from bayesrule.data.frames import library_of
-from bayesrule.data.options import MISSING, ReadOptions
-from bayesrule.data.source import Form, Selection
+from bayesrule.data.options import INFERRED, ReadOptions
 from bayesrule.data.sources import open_source
-from bayesrule.network.graph import Graph, Names
+from bayesrule.data.unreadable import ALL_READABLE
+from bayesrule.network.cells import is_no_number, read_cell, selection_of, with_dicts_as_text
+from bayesrule.network.graph import Graph, Node
 from bayesrule.network.inference import UNOBSERVED
 
 if TYPE_CHECKING:
     import polars as pl
 
 _PART_CELLS = 2**23
+_PROBED_ROWS = 1000
 _MISSPELT = 0.8  # How alike a column and a variable must be for the one to have meant the other.
 
 
-def _state_code(states: Names, cell: Any, markers: Sequence[str] | None = None) -> int:
-    """The state that a cell names. A marker such as NA is a gap unless it is a state."""
-    label = as_label(cell)
-    if label is None or (markers and label_text(label) in markers):
-        return UNOBSERVED
-    if (exact := states.exact.get(label_text(label))) is not None:
-        return exact
-    usual = MISSING if markers is None else ()
-    if not matches(label, states) and label_text(label).strip() in ("", *usual):
-        return UNOBSERVED
-    return states.find(label)
-
-
-def one_case(graph: Graph, observed: Any) -> Array:
-    """A dict of states, or None, as variables x 1."""
-    codes: dict[int, int] = {}
+def one_case(graph: Graph, observed: Any, reading: ReadOptions = INFERRED) -> Array:
+    """A dict of cells, or None, as the engine's cases of one row."""
+    case, named = np.full((len(graph.nodes), 1), UNOBSERVED, np.int32), set()
     for name, cell in () if observed is None else observed.items():
-        if (variable := graph.variables.find(name)) in codes:
+        if (variable := graph.variables.find(name)) in named:
             raise InputError(f"The evidence names {graph.variables[variable]!r} twice.")
-        codes[variable] = _state_code(graph.nodes[variable].states, cell)
-    case = [codes.get(variable, UNOBSERVED) for variable in range(len(graph.nodes))]
-    return np.array(case, np.int32).reshape(-1, 1)
+        named.add(variable)
+        if isinstance(found := read_cell(graph.nodes[variable], cell, reading), int):
+            case[variable] = found
+        else:
+            case = _with_likelihoods(graph, case, variable, found[:, None])
+    return case
+
+
+def _with_likelihoods(graph: Graph, cases: Array, variable: int, likelihoods: Array) -> Array:
+    """The cases with soft evidence, states x rows, on one more variable."""
+    if len(cases) == len(graph.nodes):
+        cases = np.vstack([cases, np.ones((graph.offsets[-1], cases.shape[1]))])
+    cases[len(graph.nodes) + graph.offsets[variable] :][: len(likelihoods)] = likelihoods
+    return cases
 
 
 def is_one_case(evidence: Any) -> bool:
     """Whether this is nothing, a dict of single values, or one row of a pandas frame."""
     if isinstance(evidence, Mapping):
-        return all(isinstance(cell, str) or np.ndim(cell) == 0 for cell in evidence.values())
+        return all(
+            isinstance(cell, str | Mapping) or np.ndim(cell) == 0 for cell in evidence.values()
+        )
     if library_of(evidence) == "pandas":
         return bool(evidence.ndim == 1 and evidence.index.inferred_type == "string")
     return evidence is None
 
 
 class Cases:
-    """Evidence of any kind, in parts that are each variables x rows. It can be read again.
+    """Evidence of any kind, in parts of a bounded size. It can be read again.
 
     The columns in `keep` are copied beside each part. Those in `ignore` are no evidence; it is
     None where the user has no such option.
@@ -75,20 +78,21 @@ class Cases:
         keep: Sequence[str] = (),
         ignore: Sequence[str] | None = None,
     ) -> None:
-        self._graph, self._markers = graph, reading.missing if reading else None
-        self._case = one_case(graph, evidence) if is_one_case(evidence) else None
+        self._graph, self._reading = graph, reading or INFERRED
+        self._case = one_case(graph, evidence, self._reading) if is_one_case(evidence) else None
         self.variables: list[int] = []
         self.notes: Sequence[str] = ()
         self.left_out = ""
         self._ignore_hint = "" if ignore is None else " with `ignore=`"
         if self._case is not None:
             return
-        self._source = source = open_source(evidence, reading, graph.variables)
+        self._source = source = open_source(with_dicts_as_text(evidence), reading, graph.variables)
         kept, ignored = (tuple(map(source.position, names)) for names in (keep, ignore or ()))
         columns = self._columns(ignored, {*kept, *ignored})
         self.variables = list(columns)
-        forms: tuple[Form, ...] = tuple("verbatim" for _ in columns)
-        self._selection = Selection(tuple(columns.values()), forms, keep=kept, empty_rows=True)
+        nodes, positions = [graph.nodes[v] for v in columns], list(columns.values())
+        self._numeric = [*map(self._holds_numbers, nodes, positions)]
+        self._selection = replace(selection_of(nodes, positions, self._numeric), keep=kept)
         self.notes = source.notes
 
     def __iter__(self) -> Iterator[Array]:
@@ -99,11 +103,24 @@ class Cases:
         if self._case is not None:
             yield self._case, None
             return
-        most = _PART_CELLS // len(self._graph.nodes)
+        most = _PART_CELLS // int(self._graph.offsets[-1])
+        count, unreadable = 0, ALL_READABLE
+        notes: dict[str, str] = {}
         for batch in self._source.map(lambda batch: batch, self._selection):
+            count, unreadable = count + len(batch), unreadable + batch.unreadable
+            notes |= batch.notes if any(self._numeric) else {}
             for rows in blocks(len(batch), most) or [slice(0, 0)]:
                 part = batch.take(rows)
                 yield self._coded(part), part.kept
+        for note in (*notes.values(), *unreadable.notes(count)):
+            warn(note)
+
+    def _holds_numbers(self, node: Node, column: int) -> bool:
+        """Whether a column is raw numbers for a binned variable, rather than its bins' names."""
+        if node.coding.cuts is None:
+            return False
+        sample, _ = self._source.sample(selection_of([node], [column], [False]), _PROBED_ROWS)
+        return not any(is_no_number(node, level) for level in sample.coded(0).levels)
 
     def _columns(self, ignored: Sequence[int], named: set[int]) -> dict[int, int]:
         """The column of each variable that has one. The user has accounted for those `named`."""
@@ -140,15 +157,26 @@ class Cases:
     def _coded(self, batch: Batch) -> Array:
         cases = np.full((len(self._graph.nodes), len(batch)), UNOBSERVED, np.int32)
         for position, variable in enumerate(self.variables):
-            column = batch.coded(position)
+            node = self._graph.nodes[variable]
+            if self._numeric[position]:
+                cases[variable] = node.coding.bins(batch.numbers([position])[:, 0])
+                continue
+            column, soft = batch.coded(position), {}
             codes = np.full(len(column.levels) + 1, UNOBSERVED, np.int32)
             for k, level in enumerate(column.levels, 1):
                 try:
-                    codes[k] = _state_code(self._graph.nodes[variable].states, level, self._markers)
+                    if isinstance(found := read_cell(node, level, self._reading), int):
+                        codes[k] = found
+                    else:
+                        soft[k] = found
                 except InputError as error:
                     if len(rows := np.flatnonzero(column.codes == k)):
                         raise InputError(f"In {batch.where(rows[0])}: {error}") from None
             cases[variable] = codes.take(column.codes)
+            if soft:
+                likelihoods = np.ones((len(codes), len(node.states)))
+                likelihoods[list(soft)] = list(soft.values())
+                cases = _with_likelihoods(self._graph, cases, variable, likelihoods[column.codes].T)
         return cases
 
 

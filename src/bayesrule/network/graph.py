@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bayesrule.base.errors import InputError, plural
 from bayesrule.base.limits import TABLE_CELLS, require_within
 from bayesrule.base.names import find, label_text, listing
 from bayesrule.base.types import Array
+from bayesrule.network.coding import Coding, checked_coding
 
 ROUNDING = 1.001e-3
 """How far any row may be from adding up to 1."""
@@ -21,6 +22,15 @@ _MOST_ROUNDING = 0.05
 
 PARENTS = 50
 STORED_CELLS = TABLE_CELLS // 10
+
+
+class Definition(NamedTuple):
+    """The arguments of a `Graph`, each by variable."""
+
+    states: dict[str, Sequence[str]]
+    parents: dict[str, list[str]]
+    tables: dict[str, Array]
+    bins: dict[str, Coding]
 
 
 class Names(tuple[str, ...]):
@@ -51,6 +61,7 @@ class Node:
     states: Names
     family: tuple[int, ...]
     table: Array
+    coding: Coding
 
     @property
     def parents(self) -> tuple[int, ...]:
@@ -60,16 +71,22 @@ class Node:
 class Graph:
     """Checked `nodes`, in the order of `states`, and a topological `order` of their positions.
 
-    With no tables, all states are equally likely.
+    `offsets` says where each variable's states begin among those of all. With no tables, all
+    states are equally likely.
     """
 
-    def __init__(self, states: Any, parents: Any, tables: Any) -> None:
-        if not all(isinstance(part, Mapping) for part in (states, parents, tables or {})):
-            raise InputError("Give `states=`, `parents=` and `tables=` as dicts, by variable.")
+    def __init__(self, states: Any, parents: Any, tables: Any, bins: Any = None) -> None:
+        if not all(
+            isinstance(part, Mapping) for part in (states, parents, tables or {}, bins or {})
+        ):
+            raise InputError(
+                "Give `states=`, `parents=`, `tables=` and `bins=` as dicts, by variable."
+            )
         self.variables = variables = Names(states, "variable", " in the network")
         levels = [state_names(label_text(name), listed) for name, listed in states.items()]
         arcs = {variables.find(name): listed for name, listed in parents.items()}
         given = {variables.find(name): table for name, table in (tables or {}).items()}
+        codings = {variables.find(name): cuts for name, cuts in (bins or {}).items()}
         self.nodes: list[Node] = []
         cells = 0
         for position, name in enumerate(variables):
@@ -83,7 +100,9 @@ class Graph:
             else:
                 raise InputError(f"The variable {name!r} has no table of probabilities.")
             table.flags.writeable = False
-            self.nodes.append(Node(name, levels[position], family, table))
+            coding = checked_coding(name, codings.get(position), len(axes[-1]))
+            self.nodes.append(Node(name, levels[position], family, table, coding))
+        self.offsets = np.cumsum([0, *map(len, levels)])
         sorter = graphlib.TopologicalSorter(dict(enumerate(node.parents for node in self.nodes)))
         try:
             self.order = tuple(sorter.static_order())
@@ -91,8 +110,21 @@ class Graph:
             cycle = " -> ".join(repr(variables[position]) for position in error.args[1])
             raise InputError(f"The arcs form a cycle: {cycle}. Remove one of them.") from None
 
+    def definition(self) -> Definition:
+        return Definition(
+            {node.name: list(node.states) for node in self.nodes},
+            {node.name: [self.variables[v] for v in node.parents] for node in self.nodes},
+            {node.name: node.table for node in self.nodes},
+            {node.name: node.coding for node in self.nodes},
+        )
+
     def node(self, variable: object) -> Node:
         return self.nodes[self.variables.find(variable)]
+
+    def named(self, cases: Array) -> list[Array]:
+        """For each variable, the names of its states in `cases`, with None at a gap."""
+        pairs = zip(self.nodes, cases, strict=True)
+        return [np.array([*node.states, None], object)[states] for node, states in pairs]
 
     def sample(self, count: int, seed: int | None) -> Array:
         """Ancestral sampling, as variables x cases: the parents' draws select each table's row."""

@@ -1,8 +1,12 @@
-"""Exact inference for a table of cases: plan once, check the memory, then eliminate."""
+"""Exact inference for a table of cases: plan once, check the memory, then eliminate.
 
-from collections.abc import Sequence
+Cases are variables x rows, each a state's position. If there is soft evidence they are floats, and
+below the variables comes a row for each state of each variable: its likelihood, or else 1.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -10,20 +14,25 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.limits import TABLE_CELLS
 from bayesrule.base.threads import each_block, thread_count
 from bayesrule.base.types import Array
-from bayesrule.decision.bayes import log
-from bayesrule.network.elimination import PackedTables, QueryPlan, compiled, eliminate
+from bayesrule.decision.bayes import log, log_total, normalise
+from bayesrule.network import elimination, plan
+from bayesrule.network.elimination import MARGINALS, MOST_PROBABLE, QueryPlan
+from bayesrule.network.factors import PackedTables
 from bayesrule.network.graph import Graph, Node
-from bayesrule.network.plan import ancestral_set, connected_tables, elimination_order, moral_graph
 
 UNOBSERVED = -1
 _NEVER = -2
 _integers = partial(np.array, dtype=np.int64)
+_flags = partial(np.frombuffer, dtype=bool)
 
 _FIRST_CAPACITY = 2**14  # Cells. Most cases fit, and the others learn how many they need.
 _SHARED_CAPACITY = 2**25  # Cells for all threads together. A larger case runs alone.
 _BLOCK_ROWS = 512
 _INTERPRETED_TABLES = 2000  # Over all rows.
-_UNPLANNED_VARIABLES = 1000
+
+
+class TooLarge(InputError):
+    """A case whose working tables would pass the limit."""
 
 
 class Engine:
@@ -41,104 +50,151 @@ class Engine:
         for variable in graph.order:
             table = _restricted(nodes[variable], possible)
             possible[variable] = table.reshape(-1, table.shape[-1]).max(axis=0) > 0
-        self._tables = _pack(nodes, possible)
+        self._tables = _pack(graph, possible)
         # For a variable that lost states: where each state is now, and last where a gap is.
         self._moved = {
             variable: np.append(np.where(kept, kept.cumsum() - 1, _NEVER), UNOBSERVED)
             for variable, kept in enumerate(possible)
             if not kept.all()
         }
-        self._families = [node.family for node in nodes]
-        self._children: list[list[int]] = [[] for _ in nodes]
-        for child, node in enumerate(nodes):
-            for parent in node.parents:
-                self._children[parent].append(child)
-        self._has_zero = [not node.table.all() for node in nodes]
-        self._depth = {variable: depth for depth, variable in enumerate(graph.order)}
+        self._kept = np.concatenate(possible)
+        self._has_zero = np.array([not node.table.all() for node in nodes])
         self._plans = lru_cache(maxsize=256)(self._plan)
 
     def blank(self, rows: int) -> Array:
-        """Cases with nothing observed. Cases are variables x rows, each a state's position."""
+        """Cases with nothing observed."""
         return np.full((len(self.nodes), rows), UNOBSERVED, np.int32)
+
+    def informed(self, cases: Array) -> Array:
+        """Variables x rows: where there is evidence, hard or soft."""
+        hard, soft = cases[: len(self.nodes)] >= 0, cases[len(self.nodes) :] != 1
+        return hard | np.logical_or.reduceat(soft, self.graph.offsets[:-1]) if len(soft) else hard
 
     def log_joint(self, target: int, cases: Array, relative: bool = False) -> Array:
         """ln P(target, evidence), rows x states. If `relative`, a row may be off by a constant."""
-        if not self._moved:
-            return self._solve(target, np.ascontiguousarray(cases), relative)
-        cases = cases.copy()
-        for variable, positions in self._moved.items():
-            cases[variable] = positions[cases[variable]]
-        out = np.full((cases.shape[1], len(self.nodes[target].states)), -np.inf)
-        out[:, self._possible[target]] = self._solve(target, cases, relative)
-        out[(cases == _NEVER).any(axis=0)] = -np.inf
+        states, likelihoods, log_scale = self._split(cases)
+        out = np.full((len(log_scale), len(self.nodes[target].states)), -np.inf)
+        out[:, self._possible[target]] = self._solve(target, states, likelihoods, relative)
+        out += log_scale[:, None]
         return out
 
-    def _solve(self, target: int, cases: Array, relative: bool) -> Array:
-        count = cases.shape[1]
-        out, required = np.empty((count, self._tables.sizes[target])), np.zeros(count)
+    def log_evidence(self, cases: Array) -> Array:
+        """ln P(evidence) of each row."""
+        return log_total(self.log_joint(self.graph.order[0], cases))
+
+    def marginals(self, cases: Array) -> list[Array]:
+        """The posterior of each variable, rows x states. That of an impossible row is all 0."""
+        try:
+            states, found, possible = self._whole(MARGINALS, cases)
+        except TooLarge:  # One variable at a time needs only its ancestors and the evidence's.
+            return [normalise(self.log_joint(v, cases, True)) for v in range(len(self.nodes))]
+        sizes, offsets = self._tables.sizes, self._tables.offsets
+        own = np.arange(offsets[-1], dtype=np.int32) - offsets[:-1].repeat(sizes).astype(np.int32)
+        found += own == states.repeat(sizes, axis=0).T  # An observed state is certain.
+        found[~possible] = 0
+        if self._moved:
+            found, kept = np.zeros((len(found), len(self._kept))), found
+            found[:, self._kept] = kept
+        return np.split(found, self.graph.offsets[1:-1], axis=1)
+
+    def most_probable(self, cases: Array) -> Array:
+        """The most probable whole case for each row. An impossible row is all `UNOBSERVED`."""
+        states, found, possible = self._whole(MOST_PROBABLE, cases)
+        best = np.where(states >= 0, states, found.T.astype(np.int32))
+        for variable in self._moved:
+            best[variable] = np.flatnonzero(self._possible[variable])[best[variable]]
+        return np.where(possible, best, UNOBSERVED)
+
+    def _whole(self, target: int, cases: Array) -> tuple[Array, Array, Array]:
+        """The states as `_split` gives them, the backward pass, and which rows are possible."""
+        states, likelihoods, log_scale = self._split(cases)
+        out = self._solve(target, states, likelihoods, relative=False)
+        return states, out[:, 1:], out[:, 0] + log_scale > -np.inf
+
+    def _split(self, cases: Array) -> tuple[Array, Array, Array]:
+        """The kernel's states and likelihoods, and ln of what they leave out of P(evidence)."""
+        states = cases[: len(self.nodes)].astype(np.int32, order="C")
+        likelihoods, log_scale = np.empty((cases.shape[1], 0)), np.zeros(cases.shape[1])
+        if len(cases) > len(states):
+            soft = cases[len(states) :][self._kept]
+            tops = np.maximum.reduceat(soft, self._tables.offsets[:-1])
+            soft /= np.where(tops > 0, tops, 1).repeat(self._tables.sizes, axis=0)
+            likelihoods, log_scale = np.ascontiguousarray(soft.T), log(tops).sum(axis=0)
+        for variable, positions in self._moved.items():
+            states[variable] = positions[states[variable]]
+        if self._moved:
+            log_scale[(states == _NEVER).any(axis=0)] = -np.inf
+        return states, likelihoods, log_scale
+
+    def _solve(self, target: int, cases: Array, likelihoods: Array, relative: bool) -> Array:
+        tables, count = self._tables, cases.shape[1]
+        widths = {MARGINALS: 1 + tables.offsets[-1], MOST_PROBABLE: 1 + len(self.nodes)}
+        out = np.zeros((count, widths[target] if target < 0 else tables.sizes[target]))
+        required = np.zeros(count)
         if not count:
             return out
-        seen = cases >= 0
-        ever, always = (seen, seen) if count == 1 else (seen.any(axis=1), seen.all(axis=1))
-        query = target, ever.tobytes(), always.tobytes(), relative
+        chosen = self._plan_for(target, cases, likelihoods, relative)
 
-        def run(plan: QueryPlan, rows: Array, capacity: int, block: int) -> None:
-            few = self.interpret and count * len(plan.involved) <= _INTERPRETED_TABLES
-            job = eliminate if few and capacity == _FIRST_CAPACITY else compiled()
-            solve = partial(job, self._tables, plan, cases)
+        def run(rows: Array, capacity: int, block: int) -> None:
+            few = self._interprets(count * len(chosen.involved)) and capacity == _FIRST_CAPACITY
+            job = elimination.eliminate if few else elimination.compiled()
+            solve = partial(job, tables, chosen, cases, likelihoods)
             each_block(lambda part: solve(rows[part], capacity, out, required), len(rows), block)
 
-        # One small case is answered in topological order sooner than a min-fill order is found.
-        small = count == 1 and len(self.nodes) <= _UNPLANNED_VARIABLES
-        for min_fill in (False, True) if small else (True,):
-            plan = self._plans(*query, min_fill)
-            run(plan, np.arange(count), _FIRST_CAPACITY, _BLOCK_ROWS)
-            if (capacity := required.max()) <= _FIRST_CAPACITY:
-                return out
+        run(np.arange(count), _FIRST_CAPACITY, _BLOCK_ROWS)
+        if (capacity := required.max()) <= _FIRST_CAPACITY:
+            return out
         if count == 1:
             if capacity > TABLE_CELLS:
-                raise InputError(
-                    f"An exact answer for {self.nodes[target].name!r} needs about "
+                subject = "the whole case" if target < 0 else repr(self.nodes[target].name)
+                raise TooLarge(
+                    f"An exact answer for {subject} needs about "
                     f"{capacity * 8 / 1e9:.3g} GB of tables ({capacity:.3g} cells), and the limit "
                     f"is {TABLE_CELLS * 8 / 1e9:g} GB. Observe more variables, or use fewer arcs."
                 )
-            run(plan, np.arange(1), int(capacity), 1)
+            run(np.arange(1), int(capacity), 1)
             return out
         # The order that suits the table may be a poor one for a few cases. Those get their own.
         for row in np.argsort(-required)[: np.count_nonzero(required > _SHARED_CAPACITY)]:
-            out[row], required[row] = self._solve(target, cases[:, [row]].copy(), relative)[0], 0
+            alone = cases[:, [row]].copy(), likelihoods[[row]]
+            out[row], required[row] = self._solve(target, *alone, relative)[0], 0
         if len(large := np.flatnonzero(required > _FIRST_CAPACITY)):
             capacity = int(required.max())
-            first, alike = _distinct(cases[:, large])
+            first, alike = _distinct(np.hstack([cases.T[large], likelihoods[large].view(np.int32)]))
             shared = capacity * thread_count() <= _SHARED_CAPACITY
-            run(plan, large[first], capacity, 4 if shared else count)
+            run(large[first], capacity, 4 if shared else count)
             out[large] = out[large[first[alike]]]
         return out
 
-    def _plan(
-        self, target: int, ever: bytes, always: bytes, relative: bool, min_fill: bool
-    ) -> QueryPlan:
-        """The plan for cases in which, by variable, some or all have an observation."""
-        observed = list(compress(range(len(ever)), ever))
-        involved = ancestral_set(self._families, [target, *observed])
+    def _interprets(self, tables: int) -> bool:
+        return self.interpret and tables <= _INTERPRETED_TABLES
+
+    def _planners(self) -> tuple[Callable[..., Any], Callable[..., Any]]:
+        few = self._interprets(len(self.nodes))
+        return (plan.make_plan, plan.has_witness) if few else plan.compiled()
+
+    def _plan_for(self, target: int, cases: Array, likelihoods: Array, relative: bool) -> QueryPlan:
+        seen, soft = cases >= 0, np.zeros(len(cases), bool)
+        if likelihoods.size:
+            soft = np.logical_or.reduceat((likelihoods != 1).any(axis=0), self._tables.offsets[:-1])
+        wanted = seen.any(axis=1) | soft if target >= 0 else np.ones(len(cases), bool)
+        seeds = wanted.copy()
         if relative:  # Evidence apart from the target matters only if it could be impossible.
-            seeds = [target, *(variable for variable in observed if self._has_zero[variable])]
-            involved = connected_tables(self._families, self._children, involved, always, seeds)
-        upward = sorted(involved, key=self._depth.__getitem__, reverse=True)
-        hidden = [variable for variable in upward if not always[variable]]
-        if not min_fill:
-            order, axes = [variable for variable in hidden if variable != target], len(hidden) ** 2
-        else:
-            graph = moral_graph(self._families, involved, hidden)
-            order, axes = elimination_order(graph, self._tables.sizes.tolist(), target)
-        bucket = [len(order)] * len(self.nodes)
-        for position, variable in enumerate(order):
-            bucket[variable] = position
-        return QueryPlan(target, _integers(upward), _integers(order), _integers(bucket), axes)
+            seeds &= self._has_zero | soft
+            one_hard_case = cases.shape[1] == 1 and not likelihoods.size
+            if one_hard_case and seeds.any() and self._planners()[1](self._tables, cases[:, 0]):
+                seeds[:] = False
+        if target >= 0:
+            wanted[target] = seeds[target] = True
+        return self._plans(target, wanted.tobytes(), seen.all(axis=1).tobytes(), seeds.tobytes())
+
+    def _plan(self, target: int, *flags: bytes) -> QueryPlan:
+        return QueryPlan(target, *self._planners()[0](self._tables, target, *map(_flags, flags)))
 
 
-def _pack(nodes: Sequence[Node], possible: Sequence[Array]) -> PackedTables:
+def _pack(graph: Graph, possible: Sequence[Array]) -> PackedTables:
     """Rows are scaled to sum to exactly 1, so that leaving out a barren variable is exact."""
+    nodes = graph.nodes
     tables = [_restricted(node, possible) for node in nodes]
     values = np.concatenate([(t / t.sum(axis=-1, keepdims=True)).ravel() for t in tables])
     starts = np.cumsum([0, *(table.size for table in tables[:-1])])
@@ -149,6 +205,8 @@ def _pack(nodes: Sequence[Node], possible: Sequence[Array]) -> PackedTables:
         strides=_integers([step // table.itemsize for table in tables for step in table.strides]),
         starts=starts,
         minima=np.minimum.reduceat(np.where(values > 0, values, 1), starts),
+        upward=_integers(graph.order[::-1]),
+        offsets=np.cumsum([0, *(table.shape[-1] for table in tables)]),
         values=np.concatenate([values, log(values)]),
     )
 
@@ -158,9 +216,8 @@ def _restricted(node: Node, possible: Sequence[Array]) -> Array:
     return node.table[np.ix_(*(possible[member] for member in node.family))].copy()
 
 
-def _distinct(cases: Array) -> tuple[Array, Array]:
+def _distinct(rows: Array) -> tuple[Array, Array]:
     """The first row of each distinct case, and for every row which of those it is."""
-    rows = np.ascontiguousarray(cases.T)
-    packed = rows.view(f"V{rows[0].nbytes}").ravel()
+    packed = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
     _, first, alike = np.unique(packed, return_index=True, return_inverse=True)
     return first, alike

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,19 +14,23 @@ from bayesrule.base.names import listing
 from bayesrule.base.public import gather, public
 from bayesrule.base.saving import atomic_write, require_ending
 from bayesrule.base.types import Array, FilePath
+from bayesrule.data.options import ReadOptions, reading_options
+from bayesrule.data.sources import open_source
 from bayesrule.decision import given
-from bayesrule.decision.bayes import log_total, normalise
+from bayesrule.decision.bayes import normalise
 from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.decision.rule import Decisions
-from bayesrule.network.bif_reader import read_bif
 from bayesrule.network.bif_writer import bif_lines
-from bayesrule.network.evidence import Cases, is_one_case, one_case, warn_impossible
+from bayesrule.network.evidence import Cases, is_one_case, warn_impossible
+from bayesrule.network.formats import read_network
 from bayesrule.network.graph import Graph
-from bayesrule.network.inference import Engine
+from bayesrule.network.inference import Engine, TooLarge
 from bayesrule.network.question import NextTests, Question
 
 if TYPE_CHECKING:
     import polars as pl
+
+_DRAWN_VARIABLES = 100  # A notebook shows a larger network as a table alone.
 
 
 class Network:
@@ -40,6 +45,14 @@ class Network:
     tables : dict, default None
         For each variable, an array whose axes are its parents, in order, and then itself. By
         default all states are equally likely, which is a structure to `fit`.
+    bins : dict, default None
+        For each variable whose states are ranges of a number, the rising cuts between them.
+        Evidence on it may then be a number. One that equals a cut is in the state above.
+
+    Attributes
+    ----------
+    notes : tuple of str
+        For a network from `learn`, how its table was read.
 
     Examples
     --------
@@ -50,17 +63,23 @@ class Network:
     array([0.692, 0.308])
     """
 
+    notes: tuple[str, ...] = ()
+
     @public()
     def __init__(
-        self, states: Mapping[Any, Any], parents: ByLabel = None, tables: ByLabel = None
+        self,
+        states: Mapping[Any, Any],
+        parents: ByLabel = None,
+        tables: ByLabel = None,
+        bins: ByLabel = None,
     ) -> None:
-        self._graph = Graph(states, parents or {}, tables)
+        self._graph = Graph(states, parents or {}, tables, bins)
         self._engine = Engine(self._graph)
 
     @classmethod
     @public()
     def read(cls, path: FilePath, encoding: str | None = None) -> Network:
-        """Read a BIF file.
+        """Read a BIF, XMLBIF, XDSL or Hugin file. XMLBIF and XDSL need the `formats` extra.
 
         Parameters
         ----------
@@ -79,7 +98,73 @@ class Network:
         >>> br.Network.read("pump.bif").variables[0]
         'Age'
         """
-        return cls(*read_bif(path, encoding))
+        return cls(*read_network(path, encoding))
+
+    @classmethod
+    @public(reading_options)
+    def learn(
+        cls,
+        table: Any,
+        *,
+        require: Iterable[Sequence[object]] = (),
+        forbid: Iterable[Sequence[object]] = (),
+        max_parents: int | None = None,
+        bins: int | None = None,
+        kinds: str | Mapping[Any, str] | None = None,
+        ignore: Sequence[str | int] | str = (),
+        weight: str | int | None = None,
+        m: float | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        has_header: bool | None = None,
+        skip: int | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        missing: Sequence[str] | None = None,
+        sheet: str | None = None,
+    ) -> Network:
+        """Learn arcs and tables from cases. An arc shows a dependence, and is not a cause.
+
+        Parameters
+        ----------
+        table : table
+            A frame, or one or more files, with gaps anywhere. Ids and prose are left out.
+        require, forbid : list of (parent, child), default ()
+            Arcs that the network must have, or must not have. "*" is every other variable.
+        max_parents : int, default None
+            The most parents of one variable.
+        bins : int, default None
+            Into how many bins of equal counts to cut a numeric column. By default 3 to 8, as the
+            rows allow. A column of few values keeps them as its states.
+        kinds : str or dict, default None
+            "categorical", "binned" or "ignore": for all columns, or by column.
+        ignore : list of str, default ()
+            Columns to leave out.
+        weight : str, default None
+            A column of counts or of survey weights.
+        m : float, default None
+            The equivalent sample size of the tables, as in `fit`.
+        encoding, separator, has_header, skip, decimal, dates, missing, sheet
+            As in `bayesrule.fit`.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> cases = br.Network.read("pump.bif").sample(5000, seed=0)
+        >>> br.Network.learn(cases, forbid=[("*", "Age")]).parents("Bearing")
+        ['Age']
+        """
+        from bayesrule.network.structure.learning import Options, learn
+
+        source = open_source(table, gather(ReadOptions, locals()))
+        definition, notes = learn(source, gather(Options, locals()))
+        network = cls(*definition)
+        network.notes = notes
+        return network
 
     @public()
     def write(self, path: FilePath) -> None:
@@ -169,6 +254,28 @@ class Network:
         return self._graph.node(variable).table
 
     @public()
+    def cuts(self, variable: object) -> list[float] | None:
+        """The numbers that divide a binned variable's states.
+
+        Parameters
+        ----------
+        variable : str
+            The name of a variable.
+
+        Returns
+        -------
+        list of float, or None if the variable is not binned
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> br.Network({"Age": ["child", "adult"]}, bins={"Age": [18]}).cuts("Age")
+        [18.0]
+        """
+        cuts = self._graph.node(variable).coding.cuts
+        return None if cuts is None else list(cuts)
+
+    @public()
     def query(self, variable: object, evidence: Any = None) -> Array:
         """P(variable | evidence). Evidence that cannot occur gives zeros and a warning.
 
@@ -177,7 +284,8 @@ class Network:
         variable : str
             The name of a variable.
         evidence : dict or table, default None
-            One case as a dict of states, or a frame or file of cases with gaps anywhere.
+            One case as a dict of states, or a frame or file of cases with gaps anywhere. In place
+            of a state, a dict of each state's likelihood is soft evidence.
 
         Returns
         -------
@@ -190,9 +298,60 @@ class Network:
         array([0.5625, 0.4375])
         """
         target = self._graph.variables.find(variable)
-        posterior = normalise(self._log_joint(target, evidence, relative=True))
+        logs = [self._engine.log_joint(target, part, True) for part in self._cases(evidence)]
+        posterior = normalise(np.concatenate(logs))
         warn_impossible(len(posterior) - round(posterior.sum()))  # Every other row sums to 1.
         return posterior[0] if is_one_case(evidence) else posterior
+
+    @public()
+    def marginals(self, evidence: Any = None) -> dict[str, Array]:
+        """The posterior of every variable, in one pass. Impossible evidence gives zeros.
+
+        Parameters
+        ----------
+        evidence : dict or table, default None
+            As in `query`.
+
+        Returns
+        -------
+        dict
+            For each variable, what `query` gives.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> br.Network.read("pump.bif").marginals({"Heat": "high"})["Bearing"]
+        array([0.5625, 0.4375])
+        """
+        parts = zip(*map(self._engine.marginals, self._cases(evidence)), strict=True)
+        found = [own[0] if len(own) == 1 else np.concatenate(own) for own in parts]
+        warn_impossible(int((~found[0].any(axis=1)).sum()))
+        return self._by_variable(found, evidence)
+
+    @public()
+    def most_probable(self, evidence: Any = None) -> dict[str, Any]:
+        """The most probable whole case, which need not have each variable's most probable state.
+
+        Parameters
+        ----------
+        evidence : dict or table, default None
+            As in `query`.
+
+        Returns
+        -------
+        dict
+            For each variable its state, or for a table an array of states. Evidence that cannot
+            occur gives None and a warning.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> br.Network.read("pump.bif").most_probable({"Oil": "metal"})["Bearing"]
+        'worn'
+        """
+        best = np.hstack([*map(self._engine.most_probable, self._cases(evidence))])
+        warn_impossible(int((best[0] < 0).sum()))
+        return self._by_variable(self._graph.named(best), evidence)
 
     @public()
     def log_probability(self, evidence: Any) -> Any:
@@ -213,7 +372,7 @@ class Network:
         >>> round(br.Network.read("pump.bif").log_probability({"Heat": "high"}), 4)
         -1.8326
         """
-        logs = log_total(self._log_joint(self._graph.order[0], evidence, relative=False))
+        logs = np.concatenate([*map(self._engine.log_evidence, self._cases(evidence))])
         return float(logs[0]) if is_one_case(evidence) else logs
 
     @public()
@@ -353,10 +512,10 @@ class Network:
         >>> coin.fit({"Side": ["heads", "heads"]}).table("Side")
         array([0.75, 0.25])
         """
-        from bayesrule.network.counting import learn
+        from bayesrule.network.counting import fit_tables
 
-        states, parents, _ = self._definition()
-        return Network(states, parents, learn(self._graph.nodes, self._cases(data), m))
+        tables = fit_tables(self._graph.nodes, self._cases(data), m)
+        return Network(*self._graph.definition()._replace(tables=tables))
 
     @public()
     def sample(self, count: int, seed: int | None = None) -> pl.DataFrame:
@@ -391,18 +550,12 @@ class Network:
             warn(cases.left_out)
         return cases
 
-    def _log_joint(self, target: int, evidence: Any, relative: bool) -> Array:
-        if is_one_case(evidence):
-            return self._engine.log_joint(target, one_case(self._graph, evidence), relative)
-        parts = self._cases(evidence)
-        return np.concatenate([self._engine.log_joint(target, part, relative) for part in parts])
-
-    def _definition(self) -> tuple[dict[str, Any], ...]:
-        parts = self.states, self.parents, self.table
-        return tuple({name: part(name) for name in self.variables} for part in parts)
+    def _by_variable(self, columns: list[Array], evidence: Any) -> dict[str, Any]:
+        answers = [column[0] for column in columns] if is_one_case(evidence) else columns
+        return dict(zip(self.variables, answers, strict=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, self._definition()
+        return Network, tuple(self._graph.definition()), {"notes": self.notes}
 
     def __repr__(self) -> str:
         variables = plural(len(self._graph.nodes), "variable")
@@ -410,5 +563,12 @@ class Network:
         return f"<Network of {variables} and {arcs}: {listing(self.variables)}>"
 
     def _repr_html_(self) -> str:
+        from bayesrule.display.network_plot import network_html
+
         rows = ((v, listing(self.states(v)), listing(self.parents(v))) for v in self.variables)
-        return html_table(("Variable", "States", "Parents"), rows, repr(self)[1:-1])
+        table = html_table(("Variable", "States", "Parents"), rows, repr(self)[1:-1])
+        if len(self._graph.nodes) <= _DRAWN_VARIABLES:
+            with suppress(TooLarge):
+                figure = network_html(self._engine)
+                return f"{figure}<details><summary>States and parents</summary>{table}</details>"
+        return table

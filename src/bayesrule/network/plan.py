@@ -1,103 +1,166 @@
 """Which variables a query involves, and the order in which to sum them out.
 
-A variable's family is its parents and itself: the axes of its table.
+The functions are plain Python, which `compiled` hands to Numba when it is first called.
 """
 
 import heapq
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from bayesrule.base.types import Array
+from bayesrule.network.factors import PackedTables
 
 _MOST_NEIGHBOURS = 24
 """With more neighbours than this a table is too large to make, so its fill is not worked out."""
 
-
-def ancestral_set(families: Sequence[Sequence[int]], variables: Iterable[int]) -> set[int]:
-    """`variables` and their ancestors. The tables of all other variables sum to 1."""
-    found = set(variables)
-    waiting = list(found)
-    while waiting:
-        for parent in families[waiting.pop()]:
-            if parent not in found:
-                found.add(parent)
-                waiting.append(parent)
-    return found
+_WITNESS_TRIES = 32
 
 
-def connected_tables(
-    families: Sequence[Sequence[int]],
-    children: Sequence[Sequence[int]],
-    involved: Collection[int],
-    observed: Sequence[int],
-    seeds: Iterable[int],
-) -> set[int]:
-    """The `involved` tables that a chain of unobserved variables joins to a table of `seeds`."""
-    found, crossed = set(seeds), set()
-    waiting = list(found)
-    while waiting:
-        for member in families[waiting.pop()]:
-            if not (observed[member] or member in crossed):
-                crossed.add(member)
-                new = [v for v in (member, *children[member]) if v in involved and v not in found]
-                found.update(new)
-                waiting += new
-    return found
+def make_plan(
+    tables: PackedTables, target: int, wanted: Array, always: Array, seeds: Array
+) -> tuple[Array, Array, Array, int]:
+    """Return the `involved`, `order`, `bucket` and `axes` of a `QueryPlan`.
+
+    The three arrays are flags by variable. The tables that matter are those of the `wanted`
+    variables and their ancestors, since all others sum to 1. Of those, only the ones that a chain
+    of variables, not `always` observed, joins to a table of the `seeds` are kept.
+    """
+    count = len(tables.sizes)
+    kept, root = wanted.copy(), np.arange(count)
+    for variable in tables.upward:
+        for member in _family(tables, variable) if kept[variable] else tables.members[:0]:
+            kept[member] = True
+            if not always[member]:
+                root[_root(root, variable)] = _root(root, member)
+    seeded = np.zeros(count, np.bool_)
+    for variable in range(count):
+        seeded[_root(root, variable)] |= seeds[variable]
+    involved = [v for v in tables.upward if kept[v] and seeded[_root(root, v)]]
+
+    neighbours = [involved[:0] for _ in range(count)]
+    edges = {-count}  # Each pair as one number. The first, which is no pair, gives Numba a type.
+    for variable in involved:
+        _join([v for v in _family(tables, variable) if not always[v]], neighbours, edges)
+    hidden = [v for v in involved if not always[v] and v != target]
+    order, axes = _min_fill(hidden, neighbours, edges, tables.sizes)
+    bucket = np.full(count, len(order), np.int64)
+    for position, variable in enumerate(order):
+        bucket[variable] = position
+    return np.array(involved, np.int64), order, bucket, axes
 
 
-def moral_graph(
-    families: Sequence[Sequence[int]], involved: Iterable[int], hidden: Collection[int]
-) -> dict[int, set[int]]:
-    """For each hidden variable, the others that share a table with it."""
-    graph: dict[int, set[int]] = {variable: set() for variable in hidden}
-    for child in involved:
-        family = [member for member in families[child] if member in graph]
-        for member in family:
-            graph[member].update(family)
-    for variable, neighbours in graph.items():
-        neighbours.discard(variable)
-    return graph
+def _family(tables: PackedTables, variable: int) -> Array:
+    return tables.members[tables.first[variable] : tables.first[variable + 1]]
 
 
-def elimination_order(
-    graph: dict[int, set[int]], sizes: Sequence[int], target: int
-) -> tuple[list[int], int]:
-    """Every variable but `target` by weighted min-fill, and how many axes their sums have in all.
+def _root(root: Array, variable: int) -> int:
+    """Find, in a union-find forest with path halving."""
+    while root[variable] != variable:
+        root[variable] = root[root[variable]]
+        variable = root[variable]
+    return variable
+
+
+def _min_fill(
+    hidden: list[int], neighbours: list[list[int]], edges: set[int], sizes: Array
+) -> tuple[Array, int]:
+    """Order `hidden` by weighted min-fill, and count the axes that their sums have in all.
 
     Summing a variable out joins its neighbours. Each step takes the variable whose new edges
-    weigh least, an edge weighing the product of the sizes of its ends. `graph` is used up.
+    weigh least, an edge weighing the product of the sizes of its ends.
     """
-    size = sizes.__getitem__
-
-    def score(variable: int) -> tuple[float, int, int]:
-        around = graph[variable]
-        if len(around) > _MOST_NEIGHBOURS:
-            return math.inf, len(around), variable
-        fill = 0
-        for one in around:
-            if len(apart := around - graph[one]) > 1:  # `one` is always apart from itself.
-                fill += sizes[one] * (sum(map(size, apart)) - sizes[one])
-        return fill, math.prod(map(size, around)), variable
-
-    scores = {variable: score(variable) for variable in graph if variable != target}
-    queue = sorted(scores.values())
-    order, axes = [], 0
-    while scores:
-        fill, _, variable = best = heapq.heappop(queue)
-        if scores.get(variable) != best:
-            continue
-        del scores[variable]
-        around = graph.pop(variable)
-        order.append(variable)
+    count = len(sizes)
+    fills, cells = np.zeros(count), np.zeros(count)
+    waiting, scored_at = np.zeros(count, np.bool_), np.full(count, -1)
+    order, axes = np.empty(len(hidden), np.int64), 0
+    queue = [(0.0, 0.0, variable) for variable in hidden[:0]]
+    changed = hidden
+    for variable in hidden:
+        waiting[variable] = True
+    for step in range(len(order)):
+        for one in changed:
+            if waiting[one] and scored_at[one] < step:
+                scored_at[one] = step
+                fills[one], cells[one] = _cost(neighbours[one], edges, sizes)
+                heapq.heappush(queue, (fills[one], cells[one], one))
+        while True:
+            fill, size, variable = heapq.heappop(queue)
+            if waiting[variable] and fill == fills[variable] and size == cells[variable]:
+                break
+        around = neighbours[variable]
+        order[step], waiting[variable] = variable, False
         axes += len(around)
         for one in around:
-            if fill:
-                graph[one] |= around - {one}
-            graph[one].discard(variable)
-        changed = set(around)
-        if 0 < fill < math.inf:  # A new edge also lowers the fill of whatever touches both ends.
-            near = {v for one in around if len(graph[one]) <= _MOST_NEIGHBOURS for v in graph[one]}
-            changed.update(other for other in near if len(graph[other] & around) > 1)
-        for one in changed:
-            if one != target:
-                scores[one] = score(one)
-                heapq.heappush(queue, scores[one])
+            neighbours[one].remove(variable)
+        changed = around[:]
+        if fill:  # A new edge also lowers the fill of whatever touches both of its ends.
+            for one in _join(around, neighbours, edges):
+                if len(neighbours[one]) <= _MOST_NEIGHBOURS:
+                    changed.extend(neighbours[one])
     return order, axes
+
+
+def _join(variables: list[int], neighbours: list[list[int]], edges: set[int]) -> list[int]:
+    """Join every pair of `variables`, and return one end of each edge that is new."""
+    ends = variables[:0]
+    for one in variables:
+        for other in variables:
+            if one < other and one * len(neighbours) + other not in edges:
+                edges.add(one * len(neighbours) + other)
+                neighbours[one].append(other)
+                neighbours[other].append(one)
+                ends.append(one)
+    return ends
+
+
+def _cost(around: list[int], edges: set[int], sizes: Array) -> tuple[float, float]:
+    """The weight of the edges that `around` lacks, and the cells of a table over it."""
+    if len(around) > _MOST_NEIGHBOURS:
+        return math.inf, float(len(around))
+    fill, cells = 0.0, 1.0
+    for one in around:
+        cells *= sizes[one]
+        for other in around:
+            if one < other and one * len(sizes) + other not in edges:
+                fill += sizes[one] * sizes[other]
+    return fill, cells
+
+
+def has_witness(tables: PackedTables, case: Array) -> bool:
+    """Whether a few tries find a whole case of probability above 0 that agrees with `case`.
+
+    Each try goes from parents to children, and gives each gap any state that its row allows.
+    A witness proves the evidence possible. Finding none proves nothing.
+    """
+    world, chance = case.astype(np.int64), 1
+    for _ in range(_WITNESS_TRIES):
+        for variable in tables.upward[::-1]:
+            row = tables.starts[variable]
+            for axis in range(tables.first[variable], tables.first[variable + 1] - 1):
+                row += world[tables.members[axis]] * tables.strides[axis]
+            if case[variable] < 0:
+                chance = chance * 48271 % 2147483647  # Lehmer's generator.
+                world[variable] = chance % tables.sizes[variable]
+                while tables.values[row + world[variable]] == 0:
+                    world[variable] = (world[variable] + 1) % tables.sizes[variable]
+            elif tables.values[row + world[variable]] == 0:
+                break
+        else:
+            return True
+    return False
+
+
+@cache
+def compiled() -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """`make_plan` and `has_witness` as kernels."""
+    from numba.extending import register_jitable
+
+    from bayesrule.base.kernel import kernel
+
+    for step in _family, _root, _min_fill, _join, _cost:
+        register_jitable(step)
+    return kernel(make_plan), kernel(has_witness)

@@ -166,7 +166,10 @@ def nested_bins(counts: Array, quantiles: int, most: int) -> tuple[Array, Array,
 def bin_names(cuts: Array) -> tuple[str, ...]:
     """Each bin in words, with as many digits as tell the cuts apart."""
     digits = next((d for d in range(4, 17) if len({f"{c:.{d}g}" for c in cuts}) == len(cuts)), 17)
-    ends = [f"{cut:.{digits}g}" for cut in cuts]
+    return interval_names([f"{cut:.{digits}g}" for cut in cuts])
+
+
+def interval_names(ends: Sequence[str]) -> tuple[str, ...]:
     if not ends:
         return ("any value",)
     return (f"below {ends[0]}", *(f"{a} to {b}" for a, b in pairwise(ends)), f"{ends[-1]} or more")
@@ -176,6 +179,7 @@ class Binner:
     """Codes numeric columns by their cuts: 0 for missing, then the bins from 1."""
 
     def __init__(self, cuts: Sequence[Array]) -> None:
+        self.cuts = cuts
         # Padded to one short of a power of two, so that the search needs no test of its bounds.
         sizes = [2 ** len(column).bit_length() - 1 for column in cuts]
         self._starts = offsets_of(sizes)

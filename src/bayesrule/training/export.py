@@ -6,18 +6,21 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.names import label_text
-from bayesrule.models.families.discrete import TableLikelihood
+from bayesrule.models.families.discrete import BinnedLikelihood, TableLikelihood
 from bayesrule.models.families.pairs import TreeLikelihood
 from bayesrule.models.fitted import FittedModel
+from bayesrule.network.coding import Coding
 from bayesrule.network.network import Network
 
 
 def as_network(model: FittedModel) -> Network:
-    """The class is a parent of every column. A binned column's states are its bins."""
-    names, target = model.schema.used_names, model.schema.target or "class"
+    """The class is a parent of every column. A binned column keeps its bins, as its states."""
+    schema = model.schema
+    names, target = schema.used_names, schema.target or "class"
     states: dict[str, Any] = {target: [label_text(label) for label in model.classes]}
     parents: dict[str, list[str]] = {}
     tables: dict[str, Any] = {target: model.summary.shares}
+    bins = {target: Coding(missing=schema.missing)}
     for part in model.classifier.parts:
         if not isinstance(part, TableLikelihood | TreeLikelihood):
             raise InputError(
@@ -30,6 +33,7 @@ def as_network(model: FittedModel) -> Network:
             if isinstance(part, TreeLikelihood)
             else {}
         )
+        cuts = _cuts(part)
         for v, (column, levels) in enumerate(zip(alone.columns, alone.tables.levels, strict=True)):
             if not levels:
                 continue
@@ -39,4 +43,14 @@ def as_network(model: FittedModel) -> Network:
                 parents[name].append(names[alone.columns[above[v]]])
                 table = part.conditional(above[v], v)
             tables[name] = np.moveaxis(table, -1, 0)
-    return Network(states, parents, tables)
+            bins[name] = Coding.of(cuts.get(column), schema.formats.get(name), schema.missing)
+    return Network(states, parents, tables, bins)
+
+
+def _cuts(part: TableLikelihood | TreeLikelihood) -> dict[int, Any]:
+    """The cuts of each binned column."""
+    if isinstance(part, TreeLikelihood):
+        return dict(zip(part.family.binned, part.family.cuts, strict=True))
+    if isinstance(part, BinnedLikelihood):
+        return dict(zip(part.columns, part.binner.cuts, strict=True))
+    return {}

@@ -1,0 +1,1 @@
+"""Learning the arcs of a network from a table."""
