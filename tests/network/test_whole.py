@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from bayesrule import BayesruleWarning, InputError, Network
 from bayesrule.network import inference
+from bayesrule.network.evidence import one_case, side_by_side
 
 HEAT = {"high": 0.8, "normal": 0.2}
 
@@ -150,6 +151,16 @@ def test_a_table_of_any_kind_holds_soft_evidence(pump, table):
     expected = np.array([joint / joint.sum(), [0.9, 0.1]])
     assert pump.query("Bearing", table) == pytest.approx(expected)
     assert pump.decide("Bearing", table).posterior == pytest.approx(expected)
+
+
+def test_cases_are_joined_and_revealed_in_part(pump):
+    engine, cases = pump._engine, [{"Heat": "high", "Age": "old"}, {"Heat": HEAT, "Oil": "clean"}]
+    joined = side_by_side(engine.graph, [one_case(engine.graph, case) for case in cases])
+    heat = np.array([[name == "Heat"] * 2 for name in pump.variables])
+    for shown, expected in (heat, [0.16, 0.8 * 0.16 + 0.2 * 0.84]), (~heat, [0.4, 0.902]):
+        assert np.exp(engine.log_evidence(engine.revealed(joined, shown))) == pytest.approx(
+            expected
+        )
 
 
 def test_a_soft_finding_can_still_be_tested(pump):

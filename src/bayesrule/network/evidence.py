@@ -44,10 +44,21 @@ def one_case(graph: Graph, observed: Any, reading: ReadOptions = INFERRED) -> Ar
     return case
 
 
+def side_by_side(graph: Graph, parts: Sequence[Array]) -> Array:
+    """The rows of several parts as one, though only some may have soft evidence."""
+    soft = any(len(part) > len(graph.nodes) for part in parts)
+    return np.hstack([_softened(graph, part) for part in parts] if soft else parts)
+
+
+def _softened(graph: Graph, cases: Array) -> Array:
+    if len(cases) > len(graph.nodes):
+        return cases
+    return np.vstack([cases, np.ones((graph.offsets[-1], cases.shape[1]))])
+
+
 def _with_likelihoods(graph: Graph, cases: Array, variable: int, likelihoods: Array) -> Array:
     """The cases with soft evidence, states x rows, on one more variable."""
-    if len(cases) == len(graph.nodes):
-        cases = np.vstack([cases, np.ones((graph.offsets[-1], cases.shape[1]))])
+    cases = _softened(graph, cases)
     cases[len(graph.nodes) + graph.offsets[variable] :][: len(likelihoods)] = likelihoods
     return cases
 

@@ -70,6 +70,14 @@ class Engine:
         hard, soft = cases[: len(self.nodes)] >= 0, cases[len(self.nodes) :] != 1
         return hard | np.logical_or.reduceat(soft, self.graph.offsets[:-1]) if len(soft) else hard
 
+    def revealed(self, cases: Array, shown: Array) -> Array:
+        """The cases with only the evidence that is `shown`, which is variables x rows."""
+        hard = np.where(shown, cases[: len(shown)], UNOBSERVED)
+        if len(cases) == len(shown):
+            return hard
+        by_state = shown.repeat(np.diff(self.graph.offsets), axis=0)
+        return np.vstack([hard, np.where(by_state, cases[len(shown) :], 1)])
+
     def log_joint(self, target: int, cases: Array, relative: bool = False) -> Array:
         """ln P(target, evidence), rows x states. If `relative`, a row may be off by a constant."""
         states, likelihoods, log_scale = self._split(cases)
