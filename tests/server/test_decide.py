@@ -244,6 +244,18 @@ def test_a_network_decides_any_variable(pump, examples, client_of):
     assert pl.read_csv(aged.content)["p_old"].min() > 0
 
 
+def test_soft_evidence_is_a_reason_too(pump, client_of):
+    rows = [{"Heat": "high:0.8,normal:0.2", "Noise": "rattle"}, {"Heat": "high"}]
+    client, net = client_of(pump, variable="Bearing"), br.Network.read(pump)
+    soft, hard = decided(client, rows, story=True)["rows"]
+    expected = net.query("Bearing", {"Heat": {"high": 0.8, "normal": 0.2}, "Noise": "rattle"})
+    assert [*soft["posterior"].values()] == pytest.approx(expected)
+    assert hard["posterior"]["worn"] == pytest.approx(0.4375)
+    assert soft["reasons"] == ["Noise = rattle", "Heat = uncertain"]
+    log_odds = sum(step["log_factor"] for step in soft["story"]["steps"])
+    assert log_odds == pytest.approx(np.log(expected[1] / expected[0]))
+
+
 def test_the_description_is_openapi(clinic, client_of):
     described = client_of(clinic).get("/openapi.json").json()
     validate(described)

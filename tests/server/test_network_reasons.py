@@ -6,7 +6,7 @@ import pytest
 import bayesrule as br
 from bayesrule.decision.policy import Policy
 from bayesrule.network import reasons
-from bayesrule.network.bif_reader import read_bif
+from bayesrule.network.formats import read_network
 from bayesrule.network.graph import Graph
 from bayesrule.network.inference import Engine
 from bayesrule.network.question import Question
@@ -17,7 +17,7 @@ TEST = [[0.9, 0.1], [0.2, 0.8]]
 def evidence(parents, tables, case):
     graph = Graph(dict.fromkeys("CAB", ("yes", "no")), parents, {"C": [0.3, 0.7], **tables})
     question = Question(Engine(graph), "C", Policy(), ())
-    return reasons.evidence(question.log_likelihood, np.array([case], np.int32).T, 2)[0]
+    return reasons.evidence(question, np.array([case], np.int32).T)[0]
 
 
 def test_independent_findings_each_have_their_own_likelihood():
@@ -38,11 +38,11 @@ def test_only_the_finding_that_rules_a_state_out_is_said_to():
 @pytest.mark.parametrize("cells", [40, 2**22])
 def test_the_evidence_leads_from_the_prior_to_the_posterior(cells, pump, monkeypatch):
     monkeypatch.setattr(reasons, "_TRIAL_CELLS", cells)
-    graph, net = Graph(*read_bif(pump, None)), br.Network.read(pump)
+    graph, net = Graph(*read_network(pump, None)), br.Network.read(pump)
     cases = np.array(graph.sample(30, 0), np.int32)
     cases[np.random.default_rng(0).random(cases.shape) < 0.5] = -1
     question = Question(Engine(graph), "Bearing", Policy(), ())
-    found = reasons.evidence(question.log_likelihood, cases, 2)
+    found = reasons.evidence(question, cases)
     assert not found[cases.T < 0].any()
     for case, joint in zip(cases.T, net.query("Bearing") * np.exp(found.sum(axis=1)), strict=True):
         seen = {n.name: n.states[s] for n, s in zip(graph.nodes, case, strict=True) if s >= 0}

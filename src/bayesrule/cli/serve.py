@@ -18,7 +18,7 @@ _LONG_TOKEN = 16
 def serve(
     decision: DecisionFlags,
     reading: ReadingFlags,
-    model: Path = argument("A file that `fit` wrote, or a network as a BIF file.", "MODEL"),
+    model: Path = argument("A file that `fit` wrote, or a network such as a .bif file.", "MODEL"),
     variable: str | None = flag("Of a network: the one to decide at first.", "NAME", panel="Page"),
     lang: str = flag("The page's language: en or zh.", "CODE", panel="Page", default="en"),
     port: int = flag("8000 by default; 0 for any that is free.", "N", panel="Server", default=8000),

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from bayesrule.base.errors import plural, warn
-from bayesrule.base.language import _
+from bayesrule.base.language import _, pgettext
 from bayesrule.base.names import matches
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array, Label
@@ -50,6 +50,14 @@ class _Observed:
     classifier: Classifier
 
 
+def _side_by_side(parts: Sequence[Array]) -> Array:
+    """Beside cases with soft evidence, the others get likelihoods of 1."""
+    lines = max(map(len, parts))
+    return np.hstack(
+        [np.pad(own, [(0, lines - len(own)), (0, 0)], constant_values=1) for own in parts]
+    )
+
+
 class NetworkService(Service):
     """The default policy names the states of `variable`, so no other variable has it."""
 
@@ -80,27 +88,29 @@ class NetworkService(Service):
 
     def read(self, rows: Sequence[Record], policy: Policy) -> Array:
         require_few(len(rows), len(self.variables), self._most_states)
-        return np.hstack([one_case(self.graph, row) for row in rows])
+        return _side_by_side([one_case(self.graph, row, self.reading) for row in rows])
 
     def explain(self, parts: Sequence[Array], policy: Policy, variable: str | None) -> Explanation:
         question = self._question(Keyed(policy), self.target(variable))
-        return self._explained(question, np.hstack(parts))
+        return self._explained(question, _side_by_side(parts))
 
     def warn_of(self, part: Array, notes: Array) -> None:
         warn_impossible(int(np.count_nonzero(notes & Note.IMPOSSIBLE)))
 
     def _explained(self, question: Question, cases: Array) -> Explanation:
-        rule, observed = question.rule, (cases >= 0).any(axis=1)
-        seen = np.flatnonzero(observed).tolist() or [question.target]  # A schema needs a column.
+        rule, observed = question.rule, self.engine.informed(cases)
+        seen = np.flatnonzero(observed.any(axis=1)).tolist() or [question.target]  # One at least.
         nodes = [self.graph.nodes[variable] for variable in seen]
-        cells = [Coded(codes + 1, n.states) for codes, n in zip(cases[seen], nodes, strict=True)]
+        soft = pgettext("evidence", "uncertain")
+        codes = np.where(cases[seen] >= 0, cases[seen] + 2, observed[seen]).astype(np.int32)
+        cells = [Coded(own, [soft, *node.states]) for own, node in zip(codes, nodes, strict=True)]
         kinds: tuple[Kind, ...] = tuple("categorical" for node in nodes)
         schema = Schema(tuple(node.name for node in nodes), kinds, named=True)
         return Explanation(
             cast(FittedModel, _Observed(schema, rule.classes, Classifier([], rule.prior))),
             Batch([*cells], np.arange(cases.shape[1])),
             question.answer(cases).decisions,
-            evidence(question.log_likelihood, cases, len(rule.classes))[:, seen],
+            evidence(question, cases)[:, seen],
         )
 
     def frames(

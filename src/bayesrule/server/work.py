@@ -30,6 +30,7 @@ from bayesrule.training.explanation import Explanation
 FORMATS = ("csv", "xlsx", "tsv", "parquet")
 FILE_ROWS = 1_000_000
 _STEPS = 8
+_NETWORKS = {".bif", ".bifxml", ".xmlbif", ".xml", ".xdsl", ".net"}
 
 _caller = threading.local()
 
@@ -43,12 +44,14 @@ def open_service(
     if isinstance(policy.loss, str | Path):  # Read once, since the file may change later.
         policy = replace(policy, loss=read_losses(policy.loss))
     service: Service
-    if ".bif" in (suffix.lower() for suffix in path.suffixes[-2:]):
-        from bayesrule.network.bif_reader import read_bif
+    if _NETWORKS.intersection(map(str.lower, path.suffixes[-2:])) and path.suffix != ".json":
+        from bayesrule.network.formats import read_network
         from bayesrule.network.graph import Graph
         from bayesrule.server.networks import NetworkService
 
-        service = NetworkService(Graph(*read_bif(path, None)), path.name, policy, reading, variable)
+        service = NetworkService(
+            Graph(*read_network(path, None)), path.name, policy, reading, variable
+        )
     else:
         service = ModelService(load(path), path.name, policy, reading)
     service.target(variable)
