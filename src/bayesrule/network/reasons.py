@@ -4,7 +4,6 @@ import numpy as np
 
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
-from bayesrule.network.inference import UNOBSERVED
 from bayesrule.network.question import Question
 
 _TRIAL_CELLS = 2**22
@@ -18,18 +17,15 @@ def evidence(question: Question, cases: Array) -> Array:
     so that two observations which tell the same thing share the credit. One that rules a state
     out has -inf for it.
     """
-    seen, offsets = question.engine.informed(cases), question.engine.graph.offsets
-    variables = np.arange(len(seen))
-    # The variable that each line of the cases is about, and what it holds if that is unobserved.
-    owners = np.append(variables, variables.repeat(np.diff(offsets)))[: len(cases), None]
-    blank = np.where(np.arange(len(cases)) < len(seen), UNOBSERVED, 1).astype(cases.dtype)[:, None]
+    seen = question.engine.informed(cases)
+    variables = np.arange(len(seen))[:, None]
     found = np.zeros((cases.shape[1], len(seen), len(question.rule.classes)))
     most = int(seen.sum(axis=0).max(initial=0))
     for rows in blocks(len(found), _TRIAL_CELLS // (len(cases) * most)) if most else ():
         for way in 1, -1:
             row, variable = (own[::way] for own in np.nonzero(seen[:, rows].T))
-            trials = np.where(way * owners <= way * variable, cases[:, rows][:, row], blank)
-            after = question.log_likelihood(trials)
+            shown = way * variables <= way * variable
+            after = question.log_likelihood(question.engine.revealed(cases[:, rows][:, row], shown))
             before = np.roll(after, 1, axis=0)
             before[np.diff(row, prepend=-1) != 0] = 0
             step = np.subtract(after, before, out=np.zeros(after.shape), where=before > -np.inf)

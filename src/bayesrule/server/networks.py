@@ -24,7 +24,7 @@ from bayesrule.decision.policy import Policy
 from bayesrule.decision.rule import Note, Rule
 from bayesrule.models.family import Classifier
 from bayesrule.models.fitted import FittedModel
-from bayesrule.network.evidence import Cases, one_case, warn_impossible
+from bayesrule.network.evidence import Cases, one_case, side_by_side, warn_impossible
 from bayesrule.network.graph import Graph
 from bayesrule.network.inference import Engine
 from bayesrule.network.question import Question
@@ -48,14 +48,6 @@ class _Observed:
     schema: Schema
     classes: tuple[Label, ...]
     classifier: Classifier
-
-
-def _side_by_side(parts: Sequence[Array]) -> Array:
-    """Beside cases with soft evidence, the others get likelihoods of 1."""
-    lines = max(map(len, parts))
-    return np.hstack(
-        [np.pad(own, [(0, lines - len(own)), (0, 0)], constant_values=1) for own in parts]
-    )
 
 
 class NetworkService(Service):
@@ -88,11 +80,11 @@ class NetworkService(Service):
 
     def read(self, rows: Sequence[Record], policy: Policy) -> Array:
         require_few(len(rows), len(self.variables), self._most_states)
-        return _side_by_side([one_case(self.graph, row, self.reading) for row in rows])
+        return side_by_side(self.graph, [one_case(self.graph, row, self.reading) for row in rows])
 
     def explain(self, parts: Sequence[Array], policy: Policy, variable: str | None) -> Explanation:
         question = self._question(Keyed(policy), self.target(variable))
-        return self._explained(question, _side_by_side(parts))
+        return self._explained(question, side_by_side(self.graph, parts))
 
     def warn_of(self, part: Array, notes: Array) -> None:
         warn_impossible(int(np.count_nonzero(notes & Note.IMPOSSIBLE)))
