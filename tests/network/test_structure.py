@@ -84,6 +84,10 @@ def test_gaps_neither_add_nor_hide_arcs(truth, cases, share):
     assert skeleton(Network.learn(holed)) == skeleton(truth)
 
 
+def test_states_that_differ_only_in_case_are_noted():
+    assert "'YES', 'yes' of 'a'" in Network.learn({"a": ["yes", "no", "YES"]}).notes[0]
+
+
 def test_columns_that_never_meet_get_no_arc():
     half = ["x", "y"] * 50
     assert not arcs(Network.learn({"a": half + [None] * 100, "b": [None] * 100 + half}))

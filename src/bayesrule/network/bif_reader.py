@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import listing
-from bayesrule.base.types import Array, FilePath
+from bayesrule.base.types import Array
 from bayesrule.network.bif_writer import TRUE_NAME, TRUE_STATES
 from bayesrule.network.coding import Coding, checked_coding
 from bayesrule.network.graph import (
@@ -263,10 +263,3 @@ def _items(text: str, count: int | None = None) -> list[str]:
 
 def _unquoted(text: str) -> str:
     return text.strip().strip('"')
-
-
-def read_bif(path: FilePath, encoding: str | None) -> Definition:
-    """The same as `formats.read_network`, under the name that the server imports."""
-    from bayesrule.network.formats import read_network
-
-    return read_network(path, encoding)

@@ -102,7 +102,7 @@ class Cases:
         columns = self._columns(ignored, {*kept, *ignored})
         self.variables = list(columns)
         nodes, positions = [graph.nodes[v] for v in columns], list(columns.values())
-        self._numeric = [*map(self._holds_numbers, nodes, positions)]
+        self._numeric = self._raw_numbers(nodes, positions)
         self._selection = replace(selection_of(nodes, positions, self._numeric), keep=kept)
         self.notes = source.notes
 
@@ -126,12 +126,17 @@ class Cases:
         for note in (*notes.values(), *unreadable.notes(count)):
             warn(note)
 
-    def _holds_numbers(self, node: Node, column: int) -> bool:
-        """Whether a column is raw numbers for a binned variable, rather than its bins' names."""
-        if node.coding.cuts is None:
-            return False
-        sample, _ = self._source.sample(selection_of([node], [column], [False]), _PROBED_ROWS)
-        return not any(is_no_number(node, level) for level in sample.coded(0).levels)
+    def _raw_numbers(self, nodes: list[Node], columns: list[int]) -> list[bool]:
+        """Whether each column is raw numbers for a binned variable, and not its bins' names."""
+        binned = [node.coding.cuts is not None for node in nodes]
+        if not any(binned):
+            return binned
+        as_text = selection_of(nodes, columns, [False] * len(nodes))
+        sample, _ = self._source.sample(as_text, _PROBED_ROWS)
+        return [
+            binned[k] and not any(is_no_number(node, cell) for cell in sample.coded(k).levels)
+            for k, node in enumerate(nodes)
+        ]
 
     def _columns(self, ignored: Sequence[int], named: set[int]) -> dict[int, int]:
         """The column of each variable that has one. The user has accounted for those `named`."""

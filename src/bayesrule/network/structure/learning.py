@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.limits import require_within
+from bayesrule.base.names import listing, near_duplicates
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.source import Source, checked_weights
@@ -84,6 +85,11 @@ def learn(source: Source, options: Options) -> tuple[Definition, tuple[str, ...]
         rows, unreadable, met = rows + len(batch), unreadable + batch.unreadable, met | batch.notes
     assert counted is not None
     notes += [*met.values(), *unreadable.notes(rows)]
+    notes += [
+        f"The states {listing(group)} of {name!r} are kept apart. If they are one, respell them."
+        for name, own in zip(names, counted.levels, strict=True)
+        for group in near_duplicates(own)[:1]
+    ]
     if not variables.whole:
         notes.append(
             f"The arcs come from {len(weights):,} of the {rows:,} rows, and the tables from all."

@@ -12,7 +12,7 @@ from bayesrule.network.structure.orders import GAIN, MOST_CANDIDATES, Space, imp
 from bayesrule.network.structure.scores import Columns, family_scores
 
 _NEW_CANDIDATES = 6  # For each variable in each round.
-_TURNS = 10  # For each variable in each round.
+_TURNS = 5  # For each variable in each round.
 _ROUNDS = 10
 
 

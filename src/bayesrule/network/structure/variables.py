@@ -63,6 +63,7 @@ def find_variables(
     bins: int | None,
 ) -> Variables:
     """Ids, prose and empty columns are left out, and numbers of many values are binned."""
+    source.contents()  # Typed before the copy, so that the columns are typed only once.
     untargeted = copy(source)
     untargeted.labelled = True  # So that no column is taken for the class.
     roles = Roles.of(untargeted, None, ignore, weight, kinds, False, "binned", False)
@@ -115,7 +116,8 @@ def _sampled(roles: Roles) -> tuple[Selection, Batch, bool]:
     rows = min(4 * sizes.SAMPLE_ROWS, max(_SAMPLE_CELLS // len(source.names), 500))
     sample, whole = source.sample(selection, rows)
     if not len(sample := checked_weights(sample)):
-        raise InputError(f"There is no row with a weight above zero in {source.name}.")
+        weighted = "" if roles.weight is None else " with a weight above zero"
+        raise InputError(f"There is no row{weighted} to learn from in {source.name}.")
     return selection, sample, whole
 
 
