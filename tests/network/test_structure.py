@@ -45,8 +45,11 @@ def test_arcs_and_the_directions_that_a_collider_compels(truth, cases):
     assert net.table("e") == pytest.approx(counts / counts.sum(axis=1, keepdims=True))
 
 
-def test_the_score_is_the_chance_of_drawing_the_column_row_by_row():
-    rows = np.random.default_rng(0).integers(0, [2, 3, 4], (60, 3))
+@pytest.mark.parametrize("sparse", [False, True])
+def test_the_score_is_the_chance_of_drawing_the_column_row_by_row(sparse):
+    rows = np.random.default_rng(0).integers(0, [3, 3, 4], (60, 3))
+    if sparse:
+        rows[:, 1] = rows[:, 0]
 
     def chance(pseudo_count):
         cells, totals, product = Counter(), Counter(), 1.0
@@ -56,7 +59,7 @@ def test_the_score_is_the_chance_of_drawing_the_column_row_by_row():
             totals[a, b] += 1
         return product
 
-    expected = math.log((chance(1 / 24) + chance(1)) / 3**2)
+    expected = math.log((chance(1 / 36) + chance(1)) / 3**2)
     columns = Columns.of(rows.T, np.ones(60), 3)
     for parents, extra in ([0, 1], -1), ([0], 1), ([1], 0):
         found = family_scores(columns, 2, np.array(parents), np.array([extra]))

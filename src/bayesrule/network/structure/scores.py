@@ -78,23 +78,42 @@ def family_scores(columns: Columns, child: int, parents: Array, extras: Array) -
     totals = np.zeros(cells)
     for row in range(len(weights)):
         totals[cell_of[row]] += weights[row]
-    scores = np.full(len(extras), -np.inf)
+    totals = _without_empty_rows(totals, sizes[child], cell_of)
+    scores, used = np.full(len(extras), -np.inf), len(totals)
     for k, extra in enumerate(extras):
         if extra < 0:
-            scores[k] = _table_score(totals, sizes[child])
+            scores[k] = _table_score(totals, sizes[child], cells)
         elif cells * sizes[extra] <= MOST_CELLS:
-            counts = np.zeros(cells * sizes[extra])
+            counts, wider = np.zeros(used * sizes[extra]), cells * sizes[extra]
             rows, states = _entries(columns, extra)
             for entry in range(len(rows)):
                 row = rows[entry]
-                counts[states[entry] * np.uint32(cells) + cell_of[row]] += weights[row]
-            for cell in range(cells):
+                counts[states[entry] * np.uint32(used) + cell_of[row]] += weights[row]
+            for cell in range(used):
                 counts[cell] = totals[cell]
                 for state in range(1, sizes[extra]):
-                    counts[cell] -= counts[state * cells + cell]
-            scores[k] = _table_score(counts, sizes[child]) - columns.arc_cost
+                    counts[cell] -= counts[state * used + cell]
+            scores[k] = _table_score(counts, sizes[child], wider) - columns.arc_cost
     scores -= len(parents) * columns.arc_cost
     return scores
+
+
+@inner
+def _without_empty_rows(totals: Array, size: int, cell_of: Array) -> Array:
+    """Drop the parents' states that never occur, if they are most, and renumber `cell_of`."""
+    moved, used = np.empty(len(totals), np.uint32), 0
+    kept = np.empty(len(totals))
+    for start in range(0, len(totals), size):
+        total = 0.0
+        for state in range(size):
+            moved[start + state], kept[used + state] = used + state, totals[start + state]
+            total += totals[start + state]
+        used += size if total else 0
+    if 2 * used > len(totals):
+        return totals
+    for row in range(len(cell_of)):
+        cell_of[row] = moved[cell_of[row]]
+    return kept[:used]
 
 
 @inner
@@ -104,10 +123,13 @@ def _entries(columns: Columns, variable: int) -> tuple[Array, Array]:
 
 
 @inner
-def _table_score(counts: Array, size: int) -> float:
-    """ln P(the child's column | its parents'), but for a constant. `counts` is rows x `size`."""
+def _table_score(counts: Array, size: int, cells: int) -> float:
+    """ln P(the child's column | its parents'), but for a constant.
+
+    `counts` is rows x `size`, and may lack empty rows of the whole table, which has `cells`.
+    """
     score = -math.inf
-    for pseudo_count in 1 / len(counts), 1.0:  # BDeu and K2.
+    for pseudo_count in 1 / cells, 1.0:  # BDeu and K2.
         cell, row = math.lgamma(pseudo_count), math.lgamma(pseudo_count * size)
         own = 0.0
         for start in range(0, len(counts), size):
