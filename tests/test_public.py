@@ -13,7 +13,9 @@ from bayesrule.decision.policy import Policy
 from bayesrule.decision.rule import Rule
 from bayesrule.decision.vote import Vote
 from bayesrule.evaluation.measures import Measures
+from bayesrule.models.gaussians import Gaussians
 from bayesrule.network.question import NextTests
+from bayesrule.theory.roc import Roc
 from bayesrule.theory.solution import Solution
 
 EXPORTED = [getattr(br, name) for name in br.__all__]
@@ -26,7 +28,9 @@ RETURNED = [
     br.Evaluation,
     br.Explanation,
     br.Model,
+    Gaussians,
     NextTests,
+    Roc,
     Rule,
     Solution,
     Vote,

@@ -80,7 +80,7 @@ def test_evidence_is_drawn_at_its_odds():
         "test": np.repeat(["high", "low"] * 2, [30, 10, 10, 70]),
         "y": ["ill"] * 40 + ["well"] * 80,
     }
-    (axes,) = br.plot(br.fit(rows, model="naive", m=0), rows).axes
+    (axes,) = br.plot(br.fit(rows, model="naive", m=0), rows, regions=False).axes
     names = [label.get_text() for label in axes.get_yticklabels()]
     drawn = dict(zip(names, np.exp(axes.lines[0].get_xdata()), strict=True))
     assert drawn == pytest.approx({"high": 6, "low": 2 / 7})

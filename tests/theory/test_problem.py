@@ -82,14 +82,14 @@ def test_neyman_pearson(pair, caught):
 @pytest.mark.parametrize(
     ("first", "second", "recall", "caught"),
     [
-        (poisson(3), poisson(8), 0.9, poisson.sf(4, 8)),
-        (uniform(0, 2), uniform(1, 4), 0.9, 1),
+        (poisson(3), poisson(8), 0.9, 0.9),
+        (uniform(0, 2), uniform(1, 4), 0.9, 0.9),
         (uniform(0, 2), uniform(1, 4), 0.5, 0.75),
         (uniform(0, 2), uniform(1, 4), 0.75, 0.75),
-        (norm(), norm(), 0.3, 1),
+        (norm(), norm(), 0.3, 0.3),
     ],
 )
-def test_a_recall_takes_a_whole_atom(first, second, recall, caught):
+def test_a_recall_is_exceeded_only_where_that_costs_no_false_alarm(first, second, recall, caught):
     assert two(first, second).confusion(recall={"b": recall})[1, 1] == approx(caught)
 
 

@@ -31,7 +31,9 @@ def fit(
     p: Any = None,
     k: int | None = None,
     radius: float | None = None,
+    bandwidth: float | str | Mapping[Any, float | str] | None = None,
     exact_labels: bool = False,
+    class_per_file: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
     has_header: bool | None = None,
@@ -75,8 +77,14 @@ def fit(
         How many rows the "neighbors" model counts. None means 15.
     radius : float, default None
         Makes the "neighbors" model count the rows within this distance instead.
+    bandwidth : float or dict, default None
+        The Parzen window of the columns of the kind "kernel": its standard deviation in the
+        column's units, or a dict of them by column. By default Silverman's rule chooses it.
     exact_labels : bool, default False
         Keep apart classes that differ only in case or spacing, instead of refusing them.
+    class_per_file : bool, default False
+        Each file holds the rows of one class, which is named by the file's stem. A folder is a
+        class too, and its text files are documents. A lone folder stands for its subfolders.
     encoding, separator, has_header, skip, decimal, dates, missing, sheet
         As in `bayesrule.fit`.
 
@@ -92,7 +100,8 @@ def fit(
     ['benign', 'malignant']
     """
     settings = resolve(gather(Settings, locals()))
-    source = open_labelled(data, target, weight, group, gather(ReadOptions, locals()))
+    reading = gather(ReadOptions, locals())
+    source = open_labelled(data, target, weight, group, reading, class_per_file=class_per_file)
     seen = tuple(source.fingerprints())
     refuse_repeats(seen, "The same file is given twice.")
     fitted = fitting.train(settings, prepare(source, settings, target, ignore, weight, group))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesrule.base.errors import plural, warn
+from bayesrule.base.errors import InputError, plural, warn
 from bayesrule.base.html import html_table
 from bayesrule.base.names import label_text, listing
 from bayesrule.base.public import gather, public
@@ -26,6 +26,7 @@ from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.decision.rule import Decisions, Rule, join_decisions
 from bayesrule.evaluation.drift.monitoring import Drift, monitor
 from bayesrule.models.fitted import FittedModel
+from bayesrule.models.gaussians import Gaussians, gaussians_of, problem_of
 from bayesrule.models.novelty import Novelty
 from bayesrule.models.registry import MODELS
 from bayesrule.persist import file
@@ -38,6 +39,7 @@ from bayesrule.training.training_data import refuse_repeats
 if TYPE_CHECKING:
     from bayesrule.evaluation.evaluation import Evaluation
     from bayesrule.network.network import Network
+    from bayesrule.theory.problem import Problem
 
 _READING = itemgetter(*vars(INFERRED))
 
@@ -340,6 +342,7 @@ class Model:
         minimax: bool = False,
         loss: Any = None,
         capacity: float | str | None = None,
+        class_per_file: bool = False,
         encoding: str | None = None,
         separator: str | None = None,
         has_header: bool | None = None,
@@ -364,6 +367,8 @@ class Model:
             With `time`, the number of periods. None means 5.
         prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
+        class_per_file : bool, default False
+            Each file or folder holds the rows of the class that it is named after.
         encoding, separator, has_header, skip, decimal, dates, missing, sheet
             As in `bayesrule.fit`.
 
@@ -382,7 +387,9 @@ class Model:
 
         policy, schema = gather(Policy, locals()), self.fitted.schema
         options = schema.reading(_options(locals()))
-        source = open_labelled(data, target, weight, group, options, time, schema.expected)
+        source = open_labelled(
+            data, target, weight, group, options, time, schema.expected, class_per_file
+        )
         evaluation = evaluate_saved(self.fitted, source, policy, target, weight, group, time, folds)
         for note in evaluation.notes:
             warn(note)
@@ -394,6 +401,7 @@ class Model:
         data: Any,
         labels: Any = None,
         *,
+        class_per_file: bool = False,
         encoding: str | None = None,
         separator: str | None = None,
         has_header: bool | None = None,
@@ -411,6 +419,8 @@ class Model:
             A path or paths, a pandas, Polars or Dask frame, an array, or rows as dicts.
         labels : vector, default None
             The classes, if the table has no column with the name of the first fit's target.
+        class_per_file : bool, default False
+            Each file or folder holds the rows of the class that it is named after.
         encoding, separator, has_header, skip, decimal, dates, missing, sheet
             As in `bayesrule.fit`.
 
@@ -427,8 +437,10 @@ class Model:
         {'No': 5, 'Yes': 6}
         """
         options = _options(locals())
+        if class_per_file and labels is not None:
+            raise InputError("With `class_per_file=`, the files' names are the labels.")
         source = (
-            self._source(data, options)
+            self._source(data, options, class_per_file)
             if labels is None
             else in_memory(data, labels, options=options)
         )
@@ -451,6 +463,7 @@ class Model:
         minimax: bool = False,
         loss: Any = None,
         capacity: float | str | None = None,
+        class_per_file: bool = False,
         encoding: str | None = None,
         separator: str | None = None,
         has_header: bool | None = None,
@@ -469,6 +482,8 @@ class Model:
             the target column, the classes are checked too.
         prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
+        class_per_file : bool, default False
+            Each file or folder holds the rows of the class that it is named after.
         encoding, separator, has_header, skip, decimal, dates, missing, sheet
             As in `bayesrule.fit`.
 
@@ -483,7 +498,7 @@ class Model:
         >>> br.fit("cars.csv", model="naive").monitor("cars.csv").drifted
         []
         """
-        source = self._source(data, _options(locals()))
+        source = self._source(data, _options(locals()), class_per_file)
         return monitor(self.fitted, source, gather(Policy, locals()))
 
     @public()
@@ -522,6 +537,41 @@ class Model:
 
         return as_network(self.fitted)
 
+    def gaussians(self) -> Gaussians:
+        """The normal densities of a `naive`, `lda` or `qda` model, in the columns' own units.
+
+        Returns
+        -------
+        Gaussians
+            With `prior`, `means`, `covariances`, and the discriminant functions' `quadratic`,
+            `linear` and `constant` terms. Printing it writes the functions out.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit({"x": [0.0, 2.0, 4.0, 6.0], "y": ["a", "a", "b", "b"]}, model="lda")
+        >>> model.gaussians().means.tolist()
+        [[1.0], [5.0]]
+        """
+        return gaussians_of(self.fitted)
+
+    def to_problem(self) -> Problem:
+        """A `naive`, `lda` or `qda` model of Gaussian columns, as a problem of stated densities.
+
+        Returns
+        -------
+        Problem
+            It has the model's posteriors. Its error is the model's only if the densities are true.
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit({"x": [0.0, 2.0, 4.0, 6.0], "y": ["a", "a", "b", "b"]}, model="lda")
+        >>> round(model.to_problem().error(), 4)
+        0.0228
+        """
+        return problem_of(self.gaussians())
+
     def to_dict(self) -> dict[str, Any]:
         """What was learned from, as plain values: `model`, `rows`, `classes` and `columns`.
 
@@ -540,12 +590,12 @@ class Model:
         rows = self.fitted.summary.rows
         return {"model": self.name, "rows": rows, "classes": classes, "columns": self.columns}
 
-    def _source(self, data: Any, options: ReadOptions) -> Source:
+    def _source(self, data: Any, options: ReadOptions, class_per_file: bool = False) -> Source:
         """Rows as a source. A row of a pandas frame is one row, not a column."""
         schema = self.fitted.schema
         if library_of(data) == "pandas" and data.ndim == 1 and schema.used_names[0] in data:
             data = data.to_dict()
-        return open_source(data, schema.reading(options), schema.expected)
+        return open_source(data, schema.reading(options), schema.expected, class_per_file)
 
     def _decide(self, data: Any, policy: Policy, options: ReadOptions) -> Any:
         source = self._source(data, options)

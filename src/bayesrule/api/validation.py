@@ -38,7 +38,9 @@ def evaluate(
     p: Any = None,
     k: int | None = None,
     radius: float | None = None,
+    bandwidth: float | str | Mapping[Any, float | str] | None = None,
     exact_labels: bool = False,
+    class_per_file: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
     has_header: bool | None = None,
@@ -68,7 +70,7 @@ def evaluate(
     time : str or vector, default None
         A column of dates, times or numbers, or those values. The rows are cut into `folds` + 1
         periods, and each but the first tests a model of the earlier rows. It is no feature.
-    model, kinds, ignore, weight, group, m, p, k, radius, exact_labels
+    model, kinds, ignore, weight, group, m, p, k, radius, bandwidth, exact_labels, class_per_file
         As in `bayesrule.fit`.
     encoding, separator, has_header, skip, decimal, dates, missing, sheet
         As in `bayesrule.fit`.
@@ -110,7 +112,9 @@ def compare(
     p: Any = None,
     k: int | None = None,
     radius: float | None = None,
+    bandwidth: float | str | Mapping[Any, float | str] | None = None,
     exact_labels: bool = False,
+    class_per_file: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
     has_header: bool | None = None,
@@ -135,10 +139,10 @@ def compare(
     data, target
         As in `bayesrule.fit`.
     models : sequence of str, default ("auto", "naive")
-        Two or more names of models. `p`, `k` and `radius` go to those that take them.
+        Two or more names of models. An option such as `k` goes to those that take it.
     folds, time
         As in `bayesrule.evaluate`.
-    kinds, ignore, weight, group, m, p, k, radius, exact_labels
+    kinds, ignore, weight, group, m, p, k, radius, bandwidth, exact_labels, class_per_file
         As in `bayesrule.fit`.
     encoding, separator, has_header, skip, decimal, dates, missing, sheet
         As in `bayesrule.fit`.
@@ -180,7 +184,9 @@ def _on_same_splits(models: Sequence[Settings], options: Mapping[str, Any]) -> l
     """`options` are the arguments of `evaluate`. All share the first model's groups and focus."""
     target, weight, group, time = (options[name] for name in ("target", "weight", "group", "time"))
     policy, reading = gather(Policy, options), gather(ReadOptions, options)
-    source = open_labelled(options["data"], target, weight, group, reading, time)
+    source = open_labelled(
+        options["data"], target, weight, group, reading, time, (), options["class_per_file"]
+    )
     refuse_repeats(source.fingerprints(), "The same file is given twice.")
     data = prepare(
         source,

@@ -7,6 +7,7 @@ from bayesrule.base.types import Array
 HOLD_OUT, FOLDS, BAGGING, SAMPLING, DISPLAY, IMPUTATION, INNER_FOLDS, BOOSTING, STACKING, TIES = (
     range(10)
 )
+LOTTERY = 20
 """Independent streams, one for each use."""
 
 PART_IDS = 2**40

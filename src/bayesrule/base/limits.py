@@ -2,6 +2,7 @@
 
 from bayesrule.base.errors import InputError
 
+DIMENSIONS = 500
 COLUMNS = 100_000
 CLASSES = 5_000
 LEVELS = 2_000_000

@@ -10,11 +10,13 @@ import typer
 from bayesrule.base.errors import InputError
 from bayesrule.cli.console import note, show, tolerate_any_text
 from bayesrule.cli.demo import demo
+from bayesrule.cli.error import error
 from bayesrule.cli.evaluate import evaluate
 from bayesrule.cli.flags import command
-from bayesrule.cli.given import decide, error, vote
+from bayesrule.cli.given import decide, vote
 from bayesrule.cli.learn import explain, fit, merge, predict, update
 from bayesrule.cli.monitor import monitor
+from bayesrule.cli.plot import plot
 from bayesrule.cli.query import query
 from bayesrule.cli.serve import serve
 
@@ -41,7 +43,7 @@ def bayesrule(
 for panel, commands in {
     "Start here": (demo,),
     "From given probabilities": (decide, error, vote, query),
-    "From a table of cases": (fit, evaluate, predict, explain, serve, monitor, update, merge),
+    "From a table of cases": (fit, evaluate, predict, explain, plot, serve, monitor, update, merge),
 }.items():
     for function in commands:
         app.command(rich_help_panel=panel)(command(function))

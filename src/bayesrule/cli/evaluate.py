@@ -1,7 +1,5 @@
 """The command that tests a model on labelled rows."""
 
-import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +9,9 @@ from bayesrule.base.saving import protect_inputs
 from bayesrule.base.translation import language_code
 from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.flags import argument, comma_list, flag, with_flags
-from bayesrule.cli.inputs import opened
+from bayesrule.cli.inputs import is_model, opened
 from bayesrule.cli.options import (
+    CLASS_PER_FILE,
     JSON,
     LANG,
     REPORT,
@@ -39,6 +38,7 @@ def evaluate(
     time: str | None = flag(
         "Learn from earlier rows and test on later ones, by this.", "COLUMN", panel="Learning"
     ),
+    class_per_file: bool = CLASS_PER_FILE,
     scheduler: str | None = SCHEDULER,
     report: Path | None = REPORT,
     lang: str = LANG,
@@ -51,14 +51,16 @@ def evaluate(
     options |= {} if folds is None else {"folds": folds}
     result: br.Evaluation | br.Comparison
     if model := _saved_model(files, learning):
-        with opened(files[1:], reading, scheduler=scheduler, schema=model.fitted.schema) as source:
+        schema = model.fitted.schema
+        with opened(files[1:], reading, (), scheduler, 1, schema, class_per_file) as source:
             given = learning.options(source.names)
             options |= {role: given.get(role) for role in _ROLES}
             result = model.evaluate(source, **options)
     else:
         names = comma_list([learning.model or ""])
         expected = learning.named() + ([time] if time and not time.isdecimal() else [])
-        with opened(files, reading, expected, scheduler, passes=2 * (len(names) or 1)) as source:
+        passes = 2 * (len(names) or 1)
+        with opened(files, reading, expected, scheduler, passes, None, class_per_file) as source:
             options |= learning.options(source.names)
             if len(names) > 1:
                 result = br.compare(source, models=options.pop("model"), **options)
@@ -72,20 +74,10 @@ def evaluate(
         note(f"Wrote {report}.")
 
 
-def _is_model(path: Path) -> bool:
-    """A table may be JSON too, so a model is known by its first words. A pipe is never opened."""
-    from bayesrule.persist.file import FORMAT
-
-    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long.
-        return False
-    with path.open("rb") as file:
-        return re.search(rf'"format"\s*:\s*"{FORMAT}"'.encode(), file.read(100)) is not None
-
-
 def _saved_model(files: list[Path], learning: LearningFlags) -> "br.Model | None":
     """The model in the first file, if that holds one."""
-    if not _is_model(files[0]):
-        for misplaced in filter(_is_model, files[1:]):
+    if not is_model(files[0]):
+        for misplaced in filter(is_model, files[1:]):
             raise InputError(f"{misplaced} is a model. Name it first, and then the rows to test.")
         return None
     if len(files) < 2:

@@ -10,7 +10,6 @@ import numpy as np
 
 import bayesrule as br
 from bayesrule.base.errors import InputError
-from bayesrule.base.saving import FIGURE_ENDINGS, protect_inputs
 from bayesrule.base.types import Array
 from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.flags import argument, assignments, column_names, comma_list, flag
@@ -92,51 +91,6 @@ def decide(
         warn_undecided(undecided)
 
     write_rows(frames(), output, [*(files or []), decision.loss])
-
-
-def error(
-    decision: DecisionFlags,
-    classes: list[str] = argument(
-        "Each class as 'normal=0.9*norm(-2,0.5)', with a SciPy distribution; or one TOML file."
-    ),
-    threshold: Sequence[str] | None = flag(
-        "Cuts to compare with the best.", "X", panel="Your own rule", parse=comma_list
-    ),
-    decisions: list[str] | None = flag(
-        "The decisions between them, left to right.", "CLASSES", "--regions", panel="Your own rule"
-    ),
-    plot: Path | None = flag("Draw to an .svg, .png or .pdf file.", "FILE", endings=FIGURE_ENDINGS),
-    as_json: bool = JSON,
-) -> None:
-    """Find the regions and the exact error rate for stated densities."""
-    from bayesrule.display.problem_text import solution_record, solution_text
-    from bayesrule.theory.notation import parse_problem, read_problem
-
-    if decisions and not threshold:
-        raise InputError("--regions names the decisions between thresholds. Add --threshold.")
-    if len(classes) == 1 and ("=" not in classes[0] or classes[0].lower().endswith(".toml")):
-        protect_inputs(plot, classes)
-        problem = read_problem(classes[0])
-    else:
-        problem = parse_problem(classes)
-    options, regions = decision.options(), comma_list(decisions) or None
-    best = problem.solve(**options)
-    chosen = None if threshold is None else problem.cut_at(threshold, regions, **options)
-    # The bounds are on the least error, which a rule for costs or for a recall does not aim at.
-    bounds = None
-    if Policy(**options).seeks_least_error and problem.densities.gaussians:
-        bounds = problem.bounds(dict(zip(problem.classes, best.rule.prior, strict=True)))
-    if plot:
-        from bayesrule.display.canvas import save_figure
-        from bayesrule.display.densities import plot_solution
-
-        save_figure(plot_solution(problem, best, chosen), plot)
-    note(best.rule.remarks)
-    if as_json:
-        extras = {"bounds": bounds, "threshold": chosen and solution_record(chosen)}
-        show_json(solution_record(best) | {key: value for key, value in extras.items() if value})
-    else:
-        show(*solution_text(best, chosen, bounds))
 
 
 def vote(

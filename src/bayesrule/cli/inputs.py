@@ -1,5 +1,7 @@
 """Opening the user's files for a command: notes on how they were read, and a progress bar."""
 
+import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -26,6 +28,7 @@ def opened(
     scheduler: str | None = None,
     passes: int = 1,
     schema: "Schema | None" = None,
+    class_per_file: bool = False,
 ) -> Iterator["FileSource"]:
     """`expected`: column names that the user gave. `passes`: how often all rows are read.
 
@@ -41,9 +44,11 @@ def opened(
             from bayesrule.data.cluster import ClusterFiles, connected
 
             stack.enter_context(connected(scheduler))
-            source: FileSource = ClusterFiles([p.absolute() for p in paths], options, expected)
+            source: FileSource = ClusterFiles(
+                [p.absolute() for p in paths], options, expected, class_per_file
+            )
         else:
-            source = FileSource(paths, options, expected)
+            source = FileSource(paths, options, expected, class_per_file)
         notes = source.notes if schema is None else schema.notes(source)
         note([" ".join(notes)] if notes else [])
         if source.rows > _SLOW_ROWS and sys.stderr.isatty():
@@ -55,3 +60,13 @@ def opened(
             source.progress = lambda rows: bar.advance(task, rows)
             stack.enter_context(bar)
         yield source
+
+
+def is_model(path: Path) -> bool:
+    """A table may be JSON too, so a model is known by its first words. A pipe is never opened."""
+    from bayesrule.persist.file import FORMAT
+
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long.
+        return False
+    with path.open("rb") as file:
+        return re.search(rf'"format"\s*:\s*"{FORMAT}"'.encode(), file.read(100)) is not None

@@ -12,9 +12,11 @@ from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.flags import argument, column_names, flag, parse_cells
 from bayesrule.cli.inputs import opened
 from bayesrule.cli.options import (
+    CLASS_PER_FILE,
     FILES,
     JSON,
     MODEL,
+    PLOT,
     SCHEDULER,
     DecisionFlags,
     LearningFlags,
@@ -37,15 +39,24 @@ def fit(
     learning: LearningFlags,
     reading: ReadingFlags,
     files: list[Path] = FILES,
+    class_per_file: bool = CLASS_PER_FILE,
     scheduler: str | None = SCHEDULER,
     output: Path | None = _SAVE(),
+    plot: Path | None = PLOT,
     as_json: bool = JSON,
 ) -> None:
     """Learn a model from a table, and say how each column was read."""
     protect_inputs(output, files)
-    with opened(files, reading, learning.named(), scheduler) as source:
+    protect_inputs(plot, files)
+    with opened(files, reading, learning.named(), scheduler, 1, None, class_per_file) as source:
         model = br.fit(source, **learning.options(source.names))
+        figure = br.plot(model, source) if plot else None
     _finish(model, output, as_json)
+    if plot and figure:
+        from bayesrule.display.canvas import save_figure
+
+        save_figure(figure, plot)
+        note(f"Wrote {plot}.")
 
 
 def predict(
@@ -124,13 +135,14 @@ def update(
     model: Path = MODEL,
     files: list[Path] = FILES,
     output: Path = _SAVE(default=...),
+    class_per_file: bool = CLASS_PER_FILE,
     scheduler: str | None = SCHEDULER,
     as_json: bool = JSON,
 ) -> None:
     """Add new labelled rows to a model. The output may be the model's own file."""
     protect_inputs(output, files)
     old = br.load(model)
-    with opened(files, reading, scheduler=scheduler, schema=old.fitted.schema) as source:
+    with opened(files, reading, (), scheduler, 1, old.fitted.schema, class_per_file) as source:
         new = old.update(source)
     _finish(new, output, as_json)
 

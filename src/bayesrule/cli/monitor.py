@@ -10,7 +10,15 @@ from bayesrule.base.translation import language_code
 from bayesrule.cli.console import note, show, show_json
 from bayesrule.cli.flags import flag, with_flags
 from bayesrule.cli.inputs import opened
-from bayesrule.cli.options import FILES, JSON, MODEL, SCHEDULER, DecisionFlags, ReadingFlags
+from bayesrule.cli.options import (
+    CLASS_PER_FILE,
+    FILES,
+    JSON,
+    MODEL,
+    SCHEDULER,
+    DecisionFlags,
+    ReadingFlags,
+)
 
 DRIFT_FOUND = 3
 """The exit code of an alarm. Bad input gives 2, and any other failure 1."""
@@ -21,6 +29,7 @@ def monitor(
     reading: ReadingFlags,
     model: Path = MODEL,
     files: list[Path] = FILES,
+    class_per_file: bool = CLASS_PER_FILE,
     scheduler: str | None = SCHEDULER,
     report: Path | None = flag("Also write one HTML page.", "FILE", endings=PAGE_ENDINGS),
     lang: str = flag("The page's language: en or zh.", "CODE", default="en"),
@@ -32,7 +41,7 @@ def monitor(
     language_code(lang)
     protect_inputs(report, [model, *files])
     loaded = br.load(model)
-    with opened(files, reading, scheduler=scheduler, schema=loaded.fitted.schema) as source:
+    with opened(files, reading, (), scheduler, 1, loaded.fitted.schema, class_per_file) as source:
         drift = loaded.monitor(source, **decision.options())
     note(drift.rule.remarks)
     if as_json:

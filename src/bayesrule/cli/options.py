@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bayesrule.base.saving import PAGE_ENDINGS, TABLE_ENDINGS
+from bayesrule.base.saving import FIGURE_ENDINGS, PAGE_ENDINGS, TABLE_ENDINGS
 from bayesrule.cli.flags import FlagGroup, argument, assignments, column_names, comma_list, flag
 from bayesrule.data.options import ReadOptions
 from bayesrule.decision.policy import ByLabel, Prior
@@ -14,6 +14,11 @@ FILES = argument(
     "Tables with the same columns, such as CSV, xlsx or Parquet; - for a pipe.", "FILE"
 )
 MODEL = argument("A file that `fit` wrote.", "MODEL")
+CLASS_PER_FILE = flag(
+    "Each file, or folder of text files, holds one class and gives its name.",
+    panel="Reading files",
+)
+PLOT = flag("Draw to an .svg, .png or .pdf file.", "FILE", endings=FIGURE_ENDINGS)
 SCHEDULER = flag("Work on this Dask cluster.", "ADDRESS", panel="Reading files")
 JSON = flag("Print one JSON object.", names="--json")
 REPORT = flag("Also write one HTML page.", "FILE", endings=PAGE_ENDINGS)
@@ -80,6 +85,9 @@ class LearningFlags(FlagGroup):
     )
     k: int | None = flag("How many neighbors to count; 15 by default.", "N")
     radius: float | None = flag("Count the neighbors within this distance instead.", "R")
+    bandwidth: str | ByLabel = flag(
+        "The Parzen window of --kind kernel: one number, or COLUMN=H.", "H", parse=_one_or_by_name
+    )
     exact_labels: bool = flag("Keep apart classes that differ only in case or spacing.")
 
     def named(self) -> list[str]:

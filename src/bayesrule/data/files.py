@@ -24,6 +24,7 @@ from bayesrule.base.names import find, listing, normalise_name
 from bayesrule.base.threads import blocks, in_parallel
 from bayesrule.base.types import FilePath
 from bayesrule.data.batch import Batch, RowIndex, joined, row_numbers
+from bayesrule.data.class_files import class_files
 from bayesrule.data.columns import STRINGS, ColumnProfile, profile_columns
 from bayesrule.data.conversion import Converter
 from bayesrule.data.dtypes import native
@@ -33,6 +34,7 @@ from bayesrule.data.frames import index_notes, literal_name
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.levels import as_labels
 from bayesrule.data.options import WHITESPACE, ReadOptions
+from bayesrule.data.readers import documents
 from bayesrule.data.readers.folder import files_in
 from bayesrule.data.readers.formats import open_reader
 from bayesrule.data.readers.reader import Reader
@@ -51,6 +53,7 @@ class TableFile:
 
     names, profiles: of the source's columns, in the source's order.
     offset: what turns a row's number in this file into its id.
+    label: the class of all its rows, if the file's name gives it.
     """
 
     reader: Reader
@@ -58,6 +61,7 @@ class TableFile:
     profiles: tuple[ColumnProfile, ...]
     options: ReadOptions
     offset: int
+    label: str | None = None
 
     def place(self, row_id: int) -> str:
         return self.reader.place(row_id - self.offset)
@@ -78,6 +82,9 @@ class TableFile:
         batch.cells = converter.cells([column(j) for j in selection.columns])
         if selection.target is not None:
             batch.labels = as_labels(column(selection.target), trim=True)
+        elif self.label is not None:
+            one = as_labels(pl.Series([self.label]), trim=True)
+            batch.labels = one[np.zeros(len(rows), np.intp)]
         if selection.weight is not None:
             batch.weights = converter.weights(column(selection.weight), selection.weight)
         if selection.group is not None:
@@ -135,6 +142,7 @@ class FileSource(Source):
     """The rows of some files, under the column names of the first. '-' is standard input.
 
     `expected` names help to find the header. `progress` is called with the size of each batch.
+    With `class_per_file`, the rows are labelled with the names of their files.
     """
 
     def __init__(
@@ -142,6 +150,7 @@ class FileSource(Source):
         paths: Sequence[FilePath],
         options: ReadOptions | None = None,
         expected: Sequence[str] = (),
+        class_per_file: bool = False,
     ) -> None:
         require_polars()
         if not paths:
@@ -150,30 +159,39 @@ class FileSource(Source):
         self.options = options
         self.progress: Callable[[int], object] = lambda rows: None
         self.files: list[TableFile] = []
-        first = open_reader(self.paths[0], options, expected)
+        said: list[str] = []
+        if class_per_file:
+            self.paths, labels, said = class_files(self.paths, options)
+            self.file_classes, self.labelled = tuple(labels), True
+        paths, self.file_count = self.paths, len(self.paths)
+        readers = _open_all(self.paths, options, expected, class_per_file)
+        first = next((reader for reader in readers if reader.has_header), readers[0])
+        if isinstance(first, documents.DocumentReader):
+            self.stated_kinds = dict(zip(documents.NAMES, ("ignore", "text"), strict=True))
         profiles, noted_in = [], defaultdict(list)
-        for number, path in enumerate(self.paths):
-            reader = _renamed(open_reader(path, options, first.names), first) if number else first
+        for number, own in enumerate(readers):
+            reader = own if own is first else _renamed(own, first)
             found, notes = _profile(reader, options, _PROFILE_BYTES // min(len(paths), 10))
             profiles.append(tuple(found[name] for name in first.names))
-            offset = number * PART_IDS
+            offset, label = number * PART_IDS, labels[number] if class_per_file else None
             self.files.append(
-                TableFile(_literal(reader), first.names, profiles[-1], options, offset)
+                TableFile(_literal(reader), first.names, profiles[-1], options, offset, label)
             )
             for note in (*reader.notes, *notes):
                 noted_in[note].append(reader.store.name)
-        self.name = first.store.name
+        self.name = readers[0].store.name
         if number:
             self.name = _("{file} and {others}", file=self.name, others=plural(number, "more file"))
         self.names, self.named = first.names, first.has_header
         self.index_columns = first.index
         self.sparse = first.sparse
-        self.notes = tuple(
+        read = tuple(
             note
             if len(files) == len(paths)
             else _("{files}: {note}", files=listing(files, 3), note=note)
             for note, files in noted_in.items()
-        ) + index_notes(self.index_columns)
+        )
+        self.notes = (*read, *index_notes(self.index_columns), *said)
         self.rows = sum(each.rows for file in self.files for each in file.reader.ranges)
         self._profiles = [reduce(add, column) for column in zip(*profiles, strict=True)]
 
@@ -226,6 +244,21 @@ class FileSource(Source):
         whole = replace(joined(batches), kept=pl.concat(kept) if kept else None, notes=notes)
         unreadable = reduce(add, (batch.unreadable for batch in batches))
         return replace(whole, place=self._place, unreadable=unreadable)
+
+
+def _open_all(
+    paths: Sequence[str], options: ReadOptions, expected: Sequence[str], by_class: bool
+) -> list[Reader]:
+    """Text files are documents if they fill the folders of classes, or the model is of those."""
+    prose = by_class and any(documents.holds_documents(path, options) for path in paths)
+    prose = prose or tuple(expected) == documents.NAMES
+    readers: list[Reader] = []
+    for path in paths:
+        if prose and documents.may_be_documents(path, options):
+            readers.append(documents.open_documents(path, options))
+        else:
+            readers.append(open_reader(path, options, readers[0].names if readers else expected))
+    return readers
 
 
 def _renamed(other: Reader, first: Reader) -> Reader:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesrule.base.errors import InputError
+from bayesrule.base.errors import InputError, warn
 from bayesrule.base.names import find, label_text, listing
 from bayesrule.base.spelling import respelled
 from bayesrule.data.batch import Batch, Coded
@@ -25,6 +25,7 @@ from bayesrule.data.schema import KINDS, Kind, Schema
 from bayesrule.data.source import Selection, Source
 
 _NARROW = 2000
+_MANY_CLASSES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,11 @@ class Roles:
             kinds[source.names.index(name)] = "ignore"
         weight_at, group_at = (None if c is None else source.position(c) for c in (weight, group))
         target_at = None
+        if len(set(source.file_classes)) == 1:
+            raise InputError(
+                f"The files give only one class, {listing(source.file_classes[:1])}. "
+                "Give a file or a folder for each class, each with a name of its own."
+            )
         if not source.labelled:
             target_at = _last_column(source) if target is None else source.position(target)
             if target_at in (weight_at, group_at):
@@ -69,6 +75,7 @@ class Roles:
                 )
                 raise InputError(f"{name!r} cannot be both `target=` and `{role}=`.")
         by_column = given if isinstance(given, Mapping) else {}
+        by_column = {**source.stated_kinds, **by_column}
         stated = {source.position(column): _kind_named(kind) for column, kind in by_column.items()}
         for position in (*map(source.position, ignore), weight_at, group_at):
             if position is not None:
@@ -87,11 +94,12 @@ class Roles:
         roles = at, self.weight, self.group
         target, weight, group = (None if j is None else source.names[j] for j in roles)
         columns = without_target(source.names), without_target(self.kinds)
+        # A labelled table for a model of one file for each class has its classes last.
         schema = Schema(
             *columns,
             source.named,
-            target,
-            at,
+            "class" if source.file_classes and "class" not in source.names else target,
+            len(source.names) if source.file_classes else at,
             weight,
             self.exact_labels,
             self._formats(),
@@ -101,6 +109,7 @@ class Roles:
         if not schema.used:
             raise InputError(
                 f"There is no column to learn from in {source.name}, besides the target."
+                f"{_per_file_hint(source)}"
             )
         used = schema.used if at is None else tuple(j + (j >= at) for j in schema.used)
         selection = replace(schema.own_selection, columns=used, empty_rows=False)
@@ -132,7 +141,12 @@ class Roles:
             raise InputError(
                 f"The last column of {source.name}, {name!r}, {cause}. Which column holds the "
                 f"classes? Name it with `target=`. The columns are {listing(source.names)}."
+                f"{_per_file_hint(source)}"
             )
+        classes = np.count_nonzero(sample.target.counts())
+        numbers = source.file_count > 1 and source.contents()[self.target] == "number"
+        if numbers and classes > _MANY_CLASSES:
+            warn(f"The last column's {classes} numbers are the classes.{_per_file_hint(source)}")
 
     def recognised(self, sample: Batch, selection: Selection, numbers: bool) -> Roles:
         """Recognise prose and ids among the strings, and with `numbers` row counters too."""
@@ -158,6 +172,11 @@ class Roles:
             return self  # With nothing else to learn from, they are meant.
         chosen = {columns[k]: kind for k, kind in found.items()}
         return replace(self, kinds=[chosen.get(j, kind) for j, kind in enumerate(self.kinds)])
+
+
+def _per_file_hint(source: Source) -> str:
+    several = source.file_count > 1 and not source.labelled
+    return " If each file holds the rows of one class, add `class_per_file=True`." * several
 
 
 def _has_row_names(source: Source, first: Coded) -> bool:

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
+from types import MappingProxyType
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -71,6 +72,11 @@ class Source(ABC):
     notes: tuple[str, ...] = ()
     labelled: bool = False
     """Whether the labels came apart from the table, as scikit-learn passes them."""
+    file_classes: tuple[str, ...] = ()
+    """The class of each file, if the labels are the files' names."""
+    file_count: int = 0
+    stated_kinds: Mapping[str, Literal["text", "ignore"]] = MappingProxyType({})
+    """The kinds that the format fixes, by column."""
     numbered: bool = False
     """Whether the names are integers, which pandas gives to the columns of an array."""
     sparse: bool = False

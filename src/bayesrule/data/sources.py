@@ -29,21 +29,26 @@ _PATH = re.compile(
 
 
 def open_source(
-    data: Any, options: ReadOptions | None = None, expected: Sequence[str] = ()
+    data: Any,
+    options: ReadOptions | None = None,
+    expected: Sequence[str] = (),
+    class_per_file: bool = False,
 ) -> Source:
     """Make a source from a path or paths, a frame, an array, a sparse matrix, or rows as dicts.
 
     `expected` are column names that help to recognise a file's header.
     """
-    if isinstance(data, np.ndarray):
+    if isinstance(data, np.ndarray) and not class_per_file:
         return in_memory(data, options=options)
     if isinstance(data, Source):
         return data
     paths = data if isinstance(data, list | tuple) else [data]
-    if isinstance(data, str) or (paths and all(map(_is_path, paths))):
+    if class_per_file and not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("`class_per_file=` takes the paths of files or folders, not a table.")
+    if class_per_file or isinstance(data, str) or (paths and all(map(_is_path, paths))):
         from bayesrule.data.files import FileSource
 
-        return FileSource(paths, options, expected)
+        return FileSource(paths, options, expected, class_per_file)
     if library_of(data) == "dask":
         from bayesrule.data.cluster import DaskSource
 

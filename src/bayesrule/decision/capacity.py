@@ -14,6 +14,7 @@ from bayesrule.base import sizes
 from bayesrule.base.language import _
 from bayesrule.base.numerals import count_text
 from bayesrule.base.types import Array
+from bayesrule.decision.lottery import CLEAR, between
 from bayesrule.decision.rule import Rule
 from bayesrule.decision.solvers import Population
 
@@ -77,10 +78,11 @@ def for_rows(rule: Rule, share: float, savings: Savings) -> Rule:
 def for_population(rule: Rule, share: float, population: Population) -> Rule:
     """The rule that sends at most a share of a population to review, by bisection on the price."""
 
+    def sent(trial: Rule) -> float:
+        return float(rule.prior @ population.rates(trial)[:, -1])
+
     def fits(price: float) -> bool:
-        return bool(
-            rule.prior @ population.rates(replace(rule, review_price=price))[:, -1] <= share
-        )
+        return sent(replace(rule, review_price=price)) <= share
 
     low, high = 0.0, 0.0 if fits(0.0) else 2 * float(np.ptp(rule.loss))
     for _step in range(200):
@@ -89,4 +91,8 @@ def for_population(rule: Rule, share: float, population: Population) -> Rule:
         middle = (low + high) / 2
         low, high = (low, middle) if fits(middle) else (middle, high)
     remark = _("Review takes the cases where it saves more than {price:.4g}.", price=high)
-    return replace(rule, review_price=high, remarks=(*rule.remarks, remark))
+    rule = replace(rule, review_price=high, remarks=(*rule.remarks, remark))
+    if not (population.exact and high):
+        return rule
+    under, over = ({"review_price": high * (1 + step)} for step in (CLEAR, -CLEAR))
+    return between(rule, under, over, sent, share)

@@ -57,6 +57,10 @@ class HeldOut:
         scores[:, positions] = self.log_likelihood
         return replace(self, log_likelihood=scores, truth=positions[self.truth])
 
+    @property
+    def exact(self) -> bool:
+        return False
+
     def rates(self, rule: Rule) -> Array:
         if not len(self.truth):
             raise InputError("Over 1,000 classes, no held-out scores are kept. Use `costs=`.")

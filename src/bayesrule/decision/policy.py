@@ -131,8 +131,9 @@ class Policy:
         needs a `population`, is refused without one. A capacity is shared out among the rows whose
         `savings` are given, or else over the population.
         """
-        rule = self.uncapped._solve(classes, shares, unlabelled, population)
-        if (share := self.share_to_review) is None:
+        share = self.share_to_review
+        rule = self.uncapped._solve(classes, shares, unlabelled, population, share is not None)
+        if share is None:
             return rule
         if savings is not None:
             return for_rows(rule, share, savings(rule))
@@ -165,6 +166,7 @@ class Policy:
         shares: Array | None,
         unlabelled: Callable[[], Array] | None,
         population: Population | None,
+        capped: bool,
     ) -> Rule:
         require_choice(classes)
         shares = np.ones(len(classes)) / len(classes) if shares is None else shares
@@ -201,6 +203,8 @@ class Policy:
                 "class are spread, which likelihoods for some cases do not tell. "
                 "Use `costs=`, or a fitted model, or stated densities."
             )
+        if capped and population.exact:  # The recall must hold however few cases are reviewed.
+            rule = replace(rule, review_price=2 * float(np.ptp(rule.loss)))
         return minimax(rule, population) if self.minimax else self._for_recall(rule, population)
 
     def _for_recall(self, rule: Rule, population: Population) -> Rule:

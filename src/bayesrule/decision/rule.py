@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesrule.base.chance import PART_IDS, TIES, uniform
+from bayesrule.base.chance import LOTTERY, PART_IDS, TIES, uniform
 from bayesrule.base.errors import InputError, plural, warn
 from bayesrule.base.forking import require_polars
 from bayesrule.base.language import _, clauses
@@ -110,6 +110,8 @@ class Rule:
         The losses that come from columns.
     review_price : float or None
         Under a capacity, a row goes to review only if that saves more than this.
+    lottery : tuple of (probability, dict)
+        A randomised rule draws one of these for each row, and decides with its fields changed.
     """
 
     classes: tuple[Label, ...]
@@ -121,6 +123,7 @@ class Rule:
     own_actions: tuple[Label, ...] = ()
     row_costs: RowCosts | None = None
     review_price: float | None = None
+    lottery: tuple[tuple[float, dict[str, Any]], ...] = ()
 
     @property
     def choices(self) -> tuple[Label, ...]:
@@ -179,7 +182,8 @@ class Rule:
         amounts : array of shape (rows, columns), default None
             The values of `row_costs.columns`, if costs come from columns.
         ids : array of shape (rows,), default None
-            Row numbers, whose hash shares out a capacity among equal rows.
+            Row numbers, whose hash shares out a capacity among equal rows, and draws for a
+            randomised rule. For that draw they default to the rows' positions.
 
         Returns
         -------
@@ -196,6 +200,7 @@ class Rule:
         def fill(rows: slice, out: Array) -> None:
             np.copyto(out, log_likelihood[rows])
 
+        ids = np.arange(len(log_likelihood)) if ids is None and self.lottery else ids
         return decide_blocks(self, len(log_likelihood), fill, notes, amounts, ids)
 
     def _weigh(self, scores: Array, notes: Array, amounts: Array | None) -> tuple[Array, Array]:
@@ -222,8 +227,16 @@ class Rule:
         self, scores: Array, notes: Array, amounts: Array | None, ids: Array | None
     ) -> tuple[Array, Array, Array]:
         """Turn log-likelihoods into posteriors in place; return choices, risks and ties."""
+        drawn = [own._choose(scores.copy("F"), notes, amounts, None) for _p, own in draws(self)]
         risks, allowed = self._weigh(scores, notes, amounts)
-        if self.review_price is None:
+        if drawn:
+            assert ids is not None
+            choices, _risks, ties = (np.array(own) for own in zip(*drawn, strict=True))
+            ends = np.cumsum([chance for chance, _changes in self.lottery])[:-1]
+            choice = choices[ends.searchsorted(uniform(ids, LOTTERY)), np.arange(len(ids))]
+            risk = risks[np.arange(len(risks)), choice]
+            tied = ties.any(axis=0) | (choices != choice).any(axis=0)
+        elif self.review_price is None:
             choice, risk, tied = least(allowed)
         else:
             choice, risk, tied = least(allowed[:, :-1])
@@ -233,6 +246,11 @@ class Rule:
             risk = risks[np.arange(len(risks)), choice]
         choice[scores.max(axis=1) == 0] = UNDECIDED
         return choice, risk, tied
+
+
+def draws(rule: Rule) -> list[tuple[float, Rule]]:
+    """The plain rules among which a randomised one draws, each with its probability."""
+    return [(chance, replace(rule, lottery=(), **changes)) for chance, changes in rule.lottery]
 
 
 def wrong_actions(rule: Rule) -> Array:

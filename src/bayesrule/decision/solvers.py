@@ -9,11 +9,16 @@ from bayesrule.base.language import _, phrases
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import normalise
-from bayesrule.decision.rule import Rule, Threshold
+from bayesrule.decision.lottery import CLEAR, between, equalised
+from bayesrule.decision.rule import Rule, Threshold, wrong_actions
 
 
 class Population(Protocol):
     """The rows that each class produces: known from stated densities, or from held-out rows."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether the rates are known to rounding, so that a rule may randomise."""
 
     def rates(self, rule: Rule) -> Array:
         """P(action | class) under `rule`, classes x actions."""
@@ -36,6 +41,14 @@ def neyman_pearson(
     log_odds = population.recall_threshold(rule, caught, recall, confidence)
     threshold = Threshold(caught, log_odds, float(with_gaps))
     constrained, label = replace(rule, threshold=threshold), label_text(rule.classes[caught])
+    if population.exact and rule.review_price is None:
+        constrained = between(
+            constrained,
+            {},
+            {"threshold": replace(threshold, log_odds=log_odds + CLEAR * (1 + abs(log_odds)))},
+            lambda trial: float(population.rates(trial)[caught] @ wrong_actions(rule)[caught]),
+            1 - recall,
+        )
     if not constrained.catches_only_past_threshold:
         remark = _(
             "To miss at most {share:.6g}% of {label}, no row whose chance of it is {chance:.3g}% "
@@ -67,12 +80,16 @@ def minimax(rule: Rule, population: Population) -> Rule:
     Sign ascent on the log prior, toward the classes whose risk is above the average. A step halves
     when it overshoots, so for two classes this is bisection on the log odds.
     """
+
+    def risks_of(trial: Rule) -> Array:
+        return np.asarray((population.rates(trial) * rule.loss).sum(axis=1))
+
     count = len(rule.classes)
     log_prior, step, direction = np.zeros(count), np.full(count, 0.5), np.zeros(count)
     best, least_worst = rule, np.inf
     for _step in range(300):
         trial = replace(rule, prior=normalise(log_prior[None].copy())[0])
-        risks = (population.rates(trial) * rule.loss).sum(axis=1)
+        risks = risks_of(trial)
         if risks.max() < least_worst:
             best, least_worst = trial, risks.max()
         previous, direction = direction, np.sign((risks[:, None] - risks) @ trial.prior)
@@ -80,6 +97,8 @@ def minimax(rule: Rule, population: Population) -> Rule:
         log_prior = np.clip(log_prior + step * direction, -300, 300)
         if np.abs(step * direction).max() < 1e-13:
             break
+    if population.exact and (mixed := equalised(trial, risks_of)).lottery:
+        best, least_worst = mixed, risks_of(mixed).max()
     remark = _(
         "Minimax: whatever the prior, the expected cost of a row is at most "
         "{least_worst:.4g}. The least favourable prior is {prior}.",

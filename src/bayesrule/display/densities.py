@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import posterior
-from bayesrule.decision.rule import Rule, wrong_actions
+from bayesrule.decision.rule import UNDECIDED, Rule, wrong_actions
 from bayesrule.display.canvas import GREY, INK, caption, colour, legend, new_figure, style
 from bayesrule.theory.boundaries import excess_risks
 from bayesrule.theory.line import Line
@@ -31,16 +31,7 @@ def plot_solution(problem: Problem, best: Solution, chosen: Solution | None = No
     if problem.dimensions > 2:
         raise InputError(f"A figure shows one dimension or two, and this has {problem.dimensions}.")
     with style(problem.classes):
-        entries: list[tuple[Artist, object]] = [
-            (Line2D([], [], color=colour(i)), f"{caption(label, 26)} ({share:.3g})")
-            for i, (label, share) in enumerate(zip(problem.classes, best.rule.prior, strict=True))
-        ]
-        for action, name in enumerate(best.rule.own_actions):
-            entries.append(
-                (Patch(color=_action_colour(best.rule, action), alpha=0.3), caption(name, 26))
-            )
-        if best.rule.reviews:
-            entries.append((Patch(color=GREY, alpha=0.3), f"review ({best.reviewed:.3g})"))
+        entries = rule_entries(best.rule, f"review ({best.reviewed:.3g})")
         if chosen:
             mark = Line2D([], [], color=INK, linestyle=":")
             entries.append((mark, f"your threshold: P(e) = {chosen.error:.4g}"))
@@ -48,11 +39,28 @@ def plot_solution(problem: Problem, best: Solution, chosen: Solution | None = No
             figure = _plane_figure(problem.densities, best)
         else:
             figure = _line_figure(problem.densities, best, chosen)
-        widths = [_width(str(label)) + 7 for _, label in entries]
-        columns = len(entries) if sum(widths) < 95 else max(2, 90 // max(widths))
-        figure.set_figheight(figure.get_figheight() + 0.22 * len(entries) / columns)
-        legend(figure, entries, loc="outside upper center", ncols=columns)
+        add_legend(figure, entries)
     return figure
+
+
+def rule_entries(rule: Rule, review: str) -> list[tuple[Artist, object]]:
+    """For a legend: the classes with their priors, and the other actions."""
+    entries: list[tuple[Artist, object]] = [
+        (Line2D([], [], color=colour(i)), f"{caption(label, 26)} ({share:.3g})")
+        for i, (label, share) in enumerate(zip(rule.classes, rule.prior, strict=True))
+    ]
+    for action, name in enumerate(rule.own_actions):
+        entries.append((Patch(color=action_colour(rule, action), alpha=0.3), caption(name, 26)))
+    if rule.reviews:
+        entries.append((Patch(color=GREY, alpha=0.3), review))
+    return entries
+
+
+def add_legend(figure: Figure, entries: list[tuple[Artist, object]]) -> None:
+    widths = [_width(str(label)) + 7 for _, label in entries]
+    columns = len(entries) if sum(widths) < 95 else max(2, 90 // max(widths))
+    figure.set_figheight(figure.get_figheight() + 0.22 * len(entries) / columns)
+    legend(figure, entries, loc="outside upper center", ncols=columns)
 
 
 def _width(text: str) -> int:
@@ -60,7 +68,7 @@ def _width(text: str) -> int:
     return sum(1 if letter.isascii() else 2 for letter in text)
 
 
-def _action_colour(rule: Rule, action: int) -> str:
+def action_colour(rule: Rule, action: int) -> str:
     """An action has the colour of the class that it suits, or else one of its own."""
     suits = np.flatnonzero(rule.suited == action)
     return (
@@ -143,7 +151,10 @@ def _draw_line(panels: Array, line: Line, best: Solution, low: float, high: floa
     for axes, values in zip(panels, (density, shares, joint), strict=True):
         _draw_curves(axes, at, values, bars)
     densities, posteriors, regions = panels
-    wrong = wrong_actions(rule).T[action]
+    wrong = wrong_actions(rule).T[action].astype(float)
+    for start, end, chances in best.randomised:
+        drawn = [chances.get(name, 0) for name in rule.actions]
+        wrong[(start < at) & (at <= end)] = wrong_actions(rule) @ drawn
     _shade(regions, at, joint, wrong, bars)
     typical = _typical_heights(line, low, high)
     for axes, weight, headroom in (densities, 1, 1.05), (regions, rule.prior, 1.2):
@@ -168,7 +179,7 @@ def _draw_curves(axes: Axes, x: Array, values: Array, dotted: bool) -> None:
 
 def _shade(axes: Axes, x: Array, joint: Array, wrong: Array, bars: bool) -> None:
     """Fill the mass of each class that falls in another's region."""
-    for c, (curve, lost) in enumerate(zip(joint.T, wrong.T, strict=True)):
+    for c, (curve, lost) in enumerate(zip((joint * wrong).T, wrong.T > 0, strict=True)):
         if bars:
             width = 0.7 * np.diff(x).min(initial=1)
             axes.bar(x[lost], curve[lost], width, color=colour(c), alpha=_SHADE)
@@ -204,16 +215,36 @@ def _typical_heights(line: Line, low: float, high: float) -> Array:
 def _mark_regions(axes: Axes, best: Solution, actions: Array) -> None:
     left, right = axes.get_xlim()
     letters = 80 * axes.get_position().width  # About as many as fit across the panel.
+    place, drawn = axes.get_xaxis_transform(), {own.low: own.chances for own in best.randomised}
     for region, action in zip(best.regions, actions, strict=True):
         low, high = max(region.low, left), min(region.high, right)
         if low >= high:
             continue
-        tint = _action_colour(best.rule, action)
+        tint = action_colour(best.rule, action)
+        if region.low in drawn:
+            axes.axvspan(low, high, fill=False, hatch="//", color=GREY, alpha=0.3, linewidth=0)
+            name = f"{caption(region.decision, 20)} {100 * drawn[region.low][region.decision]:.4g}%"
+            axes.text(
+                (low + high) / 2, 0.96, name, transform=place, ha="center", va="top", rotation=90
+            )
+            continue
         axes.axvspan(low, high, color=tint, alpha=_TINT, linewidth=0, zorder=0)
         name = caption(region.decision, 20)
         if (high - low) / (right - left) > _width(name) / letters:
-            place = axes.get_xaxis_transform()
             axes.text((low + high) / 2, 0.96, name, transform=place, ha="center", va="top")
+
+
+def draw_regions(axes: Axes, x: Array, y: Array, rule: Rule, logs: Array) -> None:
+    """Tint and outline the regions on a mesh, whose points have these log-likelihoods."""
+    choice, excess, _ = excess_risks(rule, logs)
+    # The lead over the next action passes through 0 at a boundary, which keeps contours smooth.
+    lead = np.sort(excess, axis=1)[:, 1] + 1e-9
+    for action in np.unique(choice[choice != UNDECIDED]):
+        field = np.where(choice == action, lead, -lead).reshape(x.shape)
+        tint = action_colour(rule, action)
+        axes.contourf(x, y, field, [0, np.inf], colors=[tint], alpha=2 * _TINT)
+        if (field < 0).any():
+            axes.contour(x, y, field, [0], colors=INK, linewidths=0.9)
 
 
 def _plane_figure(space: Space, best: Solution) -> Figure:
@@ -224,15 +255,7 @@ def _plane_figure(space: Space, best: Solution) -> Figure:
     reach = 3.3 * np.array([np.hypot(*part.factor.T) for part in space.parts])
     low, high = (means - reach).min(axis=0), (means + reach).max(axis=0)
     x, y = np.meshgrid(*np.linspace(low, high, 300).T)
-    choice, excess, _ = excess_risks(rule, space.log_likelihood(np.c_[x.ravel(), y.ravel()]))
-    # The lead over the next action passes through 0 at a boundary, which keeps contours smooth.
-    lead = np.sort(excess, axis=1)[:, 1] + 1e-9
-    for action in np.unique(choice):
-        field = np.where(choice == action, lead, -lead).reshape(x.shape)
-        tint = _action_colour(rule, action)
-        axes.contourf(x, y, field, [0, np.inf], colors=[tint], alpha=2 * _TINT)
-        if (field < 0).any():
-            axes.contour(x, y, field, [0], colors=INK, linewidths=0.9)
+    draw_regions(axes, x, y, rule, space.log_likelihood(np.c_[x.ravel(), y.ravel()]))
     angles = np.linspace(0, 2 * np.pi, 120)
     for c, mixture in enumerate(space.gaussians):
         for _, part in mixture:

@@ -33,6 +33,8 @@ def evaluation_text(evaluation: Evaluation) -> Iterator[RenderableType]:
     if evaluation.slices:
         yield from (grid(*slices_table(evaluation)), words.POOLED, "")
     yield words.plain_rule_in_words(evaluation)
+    if fitted := words.fitted_error_in_words(evaluation):
+        yield fitted
     if floor := words.floor_in_words(evaluation):
         yield floor
 

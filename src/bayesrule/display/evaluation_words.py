@@ -159,6 +159,30 @@ def plain_rule_in_words(e: Evaluation) -> str:
     return sentences([other, e.headline, _("Log loss: {loss:.4f}.", loss=e.log_loss)])
 
 
+def fitted_error_in_words(e: Evaluation) -> str:
+    """Empty unless the model has normal densities whose error is quickly found."""
+    if (fitted := e.fitted_error) is None:
+        return ""
+    both = _(
+        "If the fitted normal densities were the truth, the error would be {fitted:.1%}, against "
+        "{error:.1%} in the test.",
+        fitted=fitted,
+        error=e.error,
+    )
+    gap = _("That gap is within the test's interval, so it may be chance.")
+    if fitted < e.interval[0]:
+        gap = _(
+            "The densities promise too much: the rows do not follow them, or were too few to fit "
+            "them. Trust the test."
+        )
+    elif fitted > e.interval[1]:
+        gap = _(
+            "The rows overlap less than the densities do, so they do not follow them. "
+            "Trust the test."
+        )
+    return sentences([both, gap])
+
+
 def floor_in_words(e: Evaluation) -> str:
     """Empty unless the model was cross-validated: no other test estimates the floor."""
     if e.method != "folds":

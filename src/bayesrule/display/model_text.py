@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from rich.console import RenderableType
@@ -14,10 +15,12 @@ from bayesrule.base.numerals import count_text, fraction, percent
 from bayesrule.base.types import Label
 from bayesrule.data.kinds import KIND_NAMES
 from bayesrule.display.terminal import grid
+from bayesrule.models.gaussians import Gaussians, why_not_gaussian
 from bayesrule.training.explanation import Explanation, cell_text
 from bayesrule.training.story import Story
 
 _MOST = 40
+_WRITTEN_COLUMNS, _WRITTEN_CLASSES = 4, 6
 
 
 def columns_by_kind(columns: Mapping[str, str]) -> list[tuple[str, str]]:
@@ -37,6 +40,34 @@ def model_text(model: Model) -> Iterator[RenderableType]:
     yield f"Classes: {_counts(model.counts)}."
     yield ""
     yield grid(["read as", "columns"], columns_by_kind(model.columns), left=2)
+    yield from gaussians_text(model)
+
+
+def gaussians_text(model: Model) -> Iterator[RenderableType]:
+    """The means, covariances and discriminant functions, if the model has them and they are few."""
+    columns, classes = len(model.fitted.schema.used), len(model.classes)
+    if columns > _WRITTEN_COLUMNS or not 1 < classes <= _WRITTEN_CLASSES:
+        return
+    if why_not_gaussian(model.fitted):
+        return
+    own = model.gaussians()
+    rows = [
+        (*((label_text(label), prior) if j == 0 else ("", "")), name, mean[j], *covariance[j])
+        for label, prior, mean, covariance in zip(
+            own.classes, own.prior, own.means, own.covariances, strict=True
+        )
+        for j, name in enumerate(own.columns)
+    ]
+    header = ["class", "prior", "column", "mean", "covariance", *[""] * (columns - 1)]
+    yield from ("", grid(header, rows, left=3), "", repr(own))
+
+
+def gaussians_record(own: Gaussians) -> dict[str, Any]:
+    """The columns, and each other value by class."""
+    labels = [*map(label_text, own.classes)]
+    names = "means", "covariances", "quadratic", "linear", "constant"
+    by_class = {name: dict(zip(labels, getattr(own, name).tolist(), strict=True)) for name in names}
+    return {"columns": own.columns, **by_class}
 
 
 def story_text(story: Story) -> Iterator[RenderableType]:

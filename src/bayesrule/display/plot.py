@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.public import gather, public
+from bayesrule.data.options import INFERRED
 from bayesrule.decision.given import decide
 from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.display.canvas import caption, colour, new_figure, style, wrapped
@@ -18,10 +19,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from bayesrule.api.model import Model
+    from bayesrule.data.source import Source
     from bayesrule.display.charts import Models
     from bayesrule.training.explanation import Explanation
 
 _COLUMNS = 6
+_POINTS = 3000
 
 
 @public(decide)
@@ -32,6 +35,8 @@ def plot(
     threshold: float | Sequence[float] | None = None,
     row: int = 0,
     most: int = 12,
+    regions: bool = True,
+    class_per_file: bool = False,
     prior: Prior = None,
     costs: ByLabel = None,
     review: float | str | None = None,
@@ -43,23 +48,29 @@ def plot(
 ) -> Figure:
     """Draw a problem, an evaluation, an explanation or a model.
 
-    The decision options apply to a `Problem`, and to a `Model` with `data`.
+    The decision options apply to a `Problem`, and to a `Model`'s regions and evidence.
 
     Parameters
     ----------
-    subject : Problem, Evaluation, Comparison, Explanation, Model or fitted estimator
+    subject : Problem, Roc, Evaluation, Comparison, Explanation, Model or fitted estimator
         A `Problem` gives its densities, posteriors and regions, an `Evaluation` or a
         `Comparison` the report's curves, an `Explanation` one row's reasons, and a `Model` its
-        classes and calibration.
+        classes and calibration. A `Model` of one or two columns gives its densities and decision
+        regions instead. The result of `Problem.roc` gives that curve.
     data : table, default None
-        For a `Model`, rows over which to draw the evidence of its main columns instead. For a
-        `Problem` this place takes `threshold`, and for an `Explanation` it takes `row`.
+        For a `Model`, rows to draw as points in its regions, or else over which to draw the
+        evidence of its main columns. For a `Problem`
+        this place takes `threshold`, and for an `Explanation` it takes `row`.
     threshold : float or sequence of float, default None
         For a `Problem`, cuts to draw beside the Bayes rule.
     row : int, default 0
         For an `Explanation`, the row to draw.
     most : int, default 12
         For an `Explanation`, how many columns get a bar of their own.
+    regions : bool, default True
+        False draws a `Model` of one or two columns as a wider one would be drawn.
+    class_per_file : bool, default False
+        Each file in `data` holds the rows of the class that it is named after.
     prior, costs, review, recall, confidence, minimax, loss, capacity
         As in `bayesrule.decide`.
 
@@ -74,9 +85,13 @@ def plot(
     >>> br.plot(problem, threshold=0, review=0.2).savefig("figures.png")
     """
     from bayesrule.display.densities import plot_solution
+    from bayesrule.display.roc_plot import plot_roc
     from bayesrule.theory.problem import Problem
+    from bayesrule.theory.roc import Roc
 
     options = vars(gather(Policy, locals()))
+    if isinstance(subject, Roc):
+        return plot_roc(subject)
     if isinstance(subject, Problem):
         cuts = threshold if data is None else data
         chosen = None if cuts is None else subject.cut_at(cuts, **options)
@@ -90,7 +105,10 @@ def plot(
 
     subject = getattr(subject, "model_", subject)
     if isinstance(subject, Model):
-        return _model(subject) if data is None else _evidence(subject.explain(data, **options))
+        source = None if data is None else subject._source(data, INFERRED, class_per_file)
+        if regions and (drawn := _regions(subject, source, Policy(**options))):
+            return drawn
+        return _model(subject) if data is None else _evidence(subject.explain(source, **options))
     if isinstance(subject, Explanation):
         story = subject.story(row if data is None else data, most)
         texts = (text for r in story.reasons for text in (r.name, r.value))
@@ -102,6 +120,24 @@ def plot(
     if isinstance(subject, Evaluation | Comparison):
         return _curves(charts.models_of(subject))
     raise InputError(f"There is no figure of a {type(subject).__name__}. See help(br.plot).")
+
+
+def _regions(model: Model, source: Source | None, policy: Policy) -> Figure | None:
+    """None for a model that has no such figure."""
+    from bayesrule.display.model_grid import grid_of, has_regions
+    from bayesrule.display.regions import plot_regions
+    from bayesrule.evaluation.drift.new_rows import select
+    from bayesrule.training.prediction import find_rule
+
+    fitted, rows = model.fitted, None
+    if len(fitted.classes) < 2 or not has_regions(fitted):
+        return None
+    if source is not None:
+        rows = source.sample(select(fitted.schema, source), _POINTS)[0]
+        rows.unreadable.refuse_most(len(rows))
+    if (grid := grid_of(fitted, rows or None)) is None:
+        return None
+    return plot_regions(model.name, grid, find_rule(fitted, policy, source), rows or None)
 
 
 def _model(model: Model) -> Figure:

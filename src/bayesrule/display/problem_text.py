@@ -8,6 +8,7 @@ from rich.console import RenderableType
 
 from bayesrule.base.names import label_text
 from bayesrule.display.terminal import grid
+from bayesrule.theory.roc import Roc, roc_columns
 from bayesrule.theory.solution import Solution
 
 
@@ -29,6 +30,7 @@ def solution_record(solution: Solution) -> dict[str, Any]:
         },
     }
     if solution.regions:
+        drawn = _chances(solution)
         record["boundaries"] = solution.boundaries
         record["regions"] = [
             {
@@ -36,9 +38,25 @@ def solution_record(solution: Solution) -> dict[str, Any]:
                 "high": high if math.isfinite(high) else None,
                 "decision": label_text(decision),
             }
+            | ({"chances": drawn[low]} if low in drawn else {})
             for low, high, decision in solution.regions
         ]
     return record
+
+
+def _chances(solution: Solution) -> dict[float, dict[str, float]]:
+    """By the low end of each randomised region, the probability of each decision."""
+    return {
+        low: {label_text(decision): p for decision, p in chances.items()}
+        for low, _, chances in solution.randomised
+    }
+
+
+def roc_record(roc: Roc) -> dict[str, Any]:
+    """The endless first threshold is None."""
+    points = {name: values.tolist() for name, values in roc_columns(roc).items()}
+    points["threshold"][0] = None
+    return {"positive": label_text(roc.positive), "auc": roc.auc, **points}
 
 
 def solution_text(
@@ -71,7 +89,14 @@ def _details(solution: Solution) -> list[RenderableType]:
     if not solution.regions:
         return ["", confusion]
     digits = _digits(solution.boundaries)
-    regions = [(d, f"{low:.{digits}g}", f"{high:.{digits}g}") for low, high, d in solution.regions]
+    drawn = {
+        low: ", ".join(f"{decision} with probability {p:.6g}" for decision, p in chances.items())
+        for low, chances in _chances(solution).items()
+    }
+    regions = [
+        (drawn.get(low, d), f"{low:.{digits}g}", f"{high:.{digits}g}")
+        for low, high, d in solution.regions
+    ]
     return ["", grid(["decide", "from", "to"], regions), "", confusion]
 
 

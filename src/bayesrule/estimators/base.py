@@ -109,8 +109,9 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fit_first(self, X: Any, source: MemorySource, declared: Any = ()) -> None:
         options = vars(self) | {"model": self._model, "exact_labels": True}
-        if isinstance(kinds := options.get("kinds"), Mapping):
-            options["kinds"] = _by_name(kinds, source.names, "kinds")
+        for option in "kinds", "bandwidth":
+            if isinstance(by_column := options.get(option), Mapping):
+                options[option] = _by_name(by_column, source.names, option)
         p = options.get("p")
         if isinstance(p, Mapping) and all(isinstance(own, Mapping) for own in p.values()):
             options["p"] = _by_name(p, source.names, "p")

@@ -36,7 +36,7 @@ class _Smoothed(IncrementalEstimator):
         self.m, self.p, self.kinds = m, p, kinds
 
 
-class NaiveBayes(_Smoothed):
+class NaiveBayes(IncrementalEstimator):
     """Naive Bayes over columns of mixed kinds.
 
     Parameters
@@ -47,6 +47,8 @@ class NaiveBayes(_Smoothed):
         Its prior: a number, a dict by level, or such dicts by column; by default 1 / levels.
     kinds : str or dict, default None
         One kind for all columns, or a kind by name or by position from 0. See `bayesrule.fit`.
+    bandwidth : float or dict, default None
+        The Parzen bandwidth of the columns of the kind "kernel", or one by name or position.
 
     Examples
     --------
@@ -57,6 +59,12 @@ class NaiveBayes(_Smoothed):
     """
 
     _model = "naive"
+
+    @public()
+    def __init__(
+        self, m: float | None = None, p: Any = None, kinds: Any = None, bandwidth: Any = None
+    ) -> None:
+        self.m, self.p, self.kinds, self.bandwidth = m, p, kinds, bandwidth
 
 
 class TANClassifier(_Smoothed):

@@ -22,6 +22,7 @@ from bayesrule.decision.rule import wrong_actions
 from bayesrule.evaluation import measures
 from bayesrule.evaluation.cross_validation import Validation
 from bayesrule.evaluation.curves import Curves
+from bayesrule.evaluation.fitted_error import fitted_error
 from bayesrule.evaluation.floor import floor_estimate
 from bayesrule.evaluation.measures import Measures
 from bayesrule.evaluation.outcome import LOG_LOSS, Outcome
@@ -271,6 +272,11 @@ class Evaluation:
         weights = np.array([self.importance[name] for name in schema.used_names])
         estimate = floor_estimate(some, schema, self.validation.truth(some), weights)
         return None if estimate is None else min(estimate, self.error)
+
+    @cached_property
+    def fitted_error(self) -> float | None:
+        """The error if a Gaussian model's densities were true. None for other or large models."""
+        return fitted_error(self.validation, self.data, self.plain.class_weight)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values, as the command `evaluate` prints them in JSON.

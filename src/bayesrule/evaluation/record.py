@@ -11,7 +11,7 @@ from bayesrule.evaluation.intervals import plain
 if TYPE_CHECKING:
     from bayesrule.evaluation.evaluation import Evaluation
 
-_FIGURES = ("log_loss", "baseline", "floor", "auc", "brier")
+_FIGURES = ("log_loss", "baseline", "floor", "fitted_error", "auc", "brier")
 _OVERALL = ("auc", "average_precision", "brier", "calibration_slope", "calibration_intercept")
 _BY_CLASS = ("sensitivity", "specificity", "ppv", "npv")
 

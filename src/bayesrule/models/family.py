@@ -146,6 +146,7 @@ class Family(Value, frozen=True):
         own = places[list(self.columns)]
         order = own.argsort()
         changes: dict[str, Any] = {"columns": tuple(own[order].tolist())}
-        if isinstance(smoothing := getattr(self, "smoothing", None), tuple):
-            changes["smoothing"] = tuple(smoothing[v] for v in order)
+        for name in "smoothing", "bandwidths":
+            if isinstance(by_column := getattr(self, name, None), tuple) and by_column:
+                changes[name] = tuple(by_column[v] for v in order)
         return replace(self, **changes), statistic.for_columns(order)

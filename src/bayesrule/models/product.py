@@ -103,7 +103,7 @@ def plan_naive(
     settings: Settings, schema: Schema, sample: Sample | None, joint: Family | None = None
 ) -> Product:
     """One family for each kind of column that the `joint` family does not cover."""
-    families = {"joint": joint} if joint else {}
+    families, bandwidths = {"joint": joint} if joint else {}, settings.bandwidths(schema)
     covered = {*joint.columns, *getattr(joint, "binned", ())} if joint else set()
     for kind, every in schema.by_kind.items():
         columns = tuple(j for j in every if j not in covered) if covered else every
@@ -112,7 +112,7 @@ def plan_naive(
             case "gaussian":
                 families[kind] = Normal(columns)
             case "kernel":
-                families[kind] = KernelDensity(columns)
+                families[kind] = KernelDensity(columns, bandwidths)
             case "poisson":
                 families[kind] = Poisson(columns)
             case "categorical":

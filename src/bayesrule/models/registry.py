@@ -27,16 +27,18 @@ class ModelType:
     tuned: whether it has parameters that are tuned on held-out rows.
     sparse_counts: whether it reads every sparse matrix as counts.
     explain_cost: how slow an explanation is, relative to the others'.
+    gaussian: whether each class is a normal density over the columns of the kind gaussian.
     """
 
     plan: Callable[[Settings, Schema, Sample | None], Learner]
     numeric_kind: Kind = "gaussian"
-    options: tuple[str, ...] = ("p",)
+    options: tuple[str, ...] = ("p", "bandwidth")
     needs_sample: bool = False
     tuned: bool = False
     sparse_counts: bool = False
     explain_cost: int = 1
     read_as_numeric: tuple[Kind, ...] = ()
+    gaussian: bool = False
 
     def columns(self, schema: Schema) -> dict[str, str]:
         """The kind that each column is in truth read as."""
@@ -53,14 +55,16 @@ MODELS = {
         tuned=True,
         read_as_numeric=("gaussian", "kernel", "poisson", "binary"),
     ),
-    "naive": ModelType(product.plan_naive, sparse_counts=True),
+    "naive": ModelType(product.plan_naive, sparse_counts=True, gaussian=True),
     "tan": ModelType(partial(product.plan_one_dependence, tree=True), "binned", needs_sample=True),
     "aode": ModelType(
         partial(product.plan_one_dependence, tree=False), "binned", needs_sample=True
     ),
-    "lda": ModelType(partial(product.plan_discriminant, shared=True)),
-    "qda": ModelType(partial(product.plan_discriminant, shared=False)),
-    "neighbors": ModelType(product.plan_neighbors, options=("p", "k", "radius"), explain_cost=6),
+    "lda": ModelType(partial(product.plan_discriminant, shared=True), gaussian=True),
+    "qda": ModelType(partial(product.plan_discriminant, shared=False), gaussian=True),
+    "neighbors": ModelType(
+        product.plan_neighbors, options=("p", "bandwidth", "k", "radius"), explain_cost=6
+    ),
 }
 
 
@@ -85,7 +89,7 @@ def resolve(settings: Settings) -> Settings:
     """The settings under the model's registered name. One that it does not take is refused."""
     if settings.model not in MODELS:
         settings = replace(settings, model=[*MODELS][find(settings.model, [*MODELS], "model")])
-    for option in ("p", "k", "radius"):
+    for option in ("p", "bandwidth", "k", "radius"):
         if getattr(settings, option) is not None and option not in MODELS[settings.model].options:
             takers = ", ".join(name for name, own in MODELS.items() if option in own.options)
             raise InputError(

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import label_text
+from bayesrule.base.names import find, label_text
 from bayesrule.data.schema import Schema
 from bayesrule.decision.priors import amount
 from bayesrule.models.families.smoothing import Smoothing
@@ -27,6 +27,7 @@ class Settings:
     k: int | None = None
     radius: float | None = None
     exact_labels: bool = False
+    bandwidth: float | str | Mapping[Any, float | str] | None = None
 
     def __post_init__(self) -> None:
         if self.m is not None:
@@ -42,6 +43,24 @@ class Settings:
         if self.p is None:
             return (Smoothing(self.m),) * len(columns)
         return tuple(Smoothing(self.m, self._p_of(schema.used_names[j])) for j in columns)
+
+    def bandwidths(self, schema: Schema) -> tuple[float | None, ...]:
+        """The bandwidth of each column of the kind kernel, or nothing if none was given."""
+        if (given := self.bandwidth) is None:
+            return ()
+        names = [schema.used_names[j] for j in schema.by_kind.get("kernel", ())]
+        if not names:
+            raise InputError(
+                "`bandwidth=` is that of a Parzen window, and no column has one. "
+                "Add `kinds='kernel'`."
+            )
+        widths: list[float | None] = [None] * len(names)
+        by_name = given if isinstance(given, Mapping) else dict.fromkeys(names, given)
+        for name, stated in by_name.items():
+            if not 1e-150 < (width := amount(stated, "`bandwidth=`")) < 1e150:
+                raise InputError(f"`bandwidth=` must be a number above 0, not {stated!r}.")
+            widths[find(name, names, "column", " of the kind kernel")] = width
+        return tuple(widths)
 
     def _p_of(self, column: str) -> float | dict[str, float] | None:
         p = self.p

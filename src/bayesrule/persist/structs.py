@@ -1,7 +1,8 @@
 """Format 2, field by field. These names and tags are the format: the live classes' are not.
 
 A struct stands for the live class that `conversion.LIVE` pairs it with, and has its fields. Only
-the model's reference may be left out, so a file states every constant that shapes a probability.
+the model's reference and a user's bandwidths may be left out, so a file states every constant
+that shapes a probability.
 """
 
 from __future__ import annotations
@@ -84,7 +85,8 @@ class Family(Saved):
 class Normal(Family, tag="gaussian"): ...
 
 
-class KernelDensity(Family, tag="kernel"): ...
+class KernelDensity(Family, tag="kernel", omit_defaults=True):
+    bandwidths: tuple[float | None, ...] = ()
 
 
 class Poisson(Family, tag="poisson"): ...

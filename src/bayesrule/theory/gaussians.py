@@ -8,10 +8,8 @@ from scipy.linalg import cholesky, solve_triangular, svd
 from scipy.optimize import brentq
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.limits import require_within
+from bayesrule.base.limits import DIMENSIONS, require_within
 from bayesrule.base.types import Array
-
-DIMENSIONS = 500
 
 _TILTS = np.exp(1j * np.pi * np.array([3 / 8, 5 / 8]))  # 22.5 degrees to each side of upright
 _STEP = 1 / 32

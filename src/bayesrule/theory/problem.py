@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesrule.base.chance import PART_IDS
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.html import html_table
 from bayesrule.base.limits import require_within
@@ -20,6 +21,7 @@ from bayesrule.theory.bounds import bounds, gaussian_pairs, line_exponents
 from bayesrule.theory.components import Mixture, mixture
 from bayesrule.theory.gaussians import Gaussian
 from bayesrule.theory.line import Line
+from bayesrule.theory.roc import Roc, roc_curve
 from bayesrule.theory.solution import KnownDensities, Region, Solution, solve_intervals
 from bayesrule.theory.space import Space
 
@@ -88,6 +90,7 @@ class Problem:
         -------
         Solution
             With `error`, `correct`, `risk`, `reviewed`, `confusion`, `regions` and `boundaries`.
+            Its `randomised` lists the regions where the decision is drawn, and with what chances.
 
         Examples
         --------
@@ -349,6 +352,7 @@ class Problem:
         self,
         x: Any,
         *,
+        seed: int = 0,
         prior: Prior = None,
         costs: ByLabel = None,
         review: float | str | None = None,
@@ -364,6 +368,9 @@ class Problem:
         ----------
         x : float, or array of shape (points,) or (points, dimensions)
             One point, or a row for each.
+        seed : int, default 0
+            A randomised rule draws from a hash of this and of the point's position, so a call can
+            be repeated. To decide points in separate calls, give each call another seed.
         prior, costs, review, recall, confidence, minimax, loss, capacity
             As in `bayesrule.decide`.
 
@@ -379,16 +386,46 @@ class Problem:
         array(['a', 'b'], dtype=object)
         """
         logs, population = self._log_likelihood(x), KnownDensities(self.densities)
+        if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**22:
+            raise InputError(f"`seed=` takes a whole number from 0 to {2**22 - 1:,}, not {seed!r}.")
+        ids = np.arange(len(logs)) + int(seed) * PART_IDS
         rule = gather(Policy, locals()).rule(
             self.classes,
             self.prior,
             unlabelled=lambda: logs,
             population=population,
-            savings=lambda rule: Savings.of(review_savings(rule, logs)),
+            savings=lambda rule: Savings.of(review_savings(rule, logs, ids=ids)),
         )
-        decisions = rule.decide(logs)
+        decisions = rule.decide(logs, ids=ids)
         warn_undecided(decisions.undecided)
         return decisions
+
+    @public()
+    def roc(self, positive: Label | None = None, prior: ByLabel = None) -> Roc:
+        """The ROC curve of the likelihood-ratio test. `bayesrule.plot` draws it.
+
+        Parameters
+        ----------
+        positive : label, default None
+            The class to catch. By default it is the last.
+        prior : dict, default None
+            Class shares by label. They matter only as the mix of several other classes.
+
+        Returns
+        -------
+        Roc
+            With `false_positive_rate`, `true_positive_rate`, `threshold` and `auc`.
+
+        Examples
+        --------
+        >>> import bayesrule as br, scipy.stats as st
+        >>> problem = br.Problem({"a": (0.5, st.norm(0)), "b": (0.5, st.norm(2))})
+        >>> round(problem.roc().auc, 4)
+        0.9214
+        """
+        at = len(self.classes) - 1 if positive is None else find(positive, self.classes, "class")
+        shares = Policy(prior).rule(self.classes, self.prior).prior
+        return roc_curve(KnownDensities(self.densities), self.classes, shares, at)
 
     @public()
     def bounds(self, prior: ByLabel = None) -> dict[str, float]:

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.optimize import brentq
 
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.rule import Rule, Threshold, wrong_actions
+from bayesrule.decision.rule import Rule, Threshold, draws, wrong_actions
 from bayesrule.theory.boundaries import partition
 from bayesrule.theory.line import Line
 from bayesrule.theory.space import Space
 
 _FARTHEST = 40.0  # asinh of the largest log odds that are searched
+_SLIVER = 1e-6  # of the mass on which the draws of a randomised rule differ
 
 
 class Region(NamedTuple):
@@ -21,6 +22,14 @@ class Region(NamedTuple):
     low: float
     high: float
     decision: Label
+
+
+class RandomRegion(NamedTuple):
+    """For x between `low` and `high`, take each decision with its probability in `chances`."""
+
+    low: float
+    high: float
+    chances: dict[Label, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +43,14 @@ class Solution:
         One exact confusion matrix, or several independent estimates of it.
     regions : tuple of Region
         From left to right. There are none in several dimensions.
+    randomised : tuple of RandomRegion
+        The regions in which the decision is drawn at random. `regions` has their likeliest.
     """
 
     rule: Rule
     estimates: Array
     regions: tuple[Region, ...] = ()
+    randomised: tuple[RandomRegion, ...] = ()
 
     @property
     def confusion(self) -> Array:
@@ -92,7 +104,15 @@ class KnownDensities:
 
     densities: Line | Space
 
+    @property
+    def exact(self) -> bool:
+        return isinstance(self.densities, Line) or self.densities.exact
+
     def solve(self, rule: Rule) -> Solution:
+        if rule.lottery and isinstance(self.densities, Line):
+            return _solve_randomised(self.densities, rule)
+        if rule.lottery:
+            return Solution(rule, np.sum([p * self.solve(r).estimates for p, r in draws(rule)], 0))
         if isinstance(self.densities, Space):
             return Solution(rule, self.densities.rates(rule))
         return solve_intervals(self.densities, rule, *partition(self.densities, rule))
@@ -125,3 +145,25 @@ def solve_intervals(line: Line, rule: Rule, cuts: Array, actions: Array) -> Solu
     ends = (np.r_[cuts.min(initial=low), cuts, cuts.max(initial=high)] + line.origin).tolist()
     regions = (Region(ends[i], ends[i + 1], rule.actions[a]) for i, a in enumerate(actions))
     return Solution(rule, confusion[None], tuple(regions))
+
+
+def _solve_randomised(line: Line, rule: Rule) -> Solution:
+    """Lay the partitions of the plain rules over each other, each with its probability."""
+    parts = [(chance, *partition(line, own)) for chance, own in draws(rule)]
+    cuts, taken = np.unique(np.concatenate([own for _, own, _ in parts])), np.eye(len(rule.actions))
+    chances = np.sum(
+        [p * taken[actions[own.searchsorted(np.r_[cuts, np.inf])]] for p, own, actions in parts], 0
+    )
+    masses = line.masses(cuts)
+    # The plain rules also differ by rounding at their other boundaries.
+    drawn = masses.max(axis=0) * (np.count_nonzero(chances, axis=1) > 1)
+    shown = np.where((drawn > _SLIVER * drawn.sum())[:, None], chances, taken[chances.argmax(1)])
+    changes = (shown[1:] != shown[:-1]).any(axis=1)
+    shown = shown[np.r_[True, changes]]
+    regions = solve_intervals(line, rule, cuts[changes], shown.argmax(axis=1)).regions
+    randomised = (
+        RandomRegion(low, high, {a: p for a, p in zip(rule.actions, own, strict=True) if p})
+        for (low, high, _), own in zip(regions, shown.tolist(), strict=True)
+        if np.count_nonzero(own) > 1
+    )
+    return Solution(rule, (masses @ chances)[None], regions, tuple(randomised))

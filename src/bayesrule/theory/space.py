@@ -27,6 +27,8 @@ class Space:
         self.gaussians = mixtures
         self.parts = [part for mixture in mixtures for _, part in mixture]
         self.dimensions = len(self.parts[0].mean)
+        self.exact = len(self.parts) == 2
+        self.points = _POINTS
 
     def log_likelihood(self, x: Array) -> Array:
         """rows x classes."""
@@ -34,7 +36,7 @@ class Space:
 
     def rates(self, rule: Rule) -> Array:
         """Estimates x classes x actions of P(action | class). An exact answer is one estimate."""
-        return self._exact_rates(rule)[None] if len(self.parts) == 2 else self._sampled_rates(rule)
+        return self._exact_rates(rule)[None] if self.exact else self._sampled_rates(rule)
 
     @cached_property
     def _ratios(self) -> tuple[LogRatio, LogRatio]:
@@ -76,7 +78,7 @@ class Space:
             [(w, Gaussian(p.mean - centre, p.factor)) for w, p in m] for m in self.gaussians
         ]
         proposals = [part for mixture in mixtures for _, part in mixture] + _proposals(mixtures)
-        total = min(_POINTS, _WORK // (len(proposals) * max(self.dimensions, 8)))
+        total = min(self.points, _WORK // (len(proposals) * max(self.dimensions, 8)))
         power = max(int(np.log2(total / _REPLICATES / len(proposals))), 4)
         # Sobol's first coordinates are its best, so they point along the differences of the means.
         means = np.array([s.mean for s in proposals])

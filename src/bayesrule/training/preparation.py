@@ -38,16 +38,25 @@ def open_labelled(
     options: ReadOptions,
     time: Any = None,
     expected: Sequence[str] = (),
+    class_per_file: bool = False,
 ) -> Source:
     """The table as a source. `target`, `weight`, `group` and `time` are columns or vectors.
 
     `expected` names help to find a file's header.
     """
     vectors = [value if np.ndim(value) else None for value in (target, weight, group, time)]
+    if target is not None and (
+        class_per_file or (isinstance(table, Source) and table.file_classes)
+    ):
+        raise InputError(
+            "With `class_per_file=`, the files' names are the classes. Drop `target=`."
+        )
     if any(vector is not None for vector in vectors):
+        if class_per_file:
+            raise InputError("With `class_per_file=`, give weights, groups and times as columns.")
         return in_memory(table, vectors[0], vectors[1], vectors[2], options, vectors[3])
     named = isinstance(target, str) and not target.isdecimal()
-    return open_source(table, options, [target, *expected] if named else expected)
+    return open_source(table, options, [target, *expected] if named else expected, class_per_file)
 
 
 def with_time(selection: Selection, source: Source, time: Any) -> Selection:
@@ -138,7 +147,7 @@ def prepare(
 def for_model(data: TrainingData, settings: Settings) -> TrainingData:
     """The same rows, columns and groups, with the kinds that another model gives to numbers."""
     source, schema, model = data.source, data.schema, MODELS[settings.model]
-    target = None if schema.target_at is None else source.names[schema.target_at]
+    target = None if schema.target_at is None or source.labelled else source.names[schema.target_at]
     own = Roles.of(
         source, target, (), None, settings.kinds, False, model.numeric_kind, model.sparse_counts
     )

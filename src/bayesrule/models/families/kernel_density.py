@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayesrule.base.types import Array
+from bayesrule.base.value import require
 from bayesrule.data.batch import Batch, Positions
 from bayesrule.decision.bayes import log, log_total
 from bayesrule.models.families.gaussian import NormalEstimates
@@ -16,13 +17,22 @@ _BEYOND = 1e12
 
 
 class KernelDensity(Family, frozen=True):
+    """bandwidths: the kernel's standard deviation in each column, if not by Silverman's rule."""
+
+    bandwidths: tuple[float | None, ...] = ()
+
+    def __post_init__(self) -> None:
+        positive = all(own is None or 1e-150 < own < 1e150 for own in self.bandwidths)
+        require(positive and len(self.bandwidths) in (0, len(self.columns)), "The bandwidths")
+
     def summarize(self, rows: Labelled) -> Histograms:
         return Histograms.of(rows.batch.numbers(self.columns), *rows.targets)
 
     def estimate(
         self, statistic: Histograms, class_weight: Array, constants: Constants
     ) -> Likelihood:
-        return KernelLikelihood(self.columns, statistic, constants)
+        widths = self.bandwidths or (None,) * len(self.columns)
+        return KernelLikelihood(self.columns, statistic, widths, constants)
 
 
 class TabulatedDensity:
@@ -33,14 +43,20 @@ class TabulatedDensity:
     """
 
     def __init__(
-        self, values: Array, weights: Array, deviation: float, constants: Constants
+        self,
+        values: Array,
+        weights: Array,
+        deviation: float,
+        width: float | None,
+        constants: Constants,
     ) -> None:
         steps, factor = constants.bandwidth_steps, constants.bandwidth_factor
         window = np.arange(-6 * steps, 6 * steps + 1)
         share = weights / weights.sum()
         lower, self.origin, upper = values[share.cumsum().searchsorted(np.r_[1:4] / 4 - 1e-9)]
         quartiles = (upper - lower) / 1.34 or deviation
-        self.bandwidth = factor * min(deviation, quartiles) * weights.sum() ** -0.2  # Silverman's.
+        silverman = factor * min(deviation, quartiles) * weights.sum() ** -0.2
+        self.bandwidth = width or silverman
         z = ((values - self.origin) / self.bandwidth).clip(-_BEYOND / 10, _BEYOND / 10)
         lattice, nearest = np.unique(np.rint(z * steps), return_inverse=True)
         mass = np.bincount(nearest, share)
@@ -68,10 +84,16 @@ class TabulatedDensity:
 
 
 class KernelLikelihood(Likelihood):
-    def __init__(self, columns: Positions, histograms: Histograms, constants: Constants) -> None:
+    def __init__(
+        self,
+        columns: Positions,
+        histograms: Histograms,
+        widths: tuple[float | None, ...],
+        constants: Constants,
+    ) -> None:
         self.densities: dict[int, tuple[NormalEstimates, list[TabulatedDensity]]] = {}
         classes = histograms.class_count
-        for column, histogram in zip(columns, histograms.columns, strict=True):
+        for column, histogram, width in zip(columns, histograms.columns, widths, strict=True):
             values, counts = histogram.in_order()
             if len(values) < 2:
                 continue
@@ -83,7 +105,10 @@ class KernelLikelihood(Likelihood):
             shapes = zip(own, np.sqrt(normal.variance[:, 0]), strict=True)
             self.densities[column] = (
                 normal,
-                [TabulatedDensity(values[w > 0], w[w > 0], sd, constants) for w, sd in shapes],
+                [
+                    TabulatedDensity(values[w > 0], w[w > 0], sd, width, constants)
+                    for w, sd in shapes
+                ],
             )
 
     def _logs(self, batch: Batch, column: int) -> Array:
