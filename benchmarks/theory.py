@@ -52,6 +52,13 @@ def main(quick):
     classes = classes_of(next(case for case in CASES if case["name"] == "mvn_50d"))
     seconds = best_time(lambda: by_boundaries(classes), **effort)
     print(f"\nTwo Gaussians in 50 dimensions: {duration(seconds)}")
+    counts = br.Problem({"a": (0.5, stats.poisson(3)), "b": (0.5, stats.poisson(8))})
+    normals = br.Problem({"a": (0.5, stats.norm(0)), "b": (0.5, stats.norm(2, 2))})
+    for name, work in {
+        "A randomised minimax rule for counts": lambda: counts.solve(minimax=True),
+        "The ROC curve of two normal densities": normals.roc,
+    }.items():
+        print(f"{name}: {duration(best_time(work, **effort))}")
 
 
 if __name__ == "__main__":

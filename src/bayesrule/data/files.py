@@ -256,9 +256,24 @@ def _open_all(
     for path in paths:
         if prose and documents.may_be_documents(path, options):
             readers.append(documents.open_documents(path, options))
-        else:
-            readers.append(open_reader(path, options, readers[0].names if readers else expected))
+            continue
+        known = next((reader for reader in readers if reader.has_header), None)
+        names = (known or readers[0]).names if readers else expected
+        reader = open_reader(path, options, names)
+        if by_class and readers and not (known or reader.has_header) and len(names) > 1:
+            alone = open_reader(path, options, expected)  # Made-up names hide a header of words.
+            reader = (
+                alone if alone.has_header and not _are_cells(alone.names, readers[0]) else reader
+            )
+        readers.append(reader)
     return readers
+
+
+def _are_cells(names: Sequence[str], other: Reader) -> bool:
+    """Whether any of these words is a value among another file's first rows."""
+    rows = np.arange(min(sum(each.rows for each in other.ranges), 1000))
+    columns = (own for own in other.read(rows, (), True)[0] if own.dtype == pl.String)
+    return any(own.is_in(list(names)).any() for own in columns)
 
 
 def _renamed(other: Reader, first: Reader) -> Reader:

@@ -46,21 +46,23 @@ def plot(
     loss: Any = None,
     capacity: float | str | None = None,
 ) -> Figure:
-    """Draw a problem, an evaluation, an explanation or a model.
+    """Draw a problem, an evaluation, an explanation, a model or a network.
 
     The decision options apply to a `Problem`, and to a `Model`'s regions and evidence.
 
     Parameters
     ----------
-    subject : Problem, Roc, Evaluation, Comparison, Explanation, Model or fitted estimator
+    subject : Problem, Roc, Network, Evaluation, Comparison, Explanation, Model or fitted estimator
         A `Problem` gives its densities, posteriors and regions, an `Evaluation` or a
         `Comparison` the report's curves, an `Explanation` one row's reasons, and a `Model` its
         classes and calibration. A `Model` of one or two columns gives its densities and decision
-        regions instead. The result of `Problem.roc` gives that curve.
+        regions instead. The result of `Problem.roc` gives that curve. A `Network` gives its graph,
+        with each variable's posterior as bars.
     data : table, default None
         For a `Model`, rows to draw as points in its regions, or else over which to draw the
         evidence of its main columns. For a `Problem`
         this place takes `threshold`, and for an `Explanation` it takes `row`.
+        For a `Network` it is the evidence of one case.
     threshold : float or sequence of float, default None
         For a `Problem`, cuts to draw beside the Bayes rule.
     row : int, default 0
@@ -96,6 +98,15 @@ def plot(
         cuts = threshold if data is None else data
         chosen = None if cuts is None else subject.cut_at(cuts, **options)
         return plot_solution(subject, subject.solve(**options), chosen)
+
+    from bayesrule.network.network import Network
+
+    if isinstance(subject, Network):
+        from bayesrule.display.network_plot import plot_network
+
+        if prior is not None:
+            raise InputError("A network is drawn with its own posteriors, so it takes no `prior=`.")
+        return plot_network(subject._engine, data)
 
     from bayesrule.api.model import Model
     from bayesrule.display import charts, evidence_charts
