@@ -11,7 +11,7 @@ import pytest
 import bayesrule as br
 from bayesrule.data.sources import open_source
 from bayesrule.persist.conversion import LIVE
-from bayesrule.persist.structs import Model
+from bayesrule.persist.structs import KernelDensity, Model
 
 SAVED = Path(__file__).parent / "saved"
 FILES = sorted(SAVED.glob("*/*.json"))
@@ -137,7 +137,7 @@ def test_a_migrated_file_is_saved_whole_and_no_class_name_is_in_it(path, tmp_pat
 def test_every_field_of_a_learner_or_statistic_is_stored():
     """So a constant that is a field cannot drift from what a saved model used."""
     for struct, live in LIVE.items():
-        assert struct.__struct_defaults__ == ((None,) if struct is Model else ())
+        assert struct.__struct_defaults__ == {Model: (None,), KernelDensity: ((),)}.get(struct, ())
         assert (
             getattr(live, "__struct_fields__", struct.__struct_fields__) == struct.__struct_fields__
         )
