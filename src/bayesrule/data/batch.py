@@ -148,6 +148,7 @@ class Batch:
     unreadable: the cells that should have been numbers, in all the rows read with these.
     times: when each row was observed, as a number or as days since 1970; NaN if that is missing.
     amounts: rows x the columns that costs come from.
+    bounds: by column, the text such as "<3" that each of some numbers stands for.
     """
 
     cells: CellBlock
@@ -161,6 +162,7 @@ class Batch:
     unreadable: Unreadable = ALL_READABLE
     times: Array | None = None
     amounts: Array | None = None
+    bounds: dict[int, dict[float, str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -217,6 +219,7 @@ class Batch:
             self.unreadable,
             None if self.times is None else self.times[rows],
             None if self.amounts is None else self.amounts[rows],
+            self.bounds,
         )
 
     def only(self, columns: Positions) -> Batch:
@@ -241,7 +244,10 @@ def joined(batches: Sequence[Batch]) -> Batch:
     if len(filled) == 1:
         return filled[0]
     fields = ("cells", "ids", "labels", "weights", "groups", "times", "amounts")
-    return Batch(**{name: _concatenate([getattr(b, name) for b in filled]) for name in fields})
+    whole = Batch(**{name: _concatenate([getattr(b, name) for b in filled]) for name in fields})
+    for column, texts in (pair for batch in filled for pair in batch.bounds.items()):
+        whole.bounds.setdefault(column, {}).update(texts)
+    return whole
 
 
 def _concatenate(pieces: Sequence[Any]) -> Any:

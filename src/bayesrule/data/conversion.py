@@ -176,7 +176,18 @@ class Converter:
             parsed.update(zip(keys, self._parse([strings[k] for k in keys], fmt), strict=True))
         for k, profile in own.items():
             self._check(strings[k], profile, columns[k][2], parsed[k])
+            self._keep_bounds(strings[k], columns[k][1], parsed[k])
         return parsed
+
+    def _keep_bounds(self, cells: pl.Series, position: int | None, values: Array) -> None:
+        """So that a reason quotes '<3', and not the number that it is taken for."""
+        rows = cells.str.contains(r"^\s*[<>＜＞≤≥]").arg_true()
+        if len(rows) and position in self.selection.columns:
+            numbers, first = np.unique(values[rows.to_numpy()], return_index=True)
+            texts = cells[rows][first].str.strip_chars()
+            self.batch.bounds[self.selection.columns.index(position)] = dict(
+                zip(numbers.tolist(), texts, strict=True)
+            )
 
     def _parse(self, columns: Sequence[pl.Series], fmt: NumberFormat) -> Array:
         """Return columns x rows, and count the cells that are unreadable."""

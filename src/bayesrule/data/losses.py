@@ -12,6 +12,8 @@ from bayesrule.data.source import Form, Selection
 from bayesrule.data.sources import in_memory, open_source
 
 _MOST_ACTIONS = 10_000
+_TRUTH = re.compile(r"truth|true|actual|class|真实|实际|类别", re.IGNORECASE)
+_THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}\.\d\d0\D*")
 _NUMBER = re.compile(r"[^\w*×/]*\d[\d\s.,'’]*[^\w*×/]*")
 
 
@@ -36,6 +38,11 @@ def read_losses(table: Any) -> dict[str, dict[str, Any]]:
             f"{source.name} needs a first line that names the classes, as in 'action,ill,well', "
             "and then one line for each action, which begins with its name."
         )
+    if _TRUTH.match(header[0]):
+        raise InputError(
+            f"{source.name} begins with {header[0]!r}, as if its rows were the true classes. "
+            "Give a row to each action and a column to each class, and begin with 'action'."
+        )
     if len(set(header[1:])) < len(header) - 1:
         raise InputError(f"{source.name} names a class twice.")
     numbers = _numbers([cell for row in rows for cell in row[1:] if _NUMBER.fullmatch(cell)])
@@ -49,12 +56,13 @@ def _numbers(cells: list[str]) -> dict[str, float]:
     """All as one column, so that any cell can show what a comma means."""
     if not cells:
         return {}
+    marked = listing(cell for cell in cells if not cell.lstrip("-").isdecimal())
+    unclear = InputError(f"The losses {marked} are unclear. Write plain numbers, as 1000 or 0.5.")
+    if any(map(_THOUSANDS.fullmatch, cells)) and not all("." in cell for cell in cells):
+        raise unclear
     try:
         batch = in_memory({"loss": cells}).batch(Selection((0,), ("number",)), slice(0, len(cells)))
     except InputError:
-        marked = listing(cell for cell in cells if not cell.isdecimal())
-        raise InputError(
-            f"The losses {marked} are unclear. Write plain numbers, as 1000 or 0.5."
-        ) from None
+        raise unclear from None
     pairs = zip(cells, batch.numbers([0])[:, 0].tolist(), strict=True)
     return {cell: number for cell, number in pairs if number == number}

@@ -45,7 +45,7 @@ def evaluate_saved(
         raise InputError("A saved model is tested on every row, so `folds=` needs `time=`.")
     count = fold_count(DEFAULT_FOLDS if folds is None else folds, timed=True)
     data = _unseen_rows(model, source, target, weight, group, time, policy.cost_columns)
-    periods = None if time is None else Periods.of(data.sampled, count)
+    periods = None if time is None else Periods.of(data, count)
     return evaluate_models(_validation(model, data), data, policy, periods)
 
 
@@ -73,7 +73,9 @@ def _unseen_rows(
     if group is None and data.sampled.groups is None:
         data = _by_subject(data)
     try:
-        data = without_learned(data, model.learned)
+        data = without_learned(
+            data, model.learned, model.summary.class_weight.sum() != model.summary.rows
+        )
     except AlreadyLearned:
         raise learned from None
     if data.new_rows is None and set(digests) & set(model.seen):

@@ -10,6 +10,7 @@ import numpy as np
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
+from bayesrule.data.times import require_rising
 from bayesrule.stats.folds import Folds, unit_keys
 from bayesrule.training.training_data import TrainingData
 
@@ -89,12 +90,14 @@ class Periods:
     cuts: Array
 
     @classmethod
-    def of(cls, sample: Batch, count: int) -> Periods:
+    def of(cls, data: TrainingData, count: int) -> Periods:
         """There are fewer if many rows share a time, since those are never parted."""
+        sample = data.sampled
         assert sample.times is not None
         times, rows = np.unique(sample.times[np.isfinite(sample.times)], return_counts=True)
         if not len(times):
             raise InputError("No row has a time. Check the column that `time=` names.")
+        require_rising(times, data.selection.time_format)
         if len(times) <= count:
             return cls(times[1:])
         before, wanted = rows.cumsum()[:-1], np.arange(1, count) * rows.sum() / count
@@ -128,7 +131,7 @@ class Forward:
     @classmethod
     def of(cls, data: TrainingData, folds: int | str) -> Forward:
         sample = data.sampled
-        periods = Periods.of(sample, fold_count(folds, timed=True) + 1)
+        periods = Periods.of(data, fold_count(folds, timed=True) + 1)
         if not (later := len(periods.cuts)):
             raise InputError("All the rows have the same time, so none is later. Check `time=`.")
         splits = cls(periods, _numbered(np.ones((later, 1), bool)))

@@ -23,6 +23,7 @@ from bayesrule.decision.policy import Policy
 from bayesrule.decision.rule import UNDECIDED, Decisions, Rule, review_savings, worst_losses
 from bayesrule.evaluation.cross_validation import Results, Validation
 from bayesrule.evaluation.slices import Slicer
+from bayesrule.evaluation.splits import Periods
 from bayesrule.evaluation.tally import Layout, Tally, Tested
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.novelty import Novelty
@@ -34,6 +35,7 @@ from bayesrule.training.prediction import find_rule
 from bayesrule.training.training_data import TrainingData
 
 _GRID_ROWS = 8192
+_STRETCHES = 40
 _DIGITS = 11
 
 
@@ -98,6 +100,8 @@ class Trial:
         trial = cls(
             validation, policy, plain, plain if policy.is_plain else rules(policy.uncapped), slicer
         )
+        if data.sampled.times is not None and data.sampled.groups is None and not data.whole:
+            trial = replace(trial, stretches=Periods.of(data, _STRETCHES))
         return trial if (share := policy.share_to_review) is None else trial._capped(data, share)
 
     def _capped(self, data: TrainingData, share: float) -> Trial:
@@ -157,7 +161,8 @@ class Trial:
             forecast = posterior(ratios.clip(-1e6).round(_DIGITS), believed.rule.prior)
             forecast[chosen.choice == UNDECIDED] = 0
         truth, weights = validation.truth(rows), rows.weights_or_ones
-        return Tested(plain, chosen, forecast, truth, weights, unit_keys(rows), self.slicer(rows))
+        keys = self.stretches(rows) if self.stretches else unit_keys(rows)
+        return Tested(plain, chosen, forecast, truth, weights, keys, self.slicer(rows))
 
     def _decisions(
         self,
@@ -194,7 +199,7 @@ class Trial:
     def layout(self, sample: Tested, data: TrainingData) -> Layout:
         weights = data.sampled.weights
         even = weights is None or (data.whole and np.ptp(weights) == 0)
-        independent = bool(data.sampled.groups is None and even)
+        independent = bool(data.sampled.groups is None and even and not self.stretches)
         return Layout.of(
             sample, data.whole, self.stated, independent, len(self.slicer.names), self.focus
         )

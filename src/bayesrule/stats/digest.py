@@ -23,13 +23,15 @@ _LEAST_ROWS = 20
 
 
 def labelled_hashes(rows: Batch, schema: Schema) -> Array:
-    """A hash of each row with its class and weight."""
-    hashes = row_hashes(rows, schema, _COLUMNS) + column_hashes(rows.target)
-    return (
-        hashes
-        if rows.weights is None
-        else hashes + splitmix64(rows.weights.view(np.uint64), SAMPLING)
-    )
+    """A hash of each row with its class, which a cast to float32 or a new survey weight keeps.
+
+    A whole weight may be a count. A row with another count is then another row.
+    """
+    hashes: Array = row_hashes(rows, schema, _COLUMNS, np.float32) + column_hashes(rows.target)
+    if (weights := rows.weights) is not None:
+        counted = (weights == np.floor(weights)) & (weights != 1)
+        hashes += splitmix64(weights.view(np.uint64), SAMPLING) * counted
+    return hashes
 
 
 def shortened(hashes: Array) -> Array:

@@ -23,12 +23,13 @@ def _salts(names: tuple[str, ...]) -> Array:
     return salts
 
 
-def row_hashes(batch: Batch, schema: Schema, most: int = 2**20) -> Array:
+@np.errstate(over="ignore")
+def row_hashes(batch: Batch, schema: Schema, most: int = 2**20, precision: type = float) -> Array:
     """uint64. Of a dense table's columns, only `most` are read, chosen by their names."""
     salts, hashes, cells = _salts(schema.used_names), np.zeros(len(batch), np.uint64), batch.cells
     if isinstance(cells, Sparse) and not schema.strings:
         _add_sparse(
-            cells.values.astype(float, copy=False), cells.columns, cells.starts, salts, hashes
+            cells.values.astype(precision, copy=False), cells.columns, cells.starts, salts, hashes
         )
         return hashes
     chosen = np.sort(salts.argsort()[:most]).tolist()
@@ -37,7 +38,7 @@ def row_hashes(batch: Batch, schema: Schema, most: int = 2**20) -> Array:
         for column, own in zip(coded, coded_hashes([*map(batch.coded, coded)]), strict=True):
             hashes += own * salts[column]
     if numeric := [j for j in chosen if j not in strings]:
-        _add_dense(batch.numbers(numeric).astype(float, copy=False), salts[numeric], hashes)
+        _add_dense(batch.numbers(numeric).astype(precision, copy=False), salts[numeric], hashes)
     return hashes
 
 

@@ -313,4 +313,5 @@ def explain_batch(model: FittedModel, batch: Batch, rule: Rule) -> Explanation:
 
 def cell_text(explanation: Explanation, row: int, column: int) -> str:
     written = explanation.fitted.schema.own_selection.format(column)
-    return value_text(explanation.batch.value(row, column), written)
+    batch = explanation.batch
+    return value_text(batch.value(row, column), written, batch.bounds.get(column, {}))

@@ -30,15 +30,19 @@ class _NewRows:
         return np.asarray(self.edges.searchsorted(batch.ids, "right") % 2 == 0)
 
 
-def without_learned(data: TrainingData, learned: RowDigest | None) -> TrainingData:
-    """An earlier table is found whole, and a small model's rows are also found one by one."""
+def without_learned(
+    data: TrainingData, learned: RowDigest | None, counted: bool = True
+) -> TrainingData:
+    """An earlier table is found whole, and a small model's rows are also found one by one.
+
+    `counted` says that the model learned with weights, by which its rows may differ from these.
+    """
     if learned is None:
         return data
-    if not np.isin(
-        shortened(labelled_hashes(data.sampled, data.schema)), learned.least_hashes
-    ).any():
+    identify = partial(_identify, data.schema, counted)
+    if not np.isin(shortened(identify(data.sampled)[0][1]), learned.least_hashes).any():
         return data
-    parts = data.total(partial(_identify, data.schema))
+    parts = data.total(identify)
     ids, hashes = (np.concatenate(own) for own in zip(*parts, strict=True))
     known = np.zeros(len(ids), bool)
     for table in learned.tables:
@@ -69,9 +73,9 @@ def without_learned(data: TrainingData, learned: RowDigest | None) -> TrainingDa
     return data.as_whole(sample) if share == 1 else replace(data, sample=sample, share=share)
 
 
-def _identify(schema: Schema, batch: Batch) -> list[tuple[Array, Array]]:
+def _identify(schema: Schema, counted: bool, batch: Batch) -> list[tuple[Array, Array]]:
     rows = usable(batch)[0]
-    return [(rows.ids, labelled_hashes(rows, schema))]
+    return [(rows.ids, labelled_hashes(rows if counted else replace(rows, weights=None), schema))]
 
 
 def _take(ids: Array, batch: Batch) -> list[Batch]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import unicodedata
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,10 +29,12 @@ _LEAST_EVIDENCE = 0.005
 _LONGEST_VALUE = 80
 
 
-def value_text(value: Label | None, written: ColumnFormat) -> str:
-    """A cell as its column was written: a date, a percentage, or a number with its unit."""
+def value_text(value: Label | None, written: ColumnFormat, bounds: Mapping[Any, str]) -> str:
+    """A cell as it was written: a date, a percentage, a bound, or a number with its unit."""
     if value is None:
         return _("missing")
+    if value in bounds:
+        return bounds[value]
     if isinstance(value, str | bool) or not np.isfinite(value):
         return label_text(value)
     if written.types[0] in ("date", "time") and abs(value) < 700_000:
@@ -40,6 +44,8 @@ def value_text(value: Label | None, written: ColumnFormat) -> str:
     number = (
         f"{value:.10g}" if isinstance(value, float) and abs(value) < 1e10 else label_text(value)
     )
+    if written.unit and unicodedata.category(written.unit[-1]) == "Sc":  # A currency sign leads.
+        return f"{written.unit}{number}".replace(f"{written.unit}-", f"-{written.unit}")
     return f"{number} {written.unit}" if written.unit else number
 
 
@@ -120,7 +126,10 @@ def _cells(
     """One column's cells in words. A text is shown by its most telling word."""
     name, written = model.schema.used_names[column], model.schema.own_selection.format(column)
     cells = batch.only([column]).take(rows).coded(0).compact()
-    values = (value_text(level, written)[:_LONGEST_VALUE] for level in cells.levels)
+    values = (
+        value_text(level, written, batch.bounds.get(column, {}))[:_LONGEST_VALUE]
+        for level in cells.levels
+    )
     texts: Array = np.array([f"{name} is missing", *(f"{name} = {v}" for v in values)], object)[
         cells.codes
     ]

@@ -1,11 +1,13 @@
 """Monitoring, from a model and a source of new rows to a `Drift`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from bayesrule.base.errors import InputError, warn
 from bayesrule.base.names import label_text, listing
+from bayesrule.base.types import Array
 from bayesrule.data.source import Source
 from bayesrule.decision.policy import Policy
 from bayesrule.decision.rule import Rule
@@ -43,7 +45,11 @@ def monitor(model: FittedModel, source: Source, policy: Policy) -> Drift:
     shares = Shares(reference, schema, events.shares(totals.hits, totals.weight), sample.effective)
     moved = shares.moved()
     each, together = impacts(model, reference, rule, sample.rows, [c.position for c in moved])
-    expected, worth = Expected.of(model, reference, rule), Worth.of_sample(model, rule, sample)
+    # A prior cannot reweight rows that lack one of its classes.
+    complete = (totals.outputs.labelled[:-1, 0] > 0)[rule.prior > 0].all()
+    stated = rule.prior if isinstance(policy.prior, Mapping) and complete else None
+    expected = Expected.of(model, reference, rule, stated)
+    worth = Worth.of_sample(model, rule, sample, totals.outputs.balance(stated))
     return Drift(
         rows=totals.rows,
         columns=tuple(replace(column, impact=each.get(column.position)) for column in moved),
@@ -52,7 +58,7 @@ def monitor(model: FittedModel, source: Source, policy: Policy) -> Drift:
         new_levels=_new_levels(shares, totals),
         new_gaps={schema.used_names[j]: rows for j, rows in totals.gaps.most_common()},
         posteriors=_posteriors(model, rule, expected, totals, worth),
-        performance=_performance(rule, expected, totals, shares, worth),
+        performance=_performance(rule, stated, expected, totals, shares, worth),
         rule=rule,
         notes=(*schema.notes(source), *notes, *rule.remarks),
         shares=shares,
@@ -93,12 +99,17 @@ def _posteriors(
 
 
 def _performance(
-    rule: Rule, expected: Expected | None, totals: Totals, shares: Shares, worth: Worth
+    rule: Rule,
+    stated: Array | None,
+    expected: Expected | None,
+    totals: Totals,
+    shares: Shares,
+    worth: Worth,
 ) -> Performance | None:
-    if not (outputs := totals.outputs).labelled:
+    if not (outputs := totals.outputs).labelled.any():
         return None
     reference, events = shares.reference, shares.reference.events
-    error, cost = outputs.wrong / outputs.labelled, outputs.cost / outputs.labelled
+    error, cost = (now := outputs.mean_losses(stated)).tolist()
     levels, other = events.span(TARGET, Event.LEVEL), events.span(TARGET, Event.OTHER)
     changes = map(Change, reference.shares[levels].tolist(), shares.now[levels].tolist())
     return Performance(
@@ -106,7 +117,7 @@ def _performance(
         dict(zip(events.names[levels], changes, strict=True)),
         float(shares.now[other].sum()),
         float(shares.p_values[events.columns == TARGET].min()),
-        Change(expected.claimed.wrong if expected else None, error),
-        Change(1000 * expected.claimed.cost if expected else None, 1000 * cost),
-        expected.performance_p_value(error, cost, rule, worth) if expected else None,
+        Change(float(expected.claimed[0]) if expected else None, error),
+        Change(1000 * float(expected.claimed[1]) if expected else None, 1000 * cost),
+        expected.performance_p_value(now, rule, worth) if expected else None,
     )

@@ -13,6 +13,7 @@ import numpy as np
 from bayesrule.base.language import _
 from bayesrule.base.names import label_text, listing
 from bayesrule.base.types import Array, Label
+from bayesrule.base.value import ratio
 from bayesrule.data.batch import Batch
 from bayesrule.data.source import checked_weights
 from bayesrule.data.unreadable import Unreadable
@@ -31,28 +32,38 @@ class Outputs(NamedTuple):
     posterior: of each class, and last the probability that the likeliest class is wrong.
     histogram: of the rarer class's posterior, or with more classes of the highest posterior.
     actions: the weight of each, and last that of the undecided rows.
-    labelled, wrong, cost: of the rows that have a class.
+    labelled: for each class, and last any that the model lacks: the weight, errors and cost.
     """
 
     posterior: Array
     histogram: Array
     actions: Array
-    labelled: float
-    wrong: float
-    cost: float
+    labelled: Array
 
     @classmethod
     def of(cls, decided: Decisions, truth: Array, weights: Array, focus: int | None) -> Outputs:
         posterior, actions = with_doubt(decided), len(decided.rule.actions) + 1
         shown = 1 - posterior[:, -1] if focus is None else posterior[:, focus]
-        labelled = weights * (truth != 0)
+        known, classes = weights * (truth != 0), len(decided.classes)
+        own, sums = np.where(truth > 0, truth - 1, classes), (1, *losses(decided, truth).T)
         return cls(
             weights @ posterior,
             np.bincount((shown * BINS).astype(int).clip(0, BINS - 1), weights, BINS),
             np.bincount(decided.choice % actions, weights, actions),
-            float(labelled.sum()),
-            *(labelled @ losses(decided, truth)).tolist(),
+            np.column_stack([np.bincount(own, known * each, classes + 1) for each in sums]),
         )
+
+    def balance(self, prior: Array | None) -> Array:
+        """What the rows of each class count for: 1, or so that they mix as a stated prior says."""
+        weights = self.labelled[:, 0]
+        if prior is None:
+            return np.ones(len(weights))
+        return np.append(ratio(prior * weights[:-1].sum(), weights[:-1]), 1)
+
+    def mean_losses(self, prior: Array | None = None) -> Array:
+        """The error and the cost of a row."""
+        weight, *sums = self.balance(prior) @ self.labelled
+        return ratio(np.array(sums), weight)
 
 
 def with_doubt(decided: Decisions) -> Array:

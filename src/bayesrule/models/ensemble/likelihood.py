@@ -32,6 +32,8 @@ from bayesrule.models.family import Likelihood
 from bayesrule.models.novelty import Flags
 from bayesrule.stats.summary import Summary
 
+_SELDOM, _LEAST_BLANK_ROWS = 0.1, 20
+
 
 class GapSettings(Value, frozen=True):
     """usual: the most familiar gaps in one row. A row with more has them all summed out.
@@ -260,14 +262,21 @@ class EnsembleLikelihood(Likelihood):
         discretizer = self.first.discretizer
         discretizer.flag(batch, flags)
         lacking = not all(batch.coded(j).codes.all() for j in (*discretizer.nominal, *self.texts))
-        if (lacking or np.isnan(batch.numbers(discretizer.numeric)).any()) and (
-            gaps := self._find_gaps(discretizer.encode(batch))
-        ):
-            marked = np.zeros((len(batch), len(discretizer.columns) + len(self.texts)), bool)
-            shown = self._training_gaps.sum(axis=1) >= self.settings.familiar_rows
-            new = gaps.unknown & ~(shown & gaps.usual[:, None])
+        if not (lacking or np.isnan(batch.numbers(discretizer.numeric)).any()):
+            return
+        rows, gap_weight = discretizer.encode(batch), self._training_gaps.sum(axis=1)
+        marked = np.zeros((len(batch), len(discretizer.columns) + len(self.texts)), bool)
+        if gaps := self._find_gaps(rows):
+            new = gaps.unknown & ~(
+                (gap_weight >= self.settings.familiar_rows) & gaps.usual[:, None]
+            )
             marked[gaps.rows] = np.hstack([new, gaps.no_text])
-            flags.mark(Note.GAP, [*discretizer.columns, *self.texts], marked)
+        # A column that seldom had gaps, and is now mostly blank, is blank for another cause.
+        missing = (rows.codes == 0) & self._varies
+        seldom = gap_weight < _SELDOM * self.first.class_weight(self.summary).sum()
+        emptied = seldom & (missing.sum(axis=0) >= max(len(batch) / 2, _LEAST_BLANK_ROWS))
+        marked[:, : len(emptied)] |= missing & emptied
+        flags.mark(Note.GAP, [*discretizer.columns, *self.texts], marked)
 
     def words(self, row: Batch) -> dict[int, dict[str, Array]]:
         found = (part.words(rows) for part, rows in self._parts(self._encode(row)))

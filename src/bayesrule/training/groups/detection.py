@@ -12,6 +12,7 @@ from bayesrule.base.errors import InputError
 from bayesrule.base.language import _, sentences
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array
+from bayesrule.base.value import ratio
 from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.hashing import group_keys
 from bayesrule.data.roles import Roles
@@ -47,8 +48,21 @@ def with_groups(data: TrainingData, roles: Roles | None, search: bool) -> Traini
         return replace(data, sample=as_observations(rows), unsplit=rows)
     if search:
         data = _search(data, roles) if rows.groups is None else _join_copies(data)
-    if (keys := (sample := data.sampled).groups) is None:
-        return data
+    data = data if data.sampled.groups is None else _with_redundancy(data, roles)
+    return replace(data, redundancy=data.redundancy * _unevenness(data.sampled))
+
+
+def _unevenness(rows: Batch) -> float:
+    """Kish's design effect of the weights within the classes, which may differ as they like."""
+    if rows.weights is None:
+        return 1.0
+    classes, weights = rows.target.codes, rows.weights / rows.weights.max()
+    totals, squares = np.bincount(classes, weights), np.bincount(classes, weights**2)
+    return max(round(len(rows) / float(ratio(totals**2, squares).sum()), 9), 1.0)
+
+
+def _with_redundancy(data: TrainingData, roles: Roles | None) -> TrainingData:
+    sample, keys = data.sampled, np.asarray(data.sampled.groups)
     first, group = np.unique(keys, return_index=True, return_inverse=True)[1:]
     if len(first) < 2 and roles:
         raise InputError("All the rows are in one group, so none can test a model. Check `group=`.")
@@ -81,14 +95,20 @@ def _search(data: TrainingData, roles: Roles | None) -> TrainingData:
     distinct = data.sampled.take(rows) if copies else data.sampled
     if roles and (subject := _subject_column(data, distinct, roles)):
         return _by_subject(data, *subject)
-    if runs := find_runs(distinct, data.schema, data.share):
+    order = np.arange(len(rows))
+    if data.whole and distinct.times is not None:  # Neighbours in time, whatever the file's order.
+        order = distinct.times.argsort(kind="stable")
+    ordered = (
+        replace(distinct.take(order), ids=distinct.ids) if distinct.times is not None else distinct
+    )
+    if runs := find_runs(ordered, data.schema, data.share):
         found.append(
             _("Neighbouring rows are alike, in runs of about {length}.", length=runs.length)
         )
         data = replace(
             data, find_groups=runs, redundancy=runs.redundancy * len(original) / len(rows)
         )
-        blocks = runs.cut_at_jumps(distinct, data.schema) if data.whole else None
+        blocks = runs.cut_at_jumps(ordered, data.schema)[order.argsort()] if data.whole else None
         data = _grouped(data, blocks if blocks is None else blocks[rows.searchsorted(original)])
     elif not copies and (copies := find_partial_copies(distinct, data.schema, data.share)):
         found.append(
