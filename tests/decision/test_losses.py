@@ -230,3 +230,66 @@ def test_a_report_is_about_the_actions(run, tmp_path):
     found = br.evaluate(table, model="naive", loss=CLINIC).chosen
     assert found.real_cost == pytest.approx(1000 * (found.confusion * CLINIC_MATRIX).sum() / 400)
     assert list(json.loads(run(*arguments, "--json").out)["per_1000"]["decisions"]) == list(CLINIC)
+
+
+def test_a_network_takes_costs_by_row_and_a_capacity(examples, run):
+    """With high heat the bearing is worn with the chance 7/16."""
+    net, cases = (
+        br.Network.read(examples / "pump.bif"),
+        pd.DataFrame({"Heat": "high", "price": [1, 2, 1.2, 9]}),
+    )
+    options = {"costs": {"worn": "price"}}
+    assert net.decide("Bearing", cases, **options).decision.tolist() == [
+        "sound",
+        "worn",
+        "sound",
+        "worn",
+    ]
+    alone = net.next_test("Bearing", {"Heat": "high"}, costs={"worn": 2}).savings[0]
+    np.testing.assert_allclose(net.next_test("Bearing", cases, **options).savings[1], alone)
+    cases.to_csv("cases.csv", index=False)
+    flags = "--evidence", "cases.csv", "--cost", "worn=price", "--capacity", "75%"
+    out = run("query", examples / "pump.bif", "Bearing", *flags).out
+    assert [line.split(",")[-1] for line in out.split()[1:]] == ["sound", *["review"] * 3]
+
+
+def test_a_promise_holds_within_a_capacity():
+    problem = br.Problem({"ill": (0.1, stats.norm(2)), "well": (0.9, stats.norm(0))})
+    solution = problem.solve(recall={"ill": 0.9}, capacity=0.05)
+    assert solution.confusion[0, 1] <= 0.1 + 1e-9
+    assert solution.reviewed == pytest.approx(0.05)
+
+
+def test_a_capacity_limits_the_table_s_own_review(model):
+    loss = {"stop": {"ok": 1, "fraud": 0}, "pass": {"ok": 0, "fraud": 5}}
+    decided = model.predict(NEW, loss=loss | {"Review": {"ok": 0.1, "fraud": 0.1}}, capacity=0.05)
+    assert set(decided) == {"stop", "pass", "review"}
+    assert np.count_nonzero(decided == "review") == 20
+    with pytest.raises(br.InputError, match="no action named 'review'"):
+        model.predict(NEW, loss=loss, capacity=0.05)
+
+
+def test_an_action_counts_for_the_class_that_it_serves_better(model):
+    loss = {
+        "block": {"fraud": 1, "ok": 2},
+        "allow": {"fraud": 20, "ok": 0},
+        "freeze": {"fraud": 0, "ok": 30},
+    }
+    found, decided = model.evaluate(NEW, loss=loss), model.predict(NEW, loss=loss)
+    assert found.measures.focus == "fraud"
+    expected = np.mean(decided[NEW.y == "fraud"] != "allow")
+    assert found.measures.sensitivity["fraud"].value == pytest.approx(expected)
+    assert found.curves.roc().chosen[1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("action;fraud;ok\nlend;1.500;-120\nrefuse;0;0\n", "unclear"),
+        ("actual,fraud,ok\nfraud,0,9\nok,1,0\n", "rows were the true classes"),
+    ],
+)
+def test_a_loss_file_that_may_mean_two_things_is_refused(model, text, cause, tmp_path):
+    (tmp_path / "loss.csv").write_text(text)
+    with pytest.raises(br.InputError, match=cause):
+        model.predict(NEW, loss=tmp_path / "loss.csv")

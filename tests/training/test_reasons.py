@@ -66,3 +66,14 @@ def test_predict_streams_them_to_every_format(run, shrunk, name):
         assert found[column].fillna("").tolist() == expected[column].fill_null("").to_list()
     assert expected.schema["reason_3"] == pl.String
     assert run("predict", "model.json", "table.csv", "--reasons", 0).code == 2
+
+
+def test_a_bound_and_an_amount_are_quoted_as_written(tmp_path):
+    rng = np.random.default_rng(2)
+    y = np.arange(200) % 2
+    crp, fee = rng.poisson(2 + 9 * y), rng.poisson(20 + 30 * y)
+    cells = {"crp": np.where(crp < 3, "<3", crp.astype(str)), "fee": [f"${k}" for k in fee], "y": y}
+    pd.DataFrame(cells).to_csv(tmp_path / "lab.csv", index=False)
+    found = br.fit(tmp_path / "lab.csv", model="naive").explain(tmp_path / "lab.csv").reasons(2)
+    row = int(np.argmax((crp < 3) & (y == 0)))
+    assert set(found.row(row)) == {"crp = <3", f"fee = ${fee[row]}"}

@@ -19,6 +19,7 @@ from bayesrule.cli.monitor import monitor
 from bayesrule.cli.plot import plot
 from bayesrule.cli.query import query
 from bayesrule.cli.serve import serve
+from bayesrule.cli.structure import structure
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -43,7 +44,8 @@ def bayesrule(
 for panel, commands in {
     "Start here": (demo,),
     "From given probabilities": (decide, error, vote, query),
-    "From a table of cases": (fit, evaluate, predict, explain, plot, serve, monitor, update, merge),
+    "From a table of cases": (fit, evaluate, explain, plot, update, merge, structure),
+    "With a model at work": (predict, serve, monitor),
 }.items():
     for function in commands:
         app.command(rich_help_panel=panel)(command(function))

@@ -11,7 +11,6 @@ import numpy as np
 from bayesrule.base.errors import InputError, plural
 from bayesrule.base.names import matches
 from bayesrule.base.saving import FIGURE_ENDINGS, protect_inputs
-from bayesrule.base.types import Array
 from bayesrule.cli.console import note
 from bayesrule.cli.flags import argument, assignments, comma_list, flag, parse_cells
 from bayesrule.cli.options import DecisionFlags, OutputFlags, ReadingFlags
@@ -19,6 +18,7 @@ from bayesrule.decision.policy import Policy
 from bayesrule.network.graph import Graph
 
 if TYPE_CHECKING:
+    from bayesrule.network.evidence import Part
     from bayesrule.network.inference import Engine
     from bayesrule.network.question import Question
 
@@ -68,12 +68,13 @@ def query(
         raise InputError(
             "--plot draws the network's own posteriors, which --prior would not match."
         )
-    inputs = [network, *(evidence or [])]
+    inputs, policy = [network, *(evidence or []), decision.loss], Policy(**decision.options())
     protect_inputs(plot, inputs)
     graph = Graph(*read_network(network, None if evidence else reading.encoding))
     target = None if variable is None else graph.variables.find(variable)
     observed = evidence or _case(given or [], graph)
-    cases = Cases(graph, observed, reading.settings(), comma_list(output.keep), comma_list(ignore))
+    named = comma_list(output.keep), comma_list(ignore), policy.cost_columns
+    cases = Cases(graph, observed, reading.settings(), *named)
     note(filter(None, [*cases.notes, cases.left_out]))
     if evidence and target in cases.variables:
         note(f"{variable} is a column, so its cells settle the answer. --ignore leaves it out.")
@@ -81,7 +82,7 @@ def query(
     if variable is None:
         ask = partial(_whole, engine, most_probable, not evidence, output.details)
     else:
-        question = Question(engine, variable, Policy(**decision.options()), cases)
+        question = Question(engine, variable, policy, cases)
         candidates = question.candidates(comma_list(among) or None) if next_test or among else None
         ask = partial(_decided, question, candidates, output.details)
         note(question.rule.remarks)
@@ -93,11 +94,11 @@ def query(
 
     def frames() -> Iterator[Any]:
         impossible = blank = 0
-        for part, kept in cases.parts():
+        for part in cases.parts():
             frame, unanswered = ask(part)
             impossible += unanswered
-            blank += int((~engine.informed(part).any(axis=0)).sum())
-            yield with_kept(kept, frame)
+            blank += int((~engine.informed(part.cases).any(axis=0)).sum())
+            yield with_kept(part.kept, frame)
         warn_impossible(impossible)
         if evidence and blank:
             note(f"Nothing is observed in {plural(blank, 'row')}, so the prior decides there.")
@@ -106,25 +107,25 @@ def query(
 
 
 def _decided(
-    question: "Question", candidates: list[int] | None, details: bool, cases: Array
+    question: "Question", candidates: list[int] | None, details: bool, part: "Part"
 ) -> tuple[Any, int]:
     """The decisions as a frame, and how many cases are impossible."""
-    decisions, log_evidence = answer = question.answer(cases)
+    decisions, log_evidence = answer = question.answer(part.cases, part.amounts)
     frame = decisions.to_frame(details)
     if details:
         frame = frame.with_columns(evidence=np.exp(log_evidence), log_evidence=log_evidence)
     if candidates is not None:
-        frame = frame.hstack(question.next_tests(cases, answer, candidates).to_frame())
+        frame = frame.hstack(question.next_tests(part.cases, answer, candidates).to_frame())
     return frame, decisions.undecided
 
 
 def _whole(
-    engine: "Engine", most_probable: bool, one_case: bool, details: bool, cases: Array
+    engine: "Engine", most_probable: bool, one_case: bool, details: bool, part: "Part"
 ) -> tuple[Any, int]:
     """The same for all variables. One case runs down the page, and a table's cases across it."""
     import polars as pl
 
-    names = list(engine.graph.variables)
+    names, cases = list(engine.graph.variables), part.cases
     if most_probable:
         best = engine.most_probable(cases)
         impossible = best[0] < 0

@@ -5,7 +5,8 @@ import numpy as np
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import least, log
-from bayesrule.decision.rule import Decisions, expected_losses
+from bayesrule.decision.risks import expected_losses
+from bayesrule.decision.rule import Decisions
 
 
 def four_forms(likelihood: Array, decisions: Decisions, row: int) -> list[str]:

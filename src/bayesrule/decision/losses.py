@@ -82,7 +82,12 @@ class Losses:
     def set_table(self, table: Mapping[Any, Mapping[Any, Any]]) -> None:
         """Actions that are the classes take their order. One named 'review' is the review."""
         refuse_near_duplicates(list(table))
-        own = [action for action in table if action != REVIEW or REVIEW in self.classes]
+        review = (
+            []
+            if matches(REVIEW, self.classes)
+            else [[*table][k] for k in matches(REVIEW, [*table])]
+        )
+        own = [action for action in table if action not in review]
         if len(own) < 2:
             raise InputError(
                 f"`loss=` needs two actions or more to choose from, not {listing(table)}."
@@ -92,7 +97,7 @@ class Losses:
             own = [own[found[0]] for found in places]
         else:
             self.actions = tuple(own)
-        own += [REVIEW] * (len(own) < len(table))
+        own += review
         self.parts = np.zeros((*self.parts.shape[:2], len(own)))
         for position, action in enumerate(own):
             for truth, value in enumerate(self._by_class(action, table[action])):

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.language import _, phrases
-from bayesrule.base.names import find, label_text, listing
+from bayesrule.base.names import find, label_text, listing, matches
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.capacity import Savings, for_population, for_rows
 from bayesrule.decision.held_out import HeldOut
@@ -87,7 +87,12 @@ class Policy:
             return self
         if self.minimax:
             raise InputError("Minimax allows for any prior, so it cannot keep to `capacity=`.")
-        free = self.review is None and REVIEW not in self._table
+        free = self.review is None and not matches(REVIEW, list(self._table))
+        if free and self._table:
+            raise InputError(
+                "`capacity=` limits review, and `loss=` has no action named 'review'. Give that "
+                "name to the action to limit, or give the cost of a review in `review=`."
+            )
         return replace(self, capacity=None, review=0 if free else self.review)
 
     @property

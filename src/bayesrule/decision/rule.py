@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import enum
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesrule.base.chance import LOTTERY, PART_IDS, TIES, uniform
-from bayesrule.base.errors import InputError, plural, warn
+from bayesrule.base.errors import plural, warn
 from bayesrule.base.forking import require_polars
-from bayesrule.base.language import _, clauses
-from bayesrule.base.names import label_text, listing
+from bayesrule.base.language import _
+from bayesrule.base.names import label_text
 from bayesrule.base.public import public
 from bayesrule.base.threads import blocks, each_block
 from bayesrule.base.types import Array, Label
 from bayesrule.decision.bayes import by_class, least, log, log_total, normalise
+from bayesrule.decision.notes import NOTE_TEXTS, Note
+from bayesrule.decision.risks import expected_losses, worst_losses
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,32 +28,6 @@ REVIEW = "review"
 UNDECIDED = -1
 BLOCK_CELLS = 2**16
 _JITTER = 1e-9
-
-
-class Note(enum.IntFlag):
-    """What a reader should know about one row."""
-
-    TIE = 1
-    UNSEEN = 2
-    FAR = 4
-    IMPOSSIBLE = 8
-    GAP = 16
-
-
-_WORDS = (
-    _("tie"),
-    _("unseen value"),
-    _("far from the training data"),
-    _("impossible"),
-    _("new gap"),
-)
-
-
-def note_text(flags: int) -> str:
-    return clauses(word for bit, word in enumerate(_WORDS) if flags >> bit & 1)
-
-
-_NOTES = [str(note_text(flags)) for flags in range(32)]
 
 
 def action_name(rule: Rule, action: int) -> Label:
@@ -158,6 +133,21 @@ class Rule:
         own = self.stakes[:, : len(self.choices)]
         return own.argmin(axis=1) if self.own_actions else np.arange(len(self.classes))
 
+    @cached_property
+    def serves(self) -> Array:
+        """Classes x actions: whether an action counts as a decision for a class.
+
+        One's own action counts for any class that it suits best. If there is none, it counts for
+        the class under which it gives up the least share of what can be lost.
+        """
+        serves, stakes = np.zeros(self.loss.shape, bool), self.stakes[:, : len(self.choices)]
+        serves[range(len(serves)), self.suited] = True
+        if len(between := np.flatnonzero(serves[:, : len(self.choices)].sum(axis=0) == 0)):
+            regret = stakes - stakes.min(axis=1, keepdims=True)
+            shares = (regret + 1e-300) / (regret.max(axis=1, keepdims=True) + 1e-300)
+            serves[shares[:, between].argmin(axis=0), between] = True
+        return serves
+
     @property
     def catches_only_past_threshold(self) -> bool:
         """Whether a promise seeks the fewest false alarms, and not the least expected loss."""
@@ -253,57 +243,6 @@ def draws(rule: Rule) -> list[tuple[float, Rule]]:
     return [(chance, replace(rule, lottery=(), **changes)) for chance, changes in rule.lottery]
 
 
-def wrong_actions(rule: Rule) -> Array:
-    """Classes x actions: whether an action is a mistake. Review is neither right nor wrong."""
-    actions = np.arange(len(rule.actions))
-    wrong: Array = (actions != rule.suited[:, None]) & (actions < len(rule.choices))
-    return wrong
-
-
-def regrets(rule: Rule) -> Array:
-    """Losses of 0 or more that give the same decisions, with any price of review in them."""
-    loss = rule.loss.copy()
-    loss[:, -1] += rule.review_price or 0
-    regrets: Array = loss - loss.min(axis=1, keepdims=True)
-    return regrets
-
-
-def expected_losses(rule: Rule, posterior: Array, amounts: Array | None) -> Array:
-    """Rows x actions."""
-    risks: Array = (rule.loss.T @ posterior.T).T
-    for per_unit, own in _by_column(rule, amounts):
-        risks += (per_unit.T @ posterior.T * own).T
-    return risks
-
-
-def real_losses(rule: Rule, truth: Array, choice: Array, amounts: Array | None) -> Array:
-    """What each row's action cost. An undecided row costs as much as the worst decision."""
-    losses: Array = rule.loss[truth, choice]
-    for per_unit, own in _by_column(rule, amounts):
-        losses += per_unit[truth, choice] * own
-    if (undecided := choice == UNDECIDED).any():
-        losses[undecided] = worst_losses(rule, None if amounts is None else amounts[undecided])
-    return losses
-
-
-def worst_losses(rule: Rule, amounts: Array | None) -> Array:
-    """For each row, or for any if costs do not come from columns."""
-    added = (per_unit * own[:, None, None] for per_unit, own in _by_column(rule, amounts))
-    worst: Array = sum(added, rule.loss).max(axis=(-2, -1))
-    return worst
-
-
-def _by_column(rule: Rule, amounts: Array | None) -> Iterable[tuple[Array, Array]]:
-    if rule.row_costs is None:
-        return ()
-    if amounts is None:
-        raise InputError(
-            f"A cost comes from the column {listing(rule.row_costs.columns)}, and here there are "
-            "no rows that have it. Give the cost as a number."
-        )
-    return zip(rule.row_costs.per_unit, amounts.T, strict=True)
-
-
 def review_savings(
     rule: Rule,
     log_likelihood: Array,
@@ -379,7 +318,7 @@ class Decisions:
     @property
     def note(self) -> Array:
         """What to know about each row, such as "tie" or "unseen value", or else ""."""
-        return np.array(_NOTES, dtype=object).take(self.flags)
+        return np.array(NOTE_TEXTS, dtype=object).take(self.flags)
 
     @property
     def undecided(self) -> int:
@@ -418,7 +357,7 @@ class Decisions:
         if not details:
             return frame
         return frame.with_columns(
-            risk=pl.Series(self.risk), note=pl.Series([None, *_NOTES[1:]]).gather(self.flags)
+            risk=pl.Series(self.risk), note=pl.Series([None, *NOTE_TEXTS[1:]]).gather(self.flags)
         )
 
     def __repr__(self) -> str:

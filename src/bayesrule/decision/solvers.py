@@ -10,7 +10,8 @@ from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import normalise
 from bayesrule.decision.lottery import CLEAR, between, equalised
-from bayesrule.decision.rule import Rule, Threshold, wrong_actions
+from bayesrule.decision.risks import wrong_actions
+from bayesrule.decision.rule import Rule, Threshold
 
 
 class Population(Protocol):

@@ -12,7 +12,8 @@ from matplotlib.patches import Patch
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import posterior
-from bayesrule.decision.rule import UNDECIDED, Rule, wrong_actions
+from bayesrule.decision.risks import wrong_actions
+from bayesrule.decision.rule import UNDECIDED, Rule
 from bayesrule.display.canvas import GREY, INK, caption, colour, legend, new_figure, style
 from bayesrule.theory.boundaries import excess_risks
 from bayesrule.theory.line import Line

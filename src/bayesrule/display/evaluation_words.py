@@ -9,7 +9,8 @@ from bayesrule.base.language import _, phrases, sentences
 from bayesrule.base.names import first_few, label_text
 from bayesrule.base.numerals import count_text
 from bayesrule.base.types import Array
-from bayesrule.decision.rule import Rule, wrong_actions
+from bayesrule.decision.risks import wrong_actions
+from bayesrule.decision.rule import Rule
 from bayesrule.display.estimates import amount_text, estimate_text, share_text
 from bayesrule.display.loss_words import costs_in_words
 from bayesrule.evaluation.evaluation import Evaluation

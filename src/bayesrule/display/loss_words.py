@@ -19,10 +19,9 @@ def costs_in_words(rule: Rule) -> str:
     said = _("Costs: {costs}.", costs=clauses(parts))
     if not rule.own_actions:
         return said
-    right = _by_class(names, [label_text(rule.actions[action]) for action in rule.suited])
-    return sentences(
-        [said, _("The measures take as right the action of least loss: {actions}.", actions=right)]
-    )
+    pairs = ((names[c], rule.actions[a]) for c, a in zip(*rule.serves.nonzero(), strict=True))
+    right = phrases(_("{action} as {truth}", action=label_text(a), truth=c) for c, a in pairs)
+    return sentences([said, _("The measures count {actions}.", actions=right)])
 
 
 def _cell(rule: Rule, truth: int, action: int) -> str:

@@ -18,7 +18,7 @@ def plot_roc(roc: Roc, solution: Solution | None = None) -> Figure:
         axes.plot(x, y, ".-" if len(x) <= _CORNERS else "-", color=colour(0), clip_on=False)
         if solution:
             at = solution.rule.classes.index(roc.positive)
-            flagged = solution.confusion[:, solution.rule.suited[at]]
+            flagged = solution.confusion @ solution.rule.serves[at]
             point = rest_of(solution.rule.prior, at) @ flagged, flagged[at]
             axes.plot(*point, "o", color=INK, clip_on=False, label="the chosen rule")
             axes.legend(loc="lower right")

@@ -72,12 +72,12 @@ def _cards(e: Evaluation) -> list[tuple[str, str]]:
 def _matrix(outcome: Outcome) -> dict[str, Any]:
     """The largest classes' confusions. Columns are numbered if their names would not fit."""
     rule, names = outcome.rule, action_names(outcome.rule)
-    suited, choices = rule.suited, len(rule.choices)
+    choices = len(rule.choices)
     shown = sorted(np.argsort(-outcome.class_weight, kind="stable")[:_MATRIX_CLASSES].tolist())
     shares = ratio(outcome.confusion, outcome.class_weight[:, None])
 
     def cell(c: int, action: int) -> tuple[float, str]:
-        hue = _RIGHT if action == suited[c] else _WRONG if action < choices else _REVIEWED
+        hue = _RIGHT if rule.serves[c, action] else _WRONG if action < choices else _REVIEWED
         depth = 0.06 + (0.7 if hue == _WRONG else 0.25) * shares[c, action] ** 0.5
         return outcome.confusion[c, action], f"rgba({hue},{depth:.2f})"
 

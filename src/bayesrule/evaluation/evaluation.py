@@ -18,7 +18,7 @@ from bayesrule.base.numerals import percent
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
 from bayesrule.decision.policy import Policy
-from bayesrule.decision.rule import wrong_actions
+from bayesrule.decision.risks import wrong_actions
 from bayesrule.evaluation import measures
 from bayesrule.evaluation.cross_validation import Validation
 from bayesrule.evaluation.curves import Curves

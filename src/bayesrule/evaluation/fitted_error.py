@@ -5,7 +5,7 @@ from operator import add
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.types import Array
-from bayesrule.decision.rule import wrong_actions
+from bayesrule.decision.risks import wrong_actions
 from bayesrule.evaluation.cross_validation import Validation
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.gaussians import gaussians_of, problem_of, why_not_gaussian

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesrule.base.types import Array, Label
 from bayesrule.base.value import ratio
+from bayesrule.decision.risks import served
 from bayesrule.decision.rule import Rule
 from bayesrule.evaluation.intervals import UNKNOWN, Estimate, Linearised, part_of_sum, proportion
 from bayesrule.evaluation.totals import Totals
@@ -75,7 +76,7 @@ class Outcome:
     def recall(self) -> dict[Label, float]:
         """The share of each class that was decided rightly. NaN for a class with no rows."""
         recall = np.where(
-            self.class_weight > 0, self.rates[range(len(self.shares)), self.rule.suited], np.nan
+            self.class_weight > 0, (self.rates * self.rule.serves).sum(axis=1), np.nan
         )
         return dict(zip(self.rule.classes, recall.tolist(), strict=True))
 
@@ -128,7 +129,7 @@ class Outcome:
     def error(self) -> Estimate:
         """The share of the rows, as they are, that were not decided as their class."""
         index = self.totals.index
-        return self._share(self.rule.suited[index[TRUTH]] != index[ACTION], index[TRUTH] >= 0, 1.0)
+        return self._share(~served(self.rule, index[TRUTH], index[ACTION]), index[TRUTH] >= 0, 1.0)
 
     @cached_property
     def _scale(self) -> Array:
@@ -169,7 +170,7 @@ class Outcome:
     def accuracy(self, position: int) -> tuple[Estimate, Estimate, Estimate, Estimate]:
         """One class against the rest: sensitivity, specificity, PPV and NPV at `shares`."""
         index = self.totals.index
-        own, called = index[TRUTH] == position, index[ACTION] == self.rule.suited[position]
+        own, called = index[TRUTH] == position, served(self.rule, position, index[ACTION])
         sensitivity = self._share(called, own, 1.0)
         specificity = self._share(~called, ~own, self._scale if len(self.shares) > 2 else 1.0)
         if self.stated is None:

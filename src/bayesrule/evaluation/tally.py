@@ -11,7 +11,8 @@ import numpy as np
 from bayesrule.base.chance import FOLDS, splitmix64
 from bayesrule.base.types import Array
 from bayesrule.base.value import ratio
-from bayesrule.decision.rule import UNDECIDED, Decisions, Rule, expected_losses, real_losses
+from bayesrule.decision.risks import expected_losses, real_losses, served
+from bayesrule.decision.rule import UNDECIDED, Decisions, Rule
 from bayesrule.evaluation.curves import Curves
 from bayesrule.evaluation.grid import Grid
 from bayesrule.evaluation.outcome import Outcome
@@ -38,21 +39,22 @@ class Tested:
     keys: Array
     slices: Array
 
-    def instead_of(self, action: int) -> tuple[Array, Array]:
-        """Each row's action and its risk, with the next best action in the place of this one."""
+    def instead_of(self, barred: Array) -> tuple[Array, Array]:
+        """Each row's action and its risk, with the next best in the place of any barred action."""
         choice, risk = self.chosen.choice.copy(), self.chosen.risk.copy()
-        rows = np.flatnonzero(choice == action)
+        rows = np.flatnonzero(np.append(barred, False).take(choice))
         amounts = None if self.chosen.amounts is None else self.chosen.amounts[rows]
         risks = expected_losses(
             self.chosen.rule, self.chosen.posterior.T.take(rows, axis=1).T, amounts
         ).T
-        risks[action : action + 1] = np.inf
+        risks[barred] = np.inf
         choice[rows], risk[rows] = risks.argmin(axis=0), risks.min(axis=0)
         return choice, risk
 
     @cached_property
     def unreviewed(self) -> tuple[Array, Array]:
-        return self.instead_of(len(self.chosen.rule.choices))
+        rule = self.chosen.rule
+        return self.instead_of(np.arange(len(rule.actions)) >= len(rule.choices))
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,10 +191,13 @@ class Layout:
 
     def _flagging(self, rows: Tested, bins: Array, weights: Array, scores: Array) -> Totals:
         focus, chosen, truth = self.focus, rows.chosen, rows.truth
-        flag = int(chosen.rule.suited[focus])
-        actions = np.full(len(truth), flag), rows.instead_of(flag)[0]
+        flags = chosen.rule.serves[focus]
+        flagged = (
+            np.full(len(truth), flags.argmax()) if flags.sum() == 1 else rows.instead_of(~flags)[0]
+        )
+        actions = flagged, rows.instead_of(flags)[0]
         costs = (real_losses(chosen.rule, truth, own, chosen.amounts) for own in actions)
-        index = chosen.choice == flag, bins, truth == focus
+        index = served(chosen.rule, focus, chosen.choice), bins, truth == focus
         shape = 2, self.grids[focus].size, 2
         return Totals.of(shape, index, weights, scores, *(weights * cost for cost in costs))
 
@@ -200,7 +205,7 @@ class Layout:
         (choice, risk), truth = rows.unreviewed, rows.truth
         grid = replace(self.risks, steps=min(self.risks.steps, 8))
         index = choice != rows.chosen.choice, grid.bins(risk), truth == self.focus
-        wrong = weights * (choice != rows.chosen.rule.suited[truth])
+        wrong = weights * ~served(rows.chosen.rule, truth, choice)
         return Totals.of((2, grid.size, 2), index, weights, weights * risk, wrong)
 
 
@@ -214,7 +219,8 @@ def _focus(rows: Tested, shares: Array, balance: Array) -> int:
     last = missed if classes > 2 else -rule.prior.round(9)
     present = (shares > 0) & (rule.prior > 0) | (classes == 2)
     stakes = rule.stakes[:, : len(rule.choices)]
-    regret = (stakes - stakes.min(axis=1, keepdims=True)).sum(axis=1)
+    # Among one's own actions, the dearest mistake may be one that the rule never makes.
+    regret = (stakes - stakes.min(axis=1, keepdims=True)).sum(axis=1) * (not rule.own_actions)
     return int(np.lexsort((last, regret, present))[-1])
 
 

@@ -20,7 +20,8 @@ from bayesrule.decision.bayes import by_class, posterior
 from bayesrule.decision.capacity import Savings, for_rows
 from bayesrule.decision.held_out import TooFewScores
 from bayesrule.decision.policy import Policy
-from bayesrule.decision.rule import UNDECIDED, Decisions, Rule, review_savings, worst_losses
+from bayesrule.decision.risks import worst_losses
+from bayesrule.decision.rule import UNDECIDED, Decisions, Rule, review_savings
 from bayesrule.evaluation.cross_validation import Results, Validation
 from bayesrule.evaluation.slices import Slicer
 from bayesrule.evaluation.splits import Periods
@@ -80,6 +81,7 @@ class Trial:
     """plain, chosen: each model's minimum-error rule, and the rule that the policy asks of it.
 
     focus: the class that the curves are about, if that is already settled.
+    stretches: of time, which stand for groups in the intervals of a long table that has none.
     """
 
     validation: Validation
@@ -88,6 +90,7 @@ class Trial:
     chosen: list[Rule]
     slicer: Slicer
     focus: int | None = None
+    stretches: Periods | None = None
 
     @classmethod
     def of(

@@ -15,7 +15,7 @@ from bayesrule.base.types import Array, Label
 from bayesrule.base.value import Value, require
 from bayesrule.data.batch import Batch, Positions
 from bayesrule.data.schema import Schema
-from bayesrule.decision.rule import Note
+from bayesrule.decision.notes import Note
 
 _WORDS = {Note.UNSEEN: _("unseen levels"), Note.GAP: _("new gaps"), Note.FAR: _("far values")}
 _NAMED_COLUMNS = 3

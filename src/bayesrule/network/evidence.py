@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from bayesrule.base.errors import InputError, plural, warn
 from bayesrule.base.names import listing, matches, normalise_name
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
+from bayesrule.data.amounts import checked_amounts, with_amounts
 from bayesrule.data.batch import Batch
 from bayesrule.data.frames import library_of
 from bayesrule.data.options import INFERRED, ReadOptions
+from bayesrule.data.source import Selection
 from bayesrule.data.sources import open_source
 from bayesrule.data.unreadable import ALL_READABLE
 from bayesrule.network.cells import is_no_number, read_cell, selection_of, with_dicts_as_text
@@ -74,11 +76,19 @@ def is_one_case(evidence: Any) -> bool:
     return evidence is None
 
 
+class Part(NamedTuple):
+    """Some cases, with the columns that costs come from and those that are kept."""
+
+    cases: Array
+    amounts: Array | None = None
+    kept: pl.DataFrame | None = None
+
+
 class Cases:
     """Evidence of any kind, in parts of a bounded size. It can be read again.
 
     The columns in `keep` are copied beside each part. Those in `ignore` are no evidence; it is
-    None where the user has no such option.
+    None where the user has no such option. Costs come from those in `costs`.
     """
 
     def __init__(
@@ -88,8 +98,9 @@ class Cases:
         reading: ReadOptions | None = None,
         keep: Sequence[str] = (),
         ignore: Sequence[str] | None = None,
+        costs: Sequence[str] = (),
     ) -> None:
-        self._graph, self._reading = graph, reading or INFERRED
+        self._graph, self._reading, self._costs = graph, reading or INFERRED, costs
         self._case = one_case(graph, evidence, self._reading) if is_one_case(evidence) else None
         self.variables: list[int] = []
         self.notes: Sequence[str] = ()
@@ -99,20 +110,22 @@ class Cases:
             return
         self._source = source = open_source(with_dicts_as_text(evidence), reading, graph.variables)
         kept, ignored = (tuple(map(source.position, names)) for names in (keep, ignore or ()))
-        columns = self._columns(ignored, {*kept, *ignored})
+        amounts = with_amounts(Selection((), ()), source, costs).amounts
+        columns = self._columns(ignored, {*kept, *ignored, *amounts})
         self.variables = list(columns)
         nodes, positions = [graph.nodes[v] for v in columns], list(columns.values())
         self._numeric = self._raw_numbers(nodes, positions)
-        self._selection = replace(selection_of(nodes, positions, self._numeric), keep=kept)
+        self._selection = replace(
+            selection_of(nodes, positions, self._numeric), keep=kept, amounts=amounts
+        )
         self.notes = source.notes
 
     def __iter__(self) -> Iterator[Array]:
-        return (cases for cases, _ in self.parts())
+        return (part.cases for part in self.parts())
 
-    def parts(self) -> Iterator[tuple[Array, pl.DataFrame | None]]:
-        """Each part with its kept columns."""
+    def parts(self) -> Iterator[Part]:
         if self._case is not None:
-            yield self._case, None
+            yield Part(self._case)
             return
         most = _PART_CELLS // int(self._graph.offsets[-1])
         count, unreadable = 0, ALL_READABLE
@@ -122,7 +135,7 @@ class Cases:
             notes |= batch.notes if any(self._numeric) else {}
             for rows in blocks(len(batch), most) or [slice(0, 0)]:
                 part = batch.take(rows)
-                yield self._coded(part), part.kept
+                yield Part(self._coded(part), checked_amounts(part, self._costs), part.kept)
         for note in (*notes.values(), *unreadable.notes(count)):
             warn(note)
 

@@ -19,7 +19,7 @@ from bayesrule.data.sources import open_source
 from bayesrule.decision import given
 from bayesrule.decision.bayes import normalise
 from bayesrule.decision.policy import ByLabel, Policy, Prior
-from bayesrule.decision.rule import Decisions
+from bayesrule.decision.rule import Decisions, join_decisions
 from bayesrule.network.bif_writer import bif_lines
 from bayesrule.network.evidence import Cases, is_one_case, warn_impossible
 from bayesrule.network.formats import read_network
@@ -433,9 +433,10 @@ class Network:
         >>> net.decide("Bearing", {"Heat": "high"}, costs={"worn": 5}).decision
         array(['worn'], dtype=object)
         """
-        cases = self._cases(evidence)
-        question = Question(self._engine, variable, gather(Policy, locals()), cases)
-        decisions = question.rule.decide(np.concatenate([*map(question.log_likelihood, cases)]))
+        policy = gather(Policy, locals())
+        cases = self._cases(evidence, policy.cost_columns)
+        question = Question(self._engine, variable, policy, cases)
+        decisions = join_decisions([question.answer(*part[:2]).decisions for part in cases.parts()])
         warn_impossible(decisions.undecided)
         return decisions
 
@@ -479,11 +480,12 @@ class Network:
         >>> br.Network.read("pump.bif").next_test("Bearing", {"Heat": "high"}).best
         array(['Oil'], dtype=object)
         """
-        cases = self._cases(evidence)
-        question = Question(self._engine, variable, gather(Policy, locals()), cases)
+        policy = gather(Policy, locals())
+        cases = self._cases(evidence, policy.cost_columns)
+        question = Question(self._engine, variable, policy, cases)
         candidates, tests, impossible = question.candidates(among), [], 0
-        for part in cases:
-            answer = question.answer(part)
+        for part, amounts, _ in cases.parts():
+            answer = question.answer(part, amounts)
             impossible += answer.decisions.undecided
             tests.append(question.next_tests(part, answer, candidates))
         warn_impossible(impossible)
@@ -544,8 +546,8 @@ class Network:
         drawn = zip(self._graph.nodes, self._graph.sample(count, seed), strict=True)
         return pl.DataFrame({n.name: pl.Series([*n.states]).gather(codes) for n, codes in drawn})
 
-    def _cases(self, evidence: Any) -> Cases:
-        cases = Cases(self._graph, evidence)
+    def _cases(self, evidence: Any, costs: tuple[str, ...] = ()) -> Cases:
+        cases = Cases(self._graph, evidence, costs=costs)
         if cases.left_out:
             warn(cases.left_out)
         return cases

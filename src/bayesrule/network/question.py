@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,8 +16,11 @@ from bayesrule.base.public import public
 from bayesrule.base.threads import blocks
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import TIE, log, log_total
+from bayesrule.decision.capacity import Savings
 from bayesrule.decision.policy import Policy
-from bayesrule.decision.rule import Decisions, Rule
+from bayesrule.decision.risks import expected_losses
+from bayesrule.decision.rule import Decisions, Rule, review_savings
+from bayesrule.network.evidence import Cases
 from bayesrule.network.inference import Engine
 
 if TYPE_CHECKING:
@@ -86,13 +91,13 @@ class Answer(NamedTuple):
 
 
 class Question:
-    """A variable to decide under a policy. Only an estimated prior reads `unlabelled` cases.
+    """A variable to decide under a policy. Only an estimated prior or a capacity reads `cases`.
 
     The network gives the likelihood P(e | c) = P(c, e) / P(c), and P(c) is the default prior.
     """
 
     def __init__(
-        self, engine: Engine, variable: object, policy: Policy, unlabelled: Iterable[Array]
+        self, engine: Engine, variable: object, policy: Policy, cases: Cases | None
     ) -> None:
         self.engine, self.target = engine, engine.graph.variables.find(variable)
         node = engine.nodes[self.target]
@@ -107,7 +112,8 @@ class Question:
         self.rule: Rule = policy.rule(
             node.states,
             np.exp(log_marginal),
-            unlabelled=lambda: np.concatenate([self.log_likelihood(c) for c in unlabelled]),
+            unlabelled=partial(self._unlabelled, cases) if cases else None,
+            savings=partial(self._savings, cases) if cases else None,
         )
         if len(refused := np.flatnonzero(never & (self.rule.prior > 0))):
             raise InputError(
@@ -119,9 +125,21 @@ class Question:
         logs: Array = self.engine.log_joint(self.target, cases) - self._log_marginal
         return logs
 
-    def answer(self, cases: Array) -> Answer:
+    def _unlabelled(self, cases: Cases) -> Array:
+        return np.concatenate([self.log_likelihood(part) for part in cases])
+
+    def _savings(self, cases: Cases, rule: Rule) -> Savings:
+        each = (
+            review_savings(rule, self.log_likelihood(part), None, amounts, np.arange(part.shape[1]))
+            for part, amounts, _ in cases.parts()
+        )
+        return reduce(add, map(Savings.of, each))
+
+    def answer(self, cases: Array, amounts: Array | None = None, first: int = 0) -> Answer:
+        """`first` is the position of the first case in its part."""
         logs = self.log_likelihood(cases)
-        return Answer(self.rule.decide(logs), log_total(logs + log(self.rule.prior)))
+        decisions = self.rule.decide(logs, None, amounts, first + np.arange(len(logs)))
+        return Answer(decisions, log_total(logs + log(self.rule.prior)))
 
     def candidates(self, among: Iterable[object] | None) -> list[int]:
         """The positions of the variables `among`, or else of all but the target."""
@@ -132,6 +150,10 @@ class Question:
 
     def next_tests(self, cases: Array, answer: Answer, candidates: list[int]) -> NextTests:
         """The value of information: the risk now, less the mean risk once a variable is known."""
+        if self.rule.review_price is not None:
+            raise InputError(
+                "A test would change which rows fit `capacity=`. Give `review=` a cost instead."
+            )
         now, log_evidence = answer
         variables = np.array(candidates, int)
         sizes = np.array([len(self.engine.nodes[v].states) for v in candidates], int)
@@ -144,10 +166,14 @@ class Question:
             trial = np.arange(len(pair))
             trials = cases[:, row[pair]]
             trials[variables[test[pair]], trial] = trial - np.searchsorted(pair, pair)
-            then, log_both = self.answer(trials)
+            then, log_both = self.answer(
+                trials, None if now.amounts is None else now.amounts[row[pair]]
+            )
             chance = np.exp(log_both - log_evidence[row[pair]])
             # Regret is exactly 0 for a result that leaves the decision as it is.
-            regret = (then.posterior * self.rule.loss.T[now.choice[row[pair]]]).sum(axis=1)
+            regret = expected_losses(self.rule, then.posterior, then.amounts)[
+                trial, now.choice[row[pair]]
+            ]
             regret = np.where(then.choice == now.choice[row[pair]], 0, regret - then.risk)
             savings[row, test] = np.bincount(pair, chance * regret)
         savings[savings <= _NOISE * np.abs(now.risk)[:, None]] = 0

@@ -20,8 +20,9 @@ from bayesrule.data.options import ReadOptions
 from bayesrule.data.records import Record
 from bayesrule.data.schema import Kind, Schema
 from bayesrule.data.writers import with_kept
+from bayesrule.decision.notes import Note
 from bayesrule.decision.policy import Policy
-from bayesrule.decision.rule import Note, Rule
+from bayesrule.decision.rule import Rule
 from bayesrule.models.family import Classifier
 from bayesrule.models.fitted import FittedModel
 from bayesrule.network.evidence import Cases, one_case, side_by_side, warn_impossible
@@ -73,7 +74,7 @@ class NetworkService(Service):
         return [Field(node.name, "level", tuple(node.states)) for node in self.graph.nodes]
 
     def _ask(self, key: Keyed, target: str) -> Question:
-        return Question(self.engine, target, key.policy, ())
+        return Question(self.engine, target, key.policy, None)
 
     def rule(self, policy: Policy, variable: str | None) -> Rule:
         return self._question(Keyed(policy), self.target(variable)).rule
@@ -89,7 +90,9 @@ class NetworkService(Service):
     def warn_of(self, part: Array, notes: Array) -> None:
         warn_impossible(int(np.count_nonzero(notes & Note.IMPOSSIBLE)))
 
-    def _explained(self, question: Question, cases: Array) -> Explanation:
+    def _explained(
+        self, question: Question, cases: Array, amounts: Array | None = None, first: int = 0
+    ) -> Explanation:
         rule, observed = question.rule, self.engine.informed(cases)
         seen = np.flatnonzero(observed.any(axis=1)).tolist() or [question.target]  # One at least.
         nodes = [self.graph.nodes[variable] for variable in seen]
@@ -101,7 +104,7 @@ class NetworkService(Service):
         return Explanation(
             cast(FittedModel, _Observed(schema, rule.classes, Classifier([], rule.prior))),
             Batch([*cells], np.arange(cases.shape[1])),
-            question.answer(cases).decisions,
+            question.answer(cases, amounts, first).decisions,
             evidence(question, cases)[:, seen],
         )
 
@@ -113,18 +116,21 @@ class NetworkService(Service):
         if answers:
             warn(_("The column {name!r} is what is decided, so it is no evidence.", name=target))
         # A column that is kept is not checked for a misspelt variable, so none is kept at first.
-        cases = Cases(self.graph, source, self.reading, ignore=answers or None)
+        cases = Cases(
+            self.graph, source, self.reading, ignore=answers or None, costs=policy.cost_columns
+        )
         question = Question(self.engine, target, policy, cases)
         for note in filter(None, (*cases.notes, cases.left_out, *question.rule.remarks)):
             warn(note)
-        cases, impossible = (
-            Cases(self.graph, source, self.reading, copied_columns(source), answers),
-            0,
+        cases = Cases(
+            self.graph, source, self.reading, copied_columns(source), answers, policy.cost_columns
         )
+        impossible = 0
         most = MOST_CELLS // (len(self.variables) * len(question.rule.classes))
-        for part, kept in cases.parts():
+        for part, amounts, kept in cases.parts():
             for rows in blocks(part.shape[1], most) or [slice(0, 0)]:
-                explanation = self._explained(question, part[:, rows])
+                own = None if amounts is None else amounts[rows]
+                explanation = self._explained(question, part[:, rows], own, rows.start)
                 impossible += explanation.decisions.undecided
                 frame = explanation.decisions.to_frame()
                 frame = frame.hstack(explanation.reasons(reasons)) if reasons else frame

@@ -20,8 +20,9 @@ from bayesrule.data.options import ReadOptions
 from bayesrule.data.records import Record, RecordReader
 from bayesrule.data.source import Selection, Source
 from bayesrule.data.writers import with_kept
+from bayesrule.decision.notes import Note
 from bayesrule.decision.policy import Policy
-from bayesrule.decision.rule import Note, Rule
+from bayesrule.decision.rule import Rule
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.novelty import Novelty
 from bayesrule.server.messages import Refusal

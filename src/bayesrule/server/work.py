@@ -20,8 +20,9 @@ from bayesrule.base.translation import translate
 from bayesrule.data.losses import read_losses
 from bayesrule.data.options import INFERRED, ReadOptions
 from bayesrule.data.writers import write_table
+from bayesrule.decision.notes import Note
 from bayesrule.decision.policy import Policy
-from bayesrule.decision.rule import UNDECIDED, Note, action_name
+from bayesrule.decision.rule import UNDECIDED, action_name
 from bayesrule.persist.file import load
 from bayesrule.server.messages import Answer, Chance, Options, Request, Row, Step, Story
 from bayesrule.server.service import ModelService, Service

@@ -8,7 +8,8 @@ import numpy as np
 
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import TIE, log
-from bayesrule.decision.rule import UNDECIDED, Rule, log_odds, regrets, wrong_actions
+from bayesrule.decision.risks import regrets, wrong_actions
+from bayesrule.decision.rule import UNDECIDED, Rule, log_odds
 from bayesrule.theory.line import Line, subdivide
 
 _SECTIONS = 128

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.rule import Rule, Threshold, draws, wrong_actions
+from bayesrule.decision.risks import wrong_actions
+from bayesrule.decision.rule import Rule, Threshold, draws
 from bayesrule.theory.boundaries import partition
 from bayesrule.theory.line import Line
 from bayesrule.theory.space import Space
@@ -76,9 +77,7 @@ class Solution:
     @property
     def correct(self) -> float:
         """P(c), the probability of a right decision."""
-        return float(
-            self.rule.prior @ self.confusion[range(len(self.rule.classes)), self.rule.suited]
-        )
+        return float(self.rule.prior @ (self.confusion * self.rule.serves).sum(axis=1))
 
     @property
     def reviewed(self) -> float:

@@ -9,7 +9,8 @@ from scipy.stats import qmc
 
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import log, log_total
-from bayesrule.decision.rule import Rule, regrets
+from bayesrule.decision.risks import regrets
+from bayesrule.decision.rule import Rule
 from bayesrule.theory.bounds import chernoff_point, gaussian_pairs
 from bayesrule.theory.components import Mixture
 from bayesrule.theory.gaussians import Gaussian, LogRatio

@@ -7,7 +7,8 @@ import numpy as np
 from bayesrule.base.language import _, clauses, sentences
 from bayesrule.base.numerals import percent
 from bayesrule.base.types import Array, Label
-from bayesrule.decision.rule import UNDECIDED, Decisions, action_name, note_text
+from bayesrule.decision.notes import note_text
+from bayesrule.decision.rule import UNDECIDED, Decisions, action_name
 from bayesrule.stats.words import is_word, without_halves
 
 _WORDS_SHOWN = 6

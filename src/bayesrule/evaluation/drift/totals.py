@@ -17,7 +17,9 @@ from bayesrule.base.value import ratio
 from bayesrule.data.batch import Batch
 from bayesrule.data.source import checked_weights
 from bayesrule.data.unreadable import Unreadable
-from bayesrule.decision.rule import Decisions, Note, Rule, wrong_actions
+from bayesrule.decision.notes import Note
+from bayesrule.decision.risks import wrong_actions
+from bayesrule.decision.rule import Decisions, Rule
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.reference.events import TARGET, Events, strings_of
 from bayesrule.stats.levels import LevelEncoder

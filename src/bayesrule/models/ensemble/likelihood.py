@@ -22,7 +22,7 @@ from bayesrule.base.types import Array
 from bayesrule.base.value import Value, ratio, require
 from bayesrule.data.batch import Batch
 from bayesrule.decision.bayes import by_class, log, normalise
-from bayesrule.decision.rule import Note
+from bayesrule.decision.notes import Note
 from bayesrule.models.ensemble.bag_of_words import BagOfWords, FittedWords
 from bayesrule.models.ensemble.base_learner import FittedBaseLearner
 from bayesrule.models.ensemble.discretizer import Encoded
