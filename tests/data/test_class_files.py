@@ -52,6 +52,12 @@ def test_levels_in_files_with_and_without_a_header():
         assert br.fit(files, class_per_file=True, model="naive").counts == {"a": 4, "b": 4}
 
 
+def test_a_bad_cell_in_the_first_row_makes_no_header():
+    files = [write("m.txt", MALE, header="172\tabout 66"), write("f.txt", FEMALE)]
+    with pytest.warns(br.BayesruleWarning, match="about 66"):
+        assert br.fit(files, class_per_file=True, model="lda").counts == {"f": 130, "m": 151}
+
+
 def test_every_command_takes_them(run):
     old = write("male.txt", MALE[:100]), write("female.txt", FEMALE[:100]), "--class-per-file"
     new = write("new/male.txt", MALE[100:]), write("new/female.txt", FEMALE[100:]), old[2]
@@ -80,6 +86,12 @@ def test_files_of_one_stem_are_one_class():
         br.fit(files, 2, class_per_file=True)
     with pytest.raises(br.InputError, match="paths of files"):
         br.fit(MALE, class_per_file=True)
+
+
+def test_a_file_without_rows_is_named(run):
+    files = write("m.txt", MALE), write("f.txt", [], header="h\tw")
+    assert "f.txt has no rows" in run("fit", *files, "--class-per-file").err
+    assert "no file absent.txt" in run("fit", files[0], "absent.txt", "--class-per-file").err
 
 
 def test_a_folder_of_tables_for_each_class():

@@ -28,8 +28,11 @@ class ClassFiles(NamedTuple):
 def class_files(paths: Sequence[str], options: ReadOptions) -> ClassFiles:
     """A lone folder stands for its subfolders, or without any for its tables."""
     paths, notes = list(paths), []
-    for path in filter(is_pipe, paths):
-        raise InputError(f"`class_per_file=` names a class after its file, and {path} is a pipe.")
+    for path in paths:
+        if path == "-" or (Path(path).exists() and is_pipe(path)):
+            raise InputError(
+                f"`class_per_file=` names a class after its file, and {path} is a pipe."
+            )
     if len(paths) == 1 and (root := Path(paths[0])).is_dir():
         inside = [*dict.fromkeys(root / f.relative_to(root).parts[0] for f in files_in(paths[0]))]
         if folders := [entry for entry in inside if entry.is_dir()]:

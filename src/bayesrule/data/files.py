@@ -36,8 +36,8 @@ from bayesrule.data.levels import as_labels
 from bayesrule.data.options import WHITESPACE, ReadOptions
 from bayesrule.data.readers import documents
 from bayesrule.data.readers.folder import files_in
-from bayesrule.data.readers.formats import open_reader
 from bayesrule.data.readers.reader import Reader
+from bayesrule.data.readers.several import open_all
 from bayesrule.data.sampling import sample_ranges, sample_rows
 from bayesrule.data.source import Content, Selection, Source
 
@@ -164,13 +164,15 @@ class FileSource(Source):
             self.paths, labels, said = class_files(self.paths, options)
             self.file_classes, self.labelled = tuple(labels), True
         paths, self.file_count = self.paths, len(self.paths)
-        readers = _open_all(self.paths, options, expected, class_per_file)
+        readers = open_all(self.paths, options, expected, class_per_file)
         first = next((reader for reader in readers if reader.has_header), readers[0])
         if isinstance(first, documents.DocumentReader):
             self.stated_kinds = dict(zip(documents.NAMES, ("ignore", "text"), strict=True))
         profiles, noted_in = [], defaultdict(list)
         for number, own in enumerate(readers):
             reader = own if own is first else _renamed(own, first)
+            if class_per_file and not any(each.rows for each in reader.ranges):
+                raise InputError(f"{own.store.name} has no rows for its class. Leave it out.")
             found, notes = _profile(reader, options, _PROFILE_BYTES // min(len(paths), 10))
             profiles.append(tuple(found[name] for name in first.names))
             offset, label = number * PART_IDS, labels[number] if class_per_file else None
@@ -244,36 +246,6 @@ class FileSource(Source):
         whole = replace(joined(batches), kept=pl.concat(kept) if kept else None, notes=notes)
         unreadable = reduce(add, (batch.unreadable for batch in batches))
         return replace(whole, place=self._place, unreadable=unreadable)
-
-
-def _open_all(
-    paths: Sequence[str], options: ReadOptions, expected: Sequence[str], by_class: bool
-) -> list[Reader]:
-    """Text files are documents if they fill the folders of classes, or the model is of those."""
-    prose = by_class and any(documents.holds_documents(path, options) for path in paths)
-    prose = prose or tuple(expected) == documents.NAMES
-    readers: list[Reader] = []
-    for path in paths:
-        if prose and documents.may_be_documents(path, options):
-            readers.append(documents.open_documents(path, options))
-            continue
-        known = next((reader for reader in readers if reader.has_header), None)
-        names = (known or readers[0]).names if readers else expected
-        reader = open_reader(path, options, names)
-        if by_class and readers and not (known or reader.has_header) and len(names) > 1:
-            alone = open_reader(path, options, expected)  # Made-up names hide a header of words.
-            reader = (
-                alone if alone.has_header and not _are_cells(alone.names, readers[0]) else reader
-            )
-        readers.append(reader)
-    return readers
-
-
-def _are_cells(names: Sequence[str], other: Reader) -> bool:
-    """Whether any of these words is a value among another file's first rows."""
-    rows = np.arange(min(sum(each.rows for each in other.ranges), 1000))
-    columns = (own for own in other.read(rows, (), True)[0] if own.dtype == pl.String)
-    return any(own.is_in(list(names)).any() for own in columns)
 
 
 def _renamed(other: Reader, first: Reader) -> Reader:

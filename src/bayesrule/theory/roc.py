@@ -12,7 +12,7 @@ from bayesrule.base.types import Array, Label
 from bayesrule.decision.rule import Rule, Threshold
 from bayesrule.theory.solution import KnownDensities
 
-_TRIALS = 120
+_TRIALS, _SAMPLED_TRIALS = 120, 24
 _STRAIGHT = 1e-13
 
 
@@ -84,7 +84,7 @@ def roc_curve(known: KnownDensities, classes: tuple[Label, ...], prior: Array, a
     even = (rest + np.eye(len(classes))[at]) / 2  # The posterior odds are then the ratio.
     points = [_Point(0.0, 0.0, np.inf), _Point(1.0, 1.0, 0.0)]
     chords = [(-_room(*points), points[0], points[1])]
-    for _trial in range(_TRIALS):
+    for _trial in range(_TRIALS if known.exact else _SAMPLED_TRIALS):
         if not chords or -chords[0][0] < _STRAIGHT:
             break
         _, left, right = heapq.heappop(chords)

@@ -155,7 +155,7 @@ def _solve_randomised(line: Line, rule: Rule) -> Solution:
     )
     masses = line.masses(cuts)
     # The plain rules also differ by rounding at their other boundaries.
-    drawn = masses.max(axis=0) * (np.count_nonzero(chances, axis=1) > 1)
+    drawn = masses.max(axis=0) * np.sort(chances, axis=1)[:, :-1].sum(axis=1)
     shown = np.where((drawn > _SLIVER * drawn.sum())[:, None], chances, taken[chances.argmax(1)])
     changes = (shown[1:] != shown[:-1]).any(axis=1)
     shown = shown[np.r_[True, changes]]
