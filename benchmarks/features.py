@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
-from sklearn.ensemble import VotingClassifier
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.model_selection import cross_val_predict
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KernelDensity
@@ -110,6 +110,8 @@ def other_models(X, y):
     yield "aode", "LightGBM", *fit_and_predict(X, trees, br.AODEClassifier())
     optimal = br.BayesOptimalClassifier(both)
     yield "BayesOptimalClassifier", "VotingClassifier", *fit_and_predict(X, voting, optimal)
+    stacking = StackingClassifier(both)  # It too cross-validates its members.
+    yield "BayesOptimalClassifier", "StackingClassifier", *fit_and_predict(X, stacking, optimal)
 
 
 def commands(X, y):

@@ -116,7 +116,7 @@ def test_a_table_past_every_size_is_boosted_on_a_sample(monkeypatch, tmp_path):
     small = {
         "SAMPLE_ROWS": 1500,
         "HELD_ROWS": 800,
-        "MOST_BOOSTED_ROWS": 4000,
+        "MOST_BOOSTED_ROWS": 5000,
         "BATCH_BYTES": 50_000,
     }
     for name, size in small.items():

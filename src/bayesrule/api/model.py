@@ -24,7 +24,6 @@ from bayesrule.data.sources import in_memory, open_source
 from bayesrule.decision.given import decide
 from bayesrule.decision.policy import ByLabel, Policy, Prior
 from bayesrule.decision.rule import Decisions, Rule, join_decisions
-from bayesrule.evaluation.drift.monitoring import Drift, monitor
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.gaussians import Gaussians, gaussians_of, problem_of
 from bayesrule.models.novelty import Novelty
@@ -37,6 +36,7 @@ from bayesrule.training.preparation import open_labelled, prepare_update
 from bayesrule.training.training_data import refuse_repeats
 
 if TYPE_CHECKING:
+    from bayesrule.evaluation.drift.result import Drift
     from bayesrule.evaluation.evaluation import Evaluation
     from bayesrule.network.network import Network
     from bayesrule.theory.problem import Problem
@@ -498,6 +498,8 @@ class Model:
         >>> br.fit("cars.csv", model="naive").monitor("cars.csv").drifted
         []
         """
+        from bayesrule.evaluation.drift.monitoring import monitor
+
         source = self._source(data, _options(locals()), class_per_file)
         return monitor(self.fitted, source, gather(Policy, locals()))
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,7 +18,9 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # Numba would first load all that compiling needs, which takes a third of a second.
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling can raise anything.
             with contextlib.suppress(OSError):
                 self.flush()

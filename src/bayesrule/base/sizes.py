@@ -10,7 +10,7 @@ SAMPLE_ROWS = 2**16
 HELD_ROWS = 10_000
 """About how many training rows get held-out scores."""
 
-LEAST_BOOSTED_ROWS, MOST_BOOSTED_ROWS = 2_000, 200_000
+LEAST_BOOSTED_ROWS, MOST_BOOSTED_ROWS = 4_000, 200_000
 """From how many rows on `auto` tries boosted trees, and about how many it grows them on at most."""
 
 HASHED_ROWS = 4096

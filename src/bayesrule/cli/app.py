@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 
 import typer
 
@@ -21,7 +22,12 @@ from bayesrule.cli.query import query
 from bayesrule.cli.serve import serve
 from bayesrule.cli.structure import structure
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Start here": (demo,),
+    "From given probabilities": (decide, error, vote, query),
+    "From a table of cases": (fit, evaluate, explain, plot, update, merge, structure),
+    "With a model at work": (predict, serve, monitor),
+}
 
 
 def _version(asked: bool) -> None:
@@ -32,7 +38,6 @@ def _version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def bayesrule(
     version: bool = typer.Option(
         False, "--version", help="Show the version.", callback=_version, metavar=" "
@@ -41,14 +46,14 @@ def bayesrule(
     """Bayes decisions: posteriors, the decision of least cost, its reason, and its error rate."""
 
 
-for panel, commands in {
-    "Start here": (demo,),
-    "From given probabilities": (decide, error, vote, query),
-    "From a table of cases": (fit, evaluate, explain, plot, update, merge, structure),
-    "With a model at work": (predict, serve, monitor),
-}.items():
-    for function in commands:
-        app.command(rich_help_panel=panel)(command(function))
+def build_app(asked: str = "") -> typer.Typer:
+    """Typer is slow to read a command's flags, so it gets only the command that is `asked` for."""
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(bayesrule)
+    every = [(panel, command(own)) for panel, commands in _PANELS.items() for own in commands]
+    for panel, function in [own for own in every if own[1].__name__ == asked] or every:
+        app.command(rich_help_panel=panel)(function)
+    return app
 
 
 def main() -> None:
@@ -57,7 +62,7 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}", "yellow")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are removed.
     try:
-        app(prog_name="bayesrule")
+        build_app(*sys.argv[1:2])(prog_name="bayesrule")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

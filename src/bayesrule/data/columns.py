@@ -198,7 +198,7 @@ def _profile_or_strings(column: Any, trust_strings: bool, options: ReadOptions) 
 
 
 def _spread(column: Any, most: int) -> Any:
-    return rows_of(column, np.arange(0, len(column), len(column) // most + 1))
+    return rows_of(column, slice(0, len(column), len(column) // most + 1))
 
 
 def _sampled_levels(column: Any, most: int) -> Sequence[Label]:

@@ -79,6 +79,10 @@ def column_of(values: Any) -> Array | Coded:
             values = values.to_numpy()
         elif values.dtype.kind in "fiu" and values.hasnans:
             values = values.to_numpy(float, na_value=np.nan)
+        elif values.dtype.name == "category" and len(values.dtype.categories) <= len(values):
+            levels, codes = values.dtype.categories.tolist(), values.array.codes
+            coded = Coded(codes.astype(np.int32) + 1, levels).compact()
+            return coded.renamed([*map(as_label, coded.levels)])
         else:
             codes, levels = values.array.factorize()
             levels = levels.tolist()
@@ -142,6 +146,6 @@ def as_vector(values: Any, rows: int, what: str) -> Any:
 
 def rows_of(values: Any, rows: RowIndex) -> Any:
     """Take some rows of a frame, series or array, by position."""
-    if isinstance(rows, slice) and rows.stop - rows.start == len(values):
+    if isinstance(rows, slice) and rows.stop - rows.start == len(values) and rows.step in (None, 1):
         return values
     return values.iloc[rows] if library_of(values) == "pandas" else values[rows]

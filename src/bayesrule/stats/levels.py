@@ -11,6 +11,7 @@ from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch, Coded, Positions
 from bayesrule.stats.tables import Levels
 
+_REMEMBERED = 2**15
 _SMALL = 255
 _SMALL_NAMES = tuple(map(str, range(_SMALL)))
 
@@ -73,6 +74,7 @@ class LevelEncoder:
     def __init__(self, levels: Levels) -> None:
         self.levels = levels
         self._loose: dict[int, dict[str, int]] = {}
+        self._met: dict[int, dict[Label, int]] = {}  # Other spellings, and unseen levels as 0.
 
     @cached_property
     def _exact(self) -> list[dict[str, int]]:
@@ -100,10 +102,19 @@ class LevelEncoder:
         return list(marked), stack_columns(list(marked.values()), len(batch)) > 0
 
     def find(self, variable: int, names: Sequence[Label], unseen: int) -> list[int]:
-        exact = self._exact[variable]
-        return [
-            exact.get(label_text(name)) or self._near(variable, name) or unseen for name in names
-        ]
+        exact, met = self._exact[variable], self._met.setdefault(variable, {})
+        if len(met) > _REMEMBERED:
+            met.clear()
+
+        def search(name: Label) -> int:
+            code = exact.get(label_text(name)) or self._near(variable, name)
+            if type(name) is str:  # As keys, True and 1 would be one.
+                met[name] = code
+            return code
+
+        known = (exact.get(name) or met.get(name) for name in names)  # type: ignore[arg-type]
+        pairs = zip(names, known, strict=True)
+        return [(search(name) if code is None else code) or unseen for name, code in pairs]
 
     def _near(self, variable: int, name: Label) -> int:
         if variable not in self._loose:

@@ -34,7 +34,7 @@ _TREES = 48
 _BAGS = 4
 """Each row is out of the bag of one tree in every so many."""
 _LEAVES_PER_CLASS = 256
-_ROWS_PER_LEAF = 16
+_ROWS_PER_LEAF = 8
 _LEAF_CELLS = 6_000_000
 
 
