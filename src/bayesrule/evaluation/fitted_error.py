@@ -18,15 +18,14 @@ _CLASSES, _SAMPLED_COLUMNS, _POINTS = 6, 10, 2**16
 
 
 def fitted_error(validation: Validation, data: TrainingData, class_weight: Array) -> float | None:
-    """At the tested rows' class shares. None for other models, or if it would take long."""
+    """At the tested rows' class shares. None unless cross-validated, or if it would take long."""
     model, classes = validation.models[0], len(validation.classes)
     most = _EXACT_COLUMNS if classes == 2 else _SAMPLED_COLUMNS if 2 < classes <= _CLASSES else 0
     if len(model.schema.used) > most or why_not_gaussian(model):
         return None
-    if validation.splits.method == "time":
+    if validation.splits.method != "folds":
         return None
-    if validation.splits.method == "folds":
-        model = _of_all_rows(validation, data)
+    model = _of_all_rows(validation, data)
     if model.classes != validation.classes:
         return None
     from bayesrule.theory.space import Space

@@ -51,6 +51,10 @@ class Likelihood(ABC):
     def attribute(self, batch: Batch, evidence: Array) -> None:
         """The same amounts, attributed to columns. `evidence` is rows x all columns x classes."""
 
+    def attribute_total(self, batch: Batch, evidence: Array, total: Array) -> None:
+        """`attribute`, by a caller who has what `add` gives. Only some can spare work by that."""
+        self.attribute(batch, evidence)
+
     def flag(self, batch: Batch, flags: Flags) -> None:  # noqa: B027
         """Mark the cells that are unlike the training rows'."""
 
@@ -95,11 +99,14 @@ class Classifier:
             part.add(batch, total)
         return total
 
-    def evidence(self, batch: Batch, columns: int) -> Array:
-        """Rows x columns x classes, which add up to the log-likelihood."""
+    def evidence(self, batch: Batch, columns: int, log_likelihood: Array) -> Array:
+        """Rows x columns x classes, which add up to the `log_likelihood`."""
         evidence = np.zeros((len(batch), columns, len(self.prior)))
         for part in self.parts:
-            part.attribute(batch, evidence)
+            if len(self.parts) == 1:
+                part.attribute_total(batch, evidence, log_likelihood)
+            else:
+                part.attribute(batch, evidence)
         return evidence
 
 

@@ -118,10 +118,13 @@ class FittedModel:
             self.coverage.flag(batch, self.schema, flags)
         return flags
 
-    def decide(self, batch: Batch, rule: Rule) -> tuple[Decisions, Flags]:
-        flags = self.flags(batch)
+    def decide(
+        self, batch: Batch, rule: Rule, scores: Array | None = None
+    ) -> tuple[Decisions, Flags]:
+        """`scores` are the log-likelihoods, if the caller has them."""
+        flags, scores = self.flags(batch), self.log_likelihood(batch) if scores is None else scores
         amounts = checked_amounts(batch, rule.cost_columns)
-        return rule.decide(self.log_likelihood(batch), flags.rows, amounts, batch.ids), flags
+        return rule.decide(scores, flags.rows, amounts, batch.ids), flags
 
     def savings(self, batch: Batch, rule: Rule) -> Savings:
         """What review would save on each row, as `decide` finds it."""

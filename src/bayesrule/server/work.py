@@ -26,7 +26,7 @@ from bayesrule.decision.rule import UNDECIDED, action_name
 from bayesrule.persist.file import load
 from bayesrule.server.messages import Answer, Chance, Options, Request, Row, Step, Story
 from bayesrule.server.service import ModelService, Service
-from bayesrule.training.explanation import Explanation
+from bayesrule.training.explanation import Explanation, reasons_of
 
 FORMATS = ("csv", "xlsx", "tsv", "parquet")
 FILE_ROWS = 1_000_000
@@ -140,7 +140,7 @@ def _answers(service: Service, requests: Sequence[Request]) -> list[Answer]:
 
 def _rows(why: Explanation, request: Request, policy: Policy) -> list[Row]:
     decisions, labels = why.decisions, [label_text(label) for label in why.classes]
-    reasons = why.reasons(request.reasons).rows() if request.reasons else [()] * len(why)
+    reasons = reasons_of(why, request.reasons).tolist() if request.reasons else [()] * len(why)
     columns = decisions.posterior.tolist(), decisions.decision, decisions.risk.tolist()
     rows = [
         Row(

@@ -8,8 +8,10 @@ together is then shared, with one sign, among those whose joint term differs fro
 
 import numpy as np
 
+from bayesrule.base.kernel import kernel
 from bayesrule.base.types import Array
 from bayesrule.base.value import ratio
+from bayesrule.stats.evidence import share_remainder
 from bayesrule.stats.normal import fill_gaps, symmetric_whitening
 
 
@@ -28,26 +30,45 @@ class NormalEvidence:
         self.means, self.freedom = means, freedom
         self.deviations = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
         correlations = covariances / (self.deviations[:, :, None] * self.deviations[:, None])
+        self.log_deviations = np.log(self.deviations) + np.zeros(means.shape)
         self.whitenings = symmetric_whitening(correlations)
         self.overlap = (correlations**2).mean(axis=0)
 
     def split(self, values: Array, total: Array) -> Array:
         """Rows x columns x classes that add up to `total`, rows x classes. NaN gets no evidence."""
         present = ~np.isnan(values)
-        share = ratio(present, present @ self.overlap)
-        alone, excess = np.empty((2, len(self.means), *values.shape))
-        for c, mean in enumerate(self.means):
-            own = c % len(self.deviations)
-            scores, whiten = (values - mean) / self.deviations[own], self.whitenings[own]
-            if not present.all():
-                fill_gaps(scores, whiten @ whiten)
-            log_deviations, parts = np.log(self.deviations[own]), (scores @ whiten) ** 2
-            square = parts.sum(axis=1, keepdims=True)
-            joint = parts * ratio(log_kernel(square, len(mean), self.freedom), square)
-            alone[c] = share * (log_kernel(scores**2, 1, self.freedom) - log_deviations)
-            excess[c] = joint - log_deviations - alone[c]
-        alone -= alone.mean(axis=0)
-        sizes = (np.ptp(excess, axis=0) + 1e-9) * present
-        remainder = total.T - total.mean(axis=1) - alone.sum(axis=2)
-        alone += ratio(sizes, sizes.sum(axis=1, keepdims=True)) * remainder[:, :, None]
-        return alone.transpose(1, 2, 0)  # type: ignore[no-any-return]
+        scores = np.subtract(values, self.means[:, None], order="C") / self.deviations[:, None]
+        for c in range(0 if present.all() else len(scores)):
+            whiten = self.whitenings[c % len(self.whitenings)]
+            fill_gaps(scores[c], whiten @ whiten)
+        parts = np.square(scores @ self.whitenings)
+        squares = parts.sum(axis=2)
+        alone, excess = _alone_and_excess(
+            log_kernel(np.square(scores, out=scores), 1, self.freedom),
+            parts,
+            ratio(log_kernel(squares, values.shape[1], self.freedom), squares),
+            self.log_deviations,
+            ratio(present, present @ self.overlap),
+        )
+        centred = total - total.mean(axis=1, keepdims=True)
+        share_remainder(alone, excess, np.zeros(values.shape), present, centred)
+        return alone
+
+
+@kernel
+def _alone_and_excess(
+    marginals: Array, parts: Array, slopes: Array, log_deviations: Array, shares: Array
+) -> tuple[Array, Array]:
+    """Rows x columns x classes, from arrays that begin with the classes. `alone` is centred."""
+    classes, rows, columns = parts.shape
+    alone, excess = np.empty((rows, columns, classes)), np.empty((rows, columns, classes))
+    for i in range(rows):
+        for j in range(columns):
+            mean = 0.0
+            for c in range(classes):
+                own = shares[i, j] * (marginals[c, i, j] - log_deviations[c, j])
+                alone[i, j, c], mean = own, mean + own / classes
+                excess[i, j, c] = parts[c, i, j] * slopes[c, i] - log_deviations[c, j] - own
+            for c in range(classes):
+                alone[i, j, c] -= mean
+    return alone, excess

@@ -15,7 +15,7 @@ from bayesrule.base.language import _, sentences
 from bayesrule.base.names import label_text
 from bayesrule.base.numerals import percent
 from bayesrule.base.public import public
-from bayesrule.base.threads import blocks
+from bayesrule.base.threads import each_block
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch
 from bayesrule.decision.bayes import log
@@ -23,7 +23,8 @@ from bayesrule.decision.rule import Decisions, Rule
 from bayesrule.models.family import Step
 from bayesrule.models.fitted import FittedModel
 from bayesrule.stats.words import readable
-from bayesrule.training.reasons import contrasts, reasons_frame, value_text
+from bayesrule.training.cell_texts import cell_texts
+from bayesrule.training.reasons import contrasts, reason_texts, reasons_frame
 from bayesrule.training.story import Reason, Story, effect, strongest_words, verdict
 
 if TYPE_CHECKING:
@@ -228,7 +229,7 @@ class Explanation:
         >>> why.reasons(1).row(0)
         ('Type = Sports',)
         """
-        return reasons_frame(self.fitted, self.batch, self.decisions, count, self.evidence)
+        return reasons_frame(reasons_of(self, count))
 
     def to_frame(self) -> pl.DataFrame:
         """Each row's terms of the log joint by class: the prior, the baseline, each column.
@@ -304,14 +305,22 @@ def explain_batch(model: FittedModel, batch: Batch, rule: Rule) -> Explanation:
     width = len(model.schema.used)
     cells, remedy = width * len(rule.classes), "Explain fewer rows at once."
     limits.require_within(len(batch) * cells, limits.TABLE_CELLS, "numbers to explain", remedy)
-    decisions = model.decide(batch, rule)[0]
+    scores = model.log_likelihood(batch)
+    decisions = model.decide(batch, rule, scores)[0]
     evidence = np.empty((len(batch), width, len(rule.classes)))
-    for rows in blocks(len(batch), 2**20 // cells):
-        evidence[rows] = model.classifier.evidence(batch.take(rows), width)
+
+    def work(rows: slice) -> None:
+        evidence[rows] = model.classifier.evidence(batch.take(rows), width, scores[rows])
+
+    each_block(work, len(batch), max(2**17 // cells, min(2**20 // cells, 256), 1))
     return Explanation(model, batch, decisions, evidence)
 
 
-def cell_text(explanation: Explanation, row: int, column: int) -> str:
-    written = explanation.fitted.schema.own_selection.format(column)
-    batch = explanation.batch
-    return value_text(batch.value(row, column), written, batch.bounds.get(column, {}))
+def reasons_of(why: Explanation, count: int) -> Array:
+    """Rows x `count` texts, or None."""
+    return reason_texts(why.fitted, why.batch, why.decisions, count, why.evidence.__getitem__)
+
+
+def cell_text(why: Explanation, row: int, column: int) -> str:
+    (text,) = cell_texts(why.batch, why.fitted.schema, column, np.array([row]))
+    return _("missing") if text is None else text

@@ -24,7 +24,7 @@ from bayesrule.decision.rule import Decisions, Rule, warn_undecided
 from bayesrule.models.fitted import FittedModel
 from bayesrule.models.novelty import Flags, Novelty
 from bayesrule.training.fit_pass import MOST_NOTES
-from bayesrule.training.reasons import reasons_frame
+from bayesrule.training.reasons import reason_texts, reasons_frame
 
 if TYPE_CHECKING:
     import polars as pl
@@ -190,9 +190,12 @@ def decisions(
 def _decide(
     model: FittedModel, rule: Rule, reasons: int | None, batch: Batch
 ) -> tuple[Decisions, Flags, pl.DataFrame | None]:
-    decided, flags = model.decide(batch, rule)
-    return (
-        decided,
-        flags,
-        None if reasons is None else reasons_frame(model, batch, decided, reasons),
-    )
+    scores = model.log_likelihood(batch)
+    decided, flags = model.decide(batch, rule, scores)
+    if reasons is None:
+        return decided, flags, None
+
+    def evidence(rows: slice) -> Array:
+        return model.classifier.evidence(batch.take(rows), len(model.schema.used), scores[rows])
+
+    return decided, flags, reasons_frame(reason_texts(model, batch, decided, reasons, evidence))

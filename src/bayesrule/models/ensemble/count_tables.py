@@ -185,25 +185,33 @@ class _FittedTables(FittedBaseLearner):
     def add(self, rows: Encoded, total: Array) -> None:
         self.lookup.add(self.learner.features(rows), total)
 
-    def _cells(self, rows: Encoded, tables: Array) -> Array:
-        """Tables x rows."""
-        return (self.learner.features(rows) + self.learner.offsets[:-1]).T.compress(tables, axis=0)
-
     def attribute(self, rows: Encoded, evidence: Array) -> None:
-        for column, own in zip(
-            self.columns[self.alone, 0], self._cells(rows, self.alone), strict=True
-        ):
-            evidence[:, column] += self.lookup.scores.take(own, axis=0)
+        self._scatter(rows, self.alone, self.columns[:, 0], self.lookup.scores, evidence)
 
     @cached_property
     def _half_spans(self) -> Array:
-        return np.ptp(self.lookup.scores, axis=1) / 2  # type: ignore[no-any-return]
+        return np.ptp(self.lookup.scores, axis=1, keepdims=True) / 2  # type: ignore[no-any-return]
 
     def add_joint_sizes(self, rows: Encoded, sizes: Array) -> None:
-        for pair, own in zip(
-            self.columns[~self.alone], self._cells(rows, ~self.alone), strict=True
-        ):
-            sizes[:, pair] += self._half_spans.take(own)[:, None]
+        for columns in self.columns.T if not self.alone.all() else ():
+            self._scatter(rows, ~self.alone, columns, self._half_spans, sizes[:, :, None])
+
+    def _scatter(
+        self, rows: Encoded, tables: Array, columns: Array, values: Array, out: Array
+    ) -> None:
+        found, offsets = self.learner.features(rows), self.learner.offsets
+        _add_by_column(found, offsets, np.flatnonzero(tables), columns, values, out)
+
+
+@kernel
+def _add_by_column(
+    found: Array, offsets: Array, tables: Array, columns: Array, values: Array, out: Array
+) -> None:
+    """Add the values of each row's cell, in some of the tables, to that table's column."""
+    for i in range(len(found)):
+        for t in tables:
+            for c in range(values.shape[1]):
+                out[i, columns[t], c] += values[offsets[t] + found[i, t], c]
 
 
 @kernel

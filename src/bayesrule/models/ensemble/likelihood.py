@@ -30,6 +30,7 @@ from bayesrule.models.ensemble.imputation import Imputer
 from bayesrule.models.ensemble.stage import Stage
 from bayesrule.models.family import Likelihood
 from bayesrule.models.novelty import Flags
+from bayesrule.stats.evidence import share_remainder
 from bayesrule.stats.summary import Summary
 
 _SELDOM, _LEAST_BLANK_ROWS = 0.1, 20
@@ -229,12 +230,15 @@ class EnsembleLikelihood(Likelihood):
         return evidence
 
     def attribute(self, batch: Batch, evidence: Array) -> None:
+        self.add(batch, total := by_class(len(batch), len(self.intercepts)))
+        self.attribute_total(batch, evidence, total)
+
+    def attribute_total(self, batch: Batch, evidence: Array, total: Array) -> None:
         """What no one cell owns is shared, with one sign, by the size of each cell's terms.
 
         That is the intercepts, the terms of pairs, and all that summing out changes.
         """
         encoded, own = self._encode(batch), np.zeros(evidence.shape)
-        self.add(batch, total := by_class(len(batch), len(self.intercepts)))
         columns, gaps = self.first.discretizer.columns, self._find_gaps(encoded[0])
         counted = np.ones(evidence.shape[:2], bool)
         counted[:, columns] = (encoded[0].codes > 0) & self._varies
@@ -244,7 +248,7 @@ class EnsembleLikelihood(Likelihood):
             likeliest = (total + log(self.summary.shares)).argmax(axis=1)
             first_draw = np.zeros(len(batch), int)
             encoded = self._fill(self.imputers[0], encoded, unknown, likeliest, first_draw)
-        sizes = np.full(counted.shape, 1e-9)
+        sizes = np.zeros(counted.shape)
         with serial_blas():
             for part, rows in self._parts(encoded):
                 part.attribute(rows, own)
@@ -253,9 +257,8 @@ class EnsembleLikelihood(Likelihood):
             row, variable = np.nonzero(gaps.unknown)
             own[gaps.rows[row], columns[variable]] = 0
             np.add.at(own, (gaps.rows[:, None], columns), self._gap_evidence(gaps))
-        sizes = (sizes + np.ptp(own, axis=2)) * (counted | ~counted.any(axis=1, keepdims=True))
-        shares = sizes / sizes.sum(axis=1, keepdims=True)
-        evidence += own + shares[:, :, None] * (total - own.sum(axis=1))[:, None]
+        share_remainder(own, own, sizes, counted | ~counted.any(axis=1, keepdims=True), total)
+        evidence += own
 
     def flag(self, batch: Batch, flags: Flags) -> None:
         """Only the first stage has seen all the rows."""

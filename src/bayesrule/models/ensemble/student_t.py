@@ -211,11 +211,17 @@ class _FittedStudentT(FittedBaseLearner):
             for w in whitenings
         ]
 
+    @cached_property
+    def _places(self) -> Array | slice:
+        """Its columns, as a slice if they lie together, which NumPy adds to far faster."""
+        together = (np.diff(self.columns) == 1).all()
+        return slice(self.columns[0], self.columns[-1] + 1) if together else self.columns
+
     def attribute(self, rows: Encoded, evidence: Array) -> None:
         values = self.learner.with_gaps(rows)
         for k, term in self._terms(rows):
             own = self.coefficients[k]
-            evidence[:, self.columns] += own * self._evidence[k].split(values, term / own)
+            evidence[:, self._places] += own * self._evidence[k].split(values, term / own)
 
 
 def _precision(whiten: Array) -> Array:
