@@ -17,6 +17,9 @@ MOST_CANDIDATES = 62
 GAIN = 1e-5
 """A smaller rise in the score is rounding."""
 
+_FAMILIES = 1000
+"""Once so many families have been scored for each variable, the search only climbs."""
+
 _NONE: Any = np.int64(0)  # The empty mask.
 
 
@@ -177,6 +180,8 @@ def improve(space: Space, order: Array, turns: int) -> tuple[Array, Array]:
     chance = 1
     for turn in range(turns + 1):
         order, parents = best_order.copy(), best_parents.copy()
+        if turn and len(space.scores) > _FAMILIES * count:
+            break
         if turn:
             chance = chance * 48271 % 2147483647  # Lehmer's generator.
             child = turn % count
