@@ -8,8 +8,8 @@ import pytest
 
 from bayesrule.base.errors import InputError
 from bayesrule.cli.options import OutputFlags
-from bayesrule.cli.output import with_kept, write_rows
-from bayesrule.data.writers import write_table
+from bayesrule.cli.output import write_rows
+from bayesrule.data.writers import with_kept, write_table
 
 FRAME = pl.DataFrame({"p": [1 / 3, 1e-7, None], "decision": ["正常", "a,b", None]})
 READERS = {

@@ -213,3 +213,19 @@ def test_copies_are_found_however_they_hide(case):
 def test_copies_of_rows_of_whole_numbers_are_no_table_of_few_possible_rows():
     table = (repeated(200, 1, 0).drop(columns="source") * ([10] * 8 + [1])).round()
     assert br.evaluate(pd.concat([table] * 12), "y").error > 0.36
+
+
+@pytest.mark.parametrize("rows", [100, 1000])
+@pytest.mark.parametrize("seed", range(3))
+def test_rounded_correlated_measurements_that_coincide_are_no_copies(rows, seed):
+    rng, classes = np.random.default_rng(seed), np.arange(2 * rows) % 2
+    body = rng.multivariate_normal([162, 52], [[30, 35], [35, 64]], 2 * rows)
+    table = (body + classes[:, None] * [12, 14]).round()
+    assert not br.fit(table, classes, model="naive").notes
+
+
+def test_copies_of_rounded_correlated_measurements_are_still_found():
+    rng, classes = np.random.default_rng(0), np.arange(150) % 2
+    table = rng.multivariate_normal([162, 52], [[30, 35], [35, 64]], 150).round()
+    order = rng.permutation(450) % 150
+    assert "cop" in " ".join(br.fit(table[order], classes[order], model="naive").notes)

@@ -50,8 +50,9 @@ def decide(
     steps: bool = flag("Show the four forms of the rule, with the numbers."),
 ) -> None:
     """Decide from given priors and likelihoods: the least error, or the least cost."""
-    from bayesrule.cli.output import with_kept, write_rows
+    from bayesrule.cli.output import write_rows
     from bayesrule.data.likelihoods import LikelihoodTable
+    from bayesrule.data.writers import with_kept
 
     policy = Policy(**decision.options())
     if bool(files) == bool(likelihood):

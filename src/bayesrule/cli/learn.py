@@ -69,7 +69,8 @@ def predict(
     scheduler: str | None = SCHEDULER,
 ) -> None:
     """Give each row of a table its posteriors and a decision."""
-    from bayesrule.cli.output import with_kept, write_rows
+    from bayesrule.cli.output import write_rows
+    from bayesrule.data.writers import with_kept
     from bayesrule.models.novelty import Novelty
     from bayesrule.training.prediction import decisions, find_rule
 

@@ -14,7 +14,6 @@ from bayesrule.cli.console import note, show
 from bayesrule.cli.flags import comma_list
 from bayesrule.cli.options import OutputFlags
 from bayesrule.data.writers import as_text, write_table
-from bayesrule.data.writers import with_kept as with_kept
 from bayesrule.display.terminal import grid
 
 _SHOWN_ROWS = 50

@@ -50,7 +50,8 @@ def query(
     ),
 ) -> None:
     """Ask a Bayesian network about one case or a table: decide a variable, or infer them all."""
-    from bayesrule.cli.output import with_kept, write_rows
+    from bayesrule.cli.output import write_rows
+    from bayesrule.data.writers import with_kept
     from bayesrule.network.evidence import Cases, warn_impossible
     from bayesrule.network.formats import read_network
     from bayesrule.network.inference import Engine

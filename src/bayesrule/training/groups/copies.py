@@ -55,7 +55,8 @@ def find_copies(sample: Batch, schema: Schema, share: float, least: float = 0.0)
     """Copies, if the rarer half of some class's patterns repeat far more than chance would give.
 
     Chance repeats the common patterns, and copying repeats all alike. Chance is measured by the
-    columns' own spread, and by how often equal rows differ in class, which copies never do.
+    columns' own spread, by how crowded the patterns are, and by how often equal rows differ in
+    class, which copies never do.
     `share` of the table was sampled. `least` raises the share of the patterns that must repeat.
     """
     if len(schema.used) == 1 and "text" not in schema.by_kind:
@@ -91,12 +92,14 @@ def find_copies(sample: Batch, schema: Schema, share: float, least: float = 0.0)
         or beyond(np.ones(len(repeated), bool), np.zeros(len(repeated)))
     ):
         return None
-    rates = _probabilities(sample.take(found.first), schema) * np.bincount(classes)[found.classes]
+    patterns = sample.take(found.first)
+    rates = _probabilities(patterns, schema) * np.bincount(classes)[found.classes]
     medians = {c: np.median(rates[found.classes == c]) for c in np.unique(found.classes).tolist()}
     rare = rates <= np.array([medians[c] for c in found.classes.tolist()]) * (1 + 1e-9)
     rates = rates.clip(1e-9, 50)  # A pattern's count is Poisson, and is known to be 1 or more.
     improbable = heavy & (rates < 1e-3)
-    if not (_fill_a_share(found, improbable, least) or beyond(rare, 1 - rates / np.expm1(rates))):
+    chance = np.maximum(1 - rates / np.expm1(rates), _crowding(patterns, schema))
+    if not (_fill_a_share(found, improbable, least) or beyond(rare, chance)):
         return None
     common = mixed & (found.rows + found.other_rows >= _COMMON_ROWS)
     return Copies(schema, np.unique(found.hashes[common]))
@@ -120,12 +123,16 @@ def find_partial_copies(sample: Batch, schema: Schema, share: float) -> Copies |
     others = sorted(set(range(len(schema.used))) - set(measured))
     for columns, fewest in (measured, 3), (others, 5):
         if fewest <= len(columns) < len(schema.used):
-            kept = {schema.used[j] for j in columns}
-            kinds = tuple(kind if j in kept else "ignore" for j, kind in enumerate(schema.kinds))
-            part = structs.replace(schema, kinds=kinds, formats={})
+            part = _only(schema, columns)
             if copies := find_copies(sample.only(columns), part, share, max(0.6 * share, 0.3)):
                 return replace(copies, columns=columns)
     return None
+
+
+def _only(schema: Schema, columns: list[int]) -> Schema:
+    kept = {schema.used[j] for j in columns}
+    kinds = tuple(kind if j in kept else "ignore" for j, kind in enumerate(schema.kinds))
+    return structs.replace(schema, kinds=kinds, formats={})
 
 
 def _are_levels(patterns: Batch, schema: Schema) -> bool:
@@ -149,6 +156,28 @@ def _probabilities(patterns: Batch, schema: Schema) -> Array:
         _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
         probability *= (counts[cell] - 1 + 1 / np.count_nonzero(np.bincount(codes))) / rows
     return probability
+
+
+def _crowding(patterns: Batch, schema: Schema) -> Array:
+    """The share that occur of each pattern's two neighbours along the finest measurement.
+
+    Rounded measurements fill neighbouring patterns at least as often as they repeat one, however
+    the columns depend on each other. Copying fills none.
+    """
+    crowding = np.zeros(len(patterns))
+    if not schema.numeric or len(schema.used) > _MOST_COLUMNS:
+        return crowding
+    ranks = [np.unique(x, return_inverse=True)[1] for x in patterns.numbers(schema.numeric).T]
+    finest = int(np.argmax([rank.max() for rank in ranks]))
+    rank, column = ranks[finest], [schema.numeric[finest]]
+    if not _COMMON_ROWS < rank.max() < len(patterns) / 2:
+        return crowding
+    others = row_hashes(patterns, schema) - row_hashes(patterns.only(column), _only(schema, column))
+    others += patterns.target.codes.astype(np.uint64)
+    order = np.lexsort((rank, others))
+    adjacent = (np.diff(others[order]) == 0) & (np.diff(rank[order]) == 1)
+    crowding[order] = (np.append(adjacent, 0) + np.append(0, adjacent)) / 2
+    return crowding
 
 
 def are_frequencies(sample: Batch, schema: Schema) -> bool:
