@@ -52,7 +52,7 @@ def run(*arguments):
     quiet = subprocess.DEVNULL
     process = subprocess.Popen([sys.executable, *arguments], stdout=quiet, stderr=quiet)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in (0, 3):  # `monitor` ends with 3 on an alarm.
         sys.exit(f"This failed: {arguments}")
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
@@ -68,6 +68,12 @@ def measure(rows, peers):
         "fit, auto": ours("fit rows.csv -o auto.json"),
         "predict to CSV, naive": ours("predict naive.json rows.csv -o out.csv"),
         "predict to CSV, auto": ours("predict auto.json rows.csv -o out.csv"),
+        "predict with three reasons, auto": ours(
+            "predict auto.json rows.csv --reasons 3 -o out.csv"
+        ),
+        "evaluate a saved model, naive": ours("evaluate naive.json rows.csv"),
+        "evaluate a saved model, auto": ours("evaluate auto.json rows.csv"),
+        "monitor, auto": ours("monitor auto.json rows.csv"),
         "evaluate, naive": ours("evaluate rows.csv --model naive"),
         "evaluate, auto": ours("evaluate rows.csv"),
     }
