@@ -99,3 +99,27 @@ def test_monitoring_states_both_costs_at_the_stated_prior():
     assert found.cost.now == pytest.approx(model.evaluate(new, **options).chosen.real_cost)
     assert not found.worse
     assert model.monitor(new.assign(y=1 - new.y), **options).performance.worse
+
+
+def test_the_time_of_writing_is_no_feature_despite_ties_and_growth():
+    days = (100 * np.linspace(0, 1, 2000) ** 0.8).astype(int)
+    rows = table(2000, 8).assign(when=pd.Timestamp("2025-01-01") + pd.to_timedelta(days, "D"))
+    assert br.fit(rows, "y", model="naive").columns.get("when", "ignore") == "ignore"
+    with pytest.warns(br.BayesruleWarning, match="'when' is no feature in this test"):
+        br.evaluate(rows.sample(frac=1, random_state=0), "y", model="naive", time="when")
+
+
+def test_a_serial_number_with_many_skipped_is_no_feature():
+    rows = table(2000, 9).assign(txn=np.random.default_rng(0).integers(1, 50, 2000).cumsum())
+    assert br.fit(rows, "y", model="naive").columns.get("txn", "ignore") == "ignore"
+
+
+def test_a_test_of_a_grouped_model_says_that_subjects_may_come_back():
+    first, later = (table(200, seed).assign(who=np.arange(200) // 2) for seed in (0, 1))
+    with pytest.warns(br.BayesruleWarning, match="come back in these rows"):
+        br.fit(first, "y", group="who").evaluate(later)
+
+
+def test_a_class_that_is_also_a_missing_marker_is_noted():
+    rows = table(90, 0).assign(y=["a", "b", "-999"] * 30)
+    assert "'-999' is kept as a class" in " ".join(br.fit(rows, "y", missing=["-999"]).notes)

@@ -134,7 +134,7 @@ def test_a_promised_recall_holds_for_rows_with_new_gaps():
 def test_a_rare_gap_that_training_showed_is_not_new():
     table, y = normal(4000, 0)
     table.loc[:39, "a"] = np.nan
-    assert not any(br.fit(table, y).decide(table[:40]).note)
+    assert not any(br.fit(table, y).decide(table[:1000]).note)
 
 
 def test_an_update_can_teach_that_gaps_tell_the_class():

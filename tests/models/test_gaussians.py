@@ -101,3 +101,18 @@ def test_a_bandwidth_gives_the_parzen_estimate_and_is_saved(width, tmp_path):
 def test_a_bad_bandwidth_is_refused(options, message):
     with pytest.raises(br.InputError, match=message):
         br.fit(*rows(), **options)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_discriminants_under_a_rule_give_its_decisions(classes):
+    x, y = rows(300, classes)
+    model, options = br.fit(x, y, model="qda"), {"prior": {0: 0.7}, "costs": {1: 5}}
+    own = model.gaussians().under(model.rule(**options))
+    g = np.einsum("ri,cij,rj->rc", x, own.quadratic, x) + x @ own.linear.T + own.constant
+    assert g.argmax(axis=1).tolist() == model.predict(x, **options).tolist()
+    assert "may decide otherwise" in repr(model.gaussians().under(model.rule(review=0.2)))
+
+
+def test_shrunk_covariances_are_marked():
+    assert br.fit(*rows(20), model="qda").gaussians().shrunk
+    assert not br.fit(*rows(60), model="qda").gaussians().shrunk

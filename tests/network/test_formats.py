@@ -84,6 +84,7 @@ def test_hugin_scales_rows_and_names_intervals(read):
         net = read(text.replace('("u" "v")', '("" ""); subtype = interval; state_values = (0 5 9)'))
     assert np.allclose(net.table("天气"), [0.2, 0.3, 0.5])
     assert net.states("C") == ["0 to 5", "5 to 9"]
+    assert net.query("C", {"C": 7}).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -44,17 +44,41 @@ def test_rounded_rows_are_taken_as_meant():
 
 
 def test_fit_counts_each_family_where_it_is_whole():
-    data = pl.DataFrame(
-        {"Rain": ["yes", "yes", "yes", "no", None], "Wet": ["yes", "yes", None, None, "no"]}
-    )
+    data = pl.DataFrame({"Rain": ["yes", "yes", "yes", "no"], "Wet": ["yes", "yes", None, None]})
     structure = Network(STATES, PARENTS)
     assert structure.fit(data).table("Rain") == pytest.approx([4 / 6, 2 / 6])
-    assert structure.fit(data).table("Wet").tolist() == [[3 / 4, 1 / 4], [1 / 2, 1 / 2]]
-    assert structure.fit(data, m=0).table("Wet").tolist() == [[1, 0], [1 / 2, 1 / 2]]
+    assert np.allclose(structure.fit(data).table("Wet"), [[3 / 4, 1 / 4], [1 / 2, 1 / 2]])
+    assert np.allclose(structure.fit(data, m=0).table("Wet"), [[1, 0], [1 / 2, 1 / 2]])
     with pytest.raises(InputError, match="nothing to learn 'Wet' from"):
         structure.fit(data.drop("Wet"))
     with pytest.raises(InputError, match="m must be"):
         structure.fit(data, m=-1)
+
+
+def test_gaps_that_the_child_explains_give_the_maximum_likelihood_tables():
+    """With the child always present, the likelihood factors as P(Wet) P(Rain | Wet)."""
+    counts = {("yes", "yes"): 60, ("no", "yes"): 20, (None, "yes"): 20}
+    counts |= {("yes", "no"): 10, ("no", "no"): 90, (None, "no"): 300}
+    rows = [dict(zip(STATES, row, strict=True)) for row, n in counts.items() for _ in range(n)]
+    net = Network(STATES, PARENTS).fit(rows, m=0)
+    assert net.query("Wet") == pytest.approx([0.2, 0.8], abs=1e-3)
+    assert net.query("Rain") == pytest.approx([0.2 * 0.75 + 0.8 * 0.1, 0.77], abs=1e-3)
+    learned = Network.learn(rows, require=[("Rain", "Wet")], m=0)
+    assert learned.probability({"Rain": "yes"}) == pytest.approx(0.23, abs=1e-3)
+
+
+def test_a_chain_with_several_gaps_in_a_row_is_learned_from_a_sample(monkeypatch):
+    monkeypatch.setattr("bayesrule.base.sizes.SAMPLE_ROWS", 8000)
+    states = {name: ["a", "b"] for name in "ABC"}
+    parents, link = {"B": ["A"], "C": ["B"]}, [[0.9, 0.1], [0.2, 0.8]]
+    rows = Network(states, parents, {"A": [0.3, 0.7], "B": link, "C": link}).sample(40_000, seed=0)
+    rng, hidden = np.random.default_rng(1), np.where(rows["C"] == "a", 0.7, 0.1)
+    rows = rows.with_columns(
+        rows[v].set(pl.Series(rng.random(40_000) < hidden), None) for v in "AB"
+    )
+    net = Network(states, parents).fit(rows)
+    assert net.table("A") == pytest.approx([0.3, 0.7], abs=0.015)
+    assert np.allclose([net.table("B"), net.table("C")], link, atol=0.015)
 
 
 def test_the_stolen_car(examples):

@@ -171,3 +171,9 @@ def test_an_untidy_table(both_ways, saved, tmp_path):
 def test_public_networks_with_no_more_wrong_edges_than_miic(public_data, name, miic):
     net = Network.read(public_data / "networks" / f"{name}.bif")
     assert len(skeleton(Network.learn(net.sample(20_000, seed=0))) ^ skeleton(net)) <= miic
+
+
+def test_a_column_whose_strings_mostly_differ_is_left_out():
+    net = Network.learn({"ticket": [f"T{k % 70}" for k in range(100)], "deck": ["a", "b"] * 50})
+    assert list(net.variables) == ["deck"]
+    assert "nearly an id: 'ticket'" in net.notes[0]

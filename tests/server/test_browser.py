@@ -86,6 +86,7 @@ def test_a_case_by_keyboard_alone(clinic, served, page):
     page.fill("#review", "0.01")
     expect(page.locator("#decision")).to_have_text("review")
     page.get_by_text("Restore the defaults").press("Enter")
+    expect(page.locator("#decision")).not_to_have_text("review")
     assert chance(page, "ill") == f"{br.load(clinic).decide(case).posterior[0, 0]:.1%}"
 
 

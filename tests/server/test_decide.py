@@ -260,3 +260,10 @@ def test_the_description_is_openapi(clinic, client_of):
     described = client_of(clinic).get("/openapi.json").json()
     validate(described)
     assert described["components"]["schemas"]["Request"]["required"] == ["rows"]
+
+
+def test_the_page_states_the_threshold_at_the_prior_of_the_request(clinic, client_of):
+    client = client_of(clinic, recall={"ill": 0.9})
+    (row,) = decided(client, [PLAIN], story=True, prior={"ill": 0.02})["rows"]
+    rule = br.load(clinic).rule(recall={"ill": 0.9}, prior={"ill": 0.02})
+    assert row["story"]["remarks"] == list(rule.remarks) != []

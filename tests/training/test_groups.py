@@ -229,3 +229,25 @@ def test_copies_of_rounded_correlated_measurements_are_still_found():
     table = rng.multivariate_normal([162, 52], [[30, 35], [35, 64]], 150).round()
     order = rng.permutation(450) % 150
     assert "cop" in " ".join(br.fit(table[order], classes[order], model="naive").notes)
+
+
+def test_ids_that_differ_in_case_are_one_subject():
+    table = shuffled(visits())
+    mixed = table.assign(who=table.who.where(table.index % 3 > 0, table.who.str.upper()))
+    assert br.evaluate(mixed, "y", group="who").error == br.evaluate(table, "y", group="who").error
+
+
+def test_an_id_on_each_subjects_first_row_only_is_filled_down(tmp_path):
+    table = visits()
+    merged = table.assign(who=table.who.mask(table.who.duplicated()))
+    merged.to_csv(tmp_path / "merged.csv", index=False)
+    assert br.evaluate(merged, "y", group="who").error == br.evaluate(table, "y", group="who").error
+    assert br.evaluate(tmp_path / "merged.csv", "y", group="who").error > 0.36
+
+
+def test_blank_ids_among_shuffled_rows_are_refused_if_named_and_noted_if_found():
+    table = shuffled(visits())
+    table = table.assign(who=table.who.mask(table.index % 10 == 0))
+    with pytest.raises(br.InputError, match="blank in 10% of the rows"):
+        br.evaluate(table, "y", group="who")
+    assert "too low" in " ".join(br.fit(table, "y").notes)

@@ -83,8 +83,8 @@ def error(
     if model:
         from bayesrule.display.model_text import gaussians_record, gaussians_text
 
-        extras["gaussians"] = as_json and gaussians_record(model.gaussians())
-        text += gaussians_text(model)
+        extras["gaussians"] = as_json and gaussians_record(model.gaussians().under(best.rule))
+        text += gaussians_text(model, best.rule)
     if as_json:
         show_json(solution_record(best) | {key: value for key, value in extras.items() if value})
     else:

@@ -21,6 +21,7 @@ from bayesrule.data.levels import exact_column
 _WHOLE, _FRACTION, _TEXT, _ROW_ID = range(252, 256)
 """Streams of `splitmix64`, far from those that draw folds and samples."""
 
+_BLANK_BITS = np.uint64(2**28 - 1)  # They are 0 in a blank's key, and hardly ever in another.
 _WIDTH = 32  # The bytes of a text that is hashed in NumPy. A longer one is digested to this.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _NUMERAL_BYTES = np.isin(np.arange(256), list(b"0123456789.+-einf\0"))
@@ -53,11 +54,20 @@ def coded_hashes(columns: Sequence[Coded]) -> Iterator[Array]:
 
 
 def group_keys(column: Array | Coded, ids: Array) -> Array:
-    """Hash a column of groups. A row whose cell is missing is a group of its own."""
+    """Hash a column of groups, in any case of letters. A blank cell is a group of its own."""
+    if isinstance(column, Coded):
+        column = column.compact() if len(column.levels) > len(column) else column
+        texts = (respelled(label_text(level)).casefold() for level in column.levels)
+        column = column.renamed([*texts])
     keys = column_hashes(column)
     missing = np.flatnonzero(keys == 0)
-    keys[missing] = splitmix64(ids[missing], _ROW_ID)
+    keys[missing] = splitmix64(ids[missing], _ROW_ID) & ~_BLANK_BITS
     return keys
+
+
+def were_blank(keys: Array) -> Array:
+    """Which of the `group_keys` stand for blank cells."""
+    return np.asarray(keys.astype(np.uint64) & _BLANK_BITS == 0)
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -30,6 +30,10 @@ _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
 _LEAST_ROWS = 15
 _EPOCH = 1e9, 2.2e9
 """The seconds since 1970 of the years 2001 to 2039."""
+_LONG_RISE = 1000
+"""No sorted measurement rises steadily over so many rows without a tie."""
+_UNSTEADY = 0.15
+"""How far, as a share of its range, a clock may stray from a steady pace."""
 _LEAST_DENSITY = 0.6
 """The share of its numbers that a counter still has when some rows were set aside."""
 
@@ -81,9 +85,9 @@ def row_counters(
     whole = np.count_nonzero(np.abs(head - np.rint(head)) > 0, axis=0) == 0
     varied = (np.abs(np.diff(head, axis=0)) > 0).mean(axis=0) >= 0.7
     found = []
-    for k in np.flatnonzero(varied & (whole | dates | _is_epoch(head[0]))).tolist():
+    for k in np.flatnonzero(dates | varied & (whole | _is_epoch(head[0]))).tolist():
         values, name = sample.numbers([columns[k]])[:, 0].astype(float), names[columns[k]]
-        clock = (dates[k] or _is_epoch(values[:1]).all()) and _is_clock(values)
+        clock = (dates[k] or _is_epoch(values[:1]).all()) and is_clock(values)
         if clock or (whole[k] and not dates[k] and _is_counter(values, name, sample, rows)):
             found.append(columns[k])
     return found
@@ -95,11 +99,12 @@ def _is_epoch(values: Array) -> Array:
     return np.asarray(((seconds > _EPOCH[0]) & (seconds < _EPOCH[1])).any(axis=1))
 
 
-def _is_clock(times: Array) -> bool:
+def is_clock(times: Array) -> bool:
     """Whether dates or timestamps move steadily with the row, as the time of writing it does."""
-    steps, line = np.diff(times), np.linspace(times[0], times[-1], len(times))
-    even = np.abs(times - line).max() < 0.05 * np.ptp(times)
-    return bool(even and ((steps > 0).all() or (steps < 0).all()))
+    if len(times := times[~np.isnan(times)]) < _LEAST_ROWS:
+        return False
+    line = np.linspace(times[0], times[-1], len(times))
+    return bool(np.abs(times - line).max() < _UNSTEADY * np.ptp(times))
 
 
 def _is_counter(values: Array, name: str, sample: Batch, rows: int) -> bool:
@@ -111,6 +116,8 @@ def _is_counter(values: Array, name: str, sample: Batch, rows: int) -> bool:
     if _MEASUREMENT_NAME.search(name) or (present != np.rint(present)).any():
         return False
     steps, apart = np.diff(values), np.diff(sample.ids)
+    if len(values) >= _LONG_RISE and (steps > 0).all() and is_clock(values):
+        return True
     # A count that starts again with each class. One that cycles, like the hour, is data.
     within = np.diff(sample.target.codes) == 0
     rising = within.mean() > 0.8 and not (steps[within] <= 0).any()

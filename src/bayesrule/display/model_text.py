@@ -14,6 +14,7 @@ from bayesrule.base.names import first_few, label_text
 from bayesrule.base.numerals import count_text, fraction, percent
 from bayesrule.base.types import Label
 from bayesrule.data.kinds import KIND_NAMES
+from bayesrule.decision.rule import Rule
 from bayesrule.display.terminal import grid
 from bayesrule.models.gaussians import Gaussians, why_not_gaussian
 from bayesrule.training.explanation import Explanation, cell_text
@@ -43,14 +44,14 @@ def model_text(model: Model) -> Iterator[RenderableType]:
     yield from gaussians_text(model)
 
 
-def gaussians_text(model: Model) -> Iterator[RenderableType]:
+def gaussians_text(model: Model, rule: Rule | None = None) -> Iterator[RenderableType]:
     """The means, covariances and discriminant functions, if the model has them and they are few."""
     columns, classes = len(model.fitted.schema.used), len(model.classes)
     if columns > _WRITTEN_COLUMNS or not 1 < classes <= _WRITTEN_CLASSES:
         return
     if why_not_gaussian(model.fitted):
         return
-    own = model.gaussians()
+    own = model.gaussians().under(rule) if rule else model.gaussians()
     rows = [
         (*((label_text(label), prior) if j == 0 else ("", "")), name, mean[j], *covariance[j])
         for label, prior, mean, covariance in zip(
@@ -59,7 +60,10 @@ def gaussians_text(model: Model) -> Iterator[RenderableType]:
         for j, name in enumerate(own.columns)
     ]
     header = ["class", "prior", "column", "mean", "covariance", *[""] * (columns - 1)]
-    yield from ("", grid(header, rows, left=3), "", repr(own))
+    yield from ("", grid(header, rows, left=3))
+    if own.shrunk:
+        yield "The rows are few, so the correlations are shrunk toward 0 from the sample's own."
+    yield from ("", repr(own))
 
 
 def gaussians_record(own: Gaussians) -> dict[str, Any]:

@@ -82,6 +82,13 @@ def _unseen_rows(
         raise learned
     if (groups := data.sampled.groups) is not None and not np.ptp(groups):
         data = _ungrouped(data)
+    if model.schema.group is not None:
+        caveat = _(
+            "The model does not keep the values of {column} that it learned from. If any of them "
+            "come back in these rows, the error on new ones will be higher than stated.",
+            column=listing([model.schema.group]),
+        )
+        data = data.noting(caveat)
     return with_groups(data, None, search=group is not False)
 
 

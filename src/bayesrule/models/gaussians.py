@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,8 +11,11 @@ import numpy as np
 from bayesrule.base.errors import InputError
 from bayesrule.base.limits import DIMENSIONS, require_within
 from bayesrule.base.names import label_text, listing
+from bayesrule.base.public import public
 from bayesrule.base.types import Array, Label
 from bayesrule.data.kinds import KIND_NAMES
+from bayesrule.decision.bayes import log
+from bayesrule.decision.rule import Rule
 from bayesrule.models.families.discriminant import DiscriminantLikelihood
 from bayesrule.models.families.gaussian import NormalLikelihood
 from bayesrule.models.fitted import FittedModel
@@ -36,7 +39,11 @@ class Gaussians:
     prior : array of shape (classes,)
     means : array of shape (classes, columns)
     covariances : array of shape (classes, columns, columns)
-        Those that the model uses: by maximum likelihood, and shrunk if the rows are few.
+        Those that the model uses: by maximum likelihood, and `shrunk` if the rows are few.
+    shrunk : bool
+    costs : array of shape (classes,), or None
+        The cost of missing each class, whose logarithm is part of g. None under a rule that no
+        such costs describe: g then gives only the most probable class.
     """
 
     classes: tuple[Label, ...]
@@ -44,6 +51,34 @@ class Gaussians:
     prior: Array
     means: Array
     covariances: Array
+    shrunk: bool
+    costs: Array | None
+
+    @public()
+    def under(self, rule: Rule) -> Gaussians:
+        """The same densities with the prior and the costs of a rule.
+
+        Parameters
+        ----------
+        rule : Rule
+            Such as `model.rule(costs=...)`.
+
+        Returns
+        -------
+        Gaussians
+
+        Examples
+        --------
+        >>> import bayesrule as br
+        >>> model = br.fit({"x": [0.0, 2.0, 4.0, 6.0], "y": ["a", "a", "b", "b"]}, model="lda")
+        >>> model.gaussians().under(model.rule(costs={"b": 5})).costs.tolist()
+        [1.0, 5.0]
+        """
+        regret = rule.loss - rule.loss.min(axis=1, keepdims=True)
+        costs = regret.max(axis=1)
+        special = rule.threshold or rule.lottery or rule.own_actions or rule.reviews
+        plain = not special and np.allclose(regret, costs[:, None] * (1 - np.eye(len(costs))))
+        return replace(self, prior=rule.prior, costs=costs if plain else None)
 
     @cached_property
     def _precisions(self) -> Array:
@@ -66,11 +101,10 @@ class Gaussians:
 
     @property
     def constant(self) -> Array:
-        """w0 = ln P(class) - mean' inv(S) mean / 2, less ln det(S) / 2 unless S is shared."""
+        """w0 = ln cost P(class) - mean' inv(S) mean / 2, less ln det(S) / 2 unless S is shared."""
         volume = 0 if self.shared else np.linalg.slogdet(self.covariances)[1]
-        return np.asarray(
-            np.log(self.prior) - ((self.linear * self.means).sum(axis=1) + volume) / 2
-        )
+        stakes = self.prior if self.costs is None else self.prior * self.costs
+        return np.asarray(log(stakes) - ((self.linear * self.means).sum(axis=1) + volume) / 2)
 
     def __repr__(self) -> str:
         names = [f"g({label_text(label)})" for label in self.classes]
@@ -81,7 +115,12 @@ class Gaussians:
             functions.append((" - ".join(names), square, slope, offset))
         legend = ", ".join(f"x{j} = {name}" for j, name in enumerate(self.columns, 1))
         lines = [f"{name} = {_polynomial(*own)}" for name, *own in functions]
-        return "\n".join([f"With {legend}, decide the class with the largest g:", *lines])
+        use = "decide the class with the largest g"
+        if self.costs is None:
+            use = "the most probable class has the largest g, though this rule may decide otherwise"
+        elif (self.costs != 1).any():
+            use += ", which includes the logarithm of the cost of missing it"
+        return "\n".join([f"With {legend}, {use}:", *lines])
 
 
 def _polynomial(quadratic: Array, linear: Array, constant: float) -> str:
@@ -128,7 +167,8 @@ def gaussians_of(model: FittedModel) -> Gaussians:
     covariances = np.where(np.outer(normal.informative, normal.informative), covariances, identity)
     means = np.where(normal.informative, normal.mean, normal.centre)
     each = np.broadcast_to(covariances, (count, *identity.shape)).copy()
-    return Gaussians(model.classes, columns, model.classifier.prior.copy(), means, each)
+    shrunk, prior = isinstance(part, DiscriminantLikelihood) and part.shrunk, model.classifier.prior
+    return Gaussians(model.classes, columns, prior.copy(), means, each, shrunk, np.ones(count))
 
 
 def problem_of(gaussians: Gaussians) -> Problem:

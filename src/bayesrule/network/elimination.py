@@ -2,6 +2,7 @@
 
 The forward pass gives the posterior of one target. With every bucket's product kept, a backward
 pass gives all the marginals, or after maximising instead of summing, the most probable case.
+The marginals' pass also leaves each table's posterior, which learning from gaps needs.
 The functions are plain Python, which `compiled` hands to Numba when it is first called.
 """
 
@@ -56,6 +57,8 @@ def eliminate(
     capacity: int,
     out: Array,
     required: Array,
+    weights: Array,
+    counts: Array,
 ) -> None:
     """Set `out[row]` to ln P(target, evidence) for each of `rows`, using `capacity` cells.
 
@@ -65,6 +68,8 @@ def eliminate(
     `cases` is variables x rows, negative where unobserved. `likelihoods` is rows x all states, at
     most 1, and has no columns if there is no soft evidence. `required[row]` becomes the cells
     that the row takes. If that is more than was given, the row's answer is void.
+
+    If there are `weights`, the target is `MARGINALS` and each row adds its expected `counts`.
     """
     variables, buckets = len(tables.sizes), len(plan.order) + 1
     count, axes = 2 * len(plan.involved) + buckets, len(tables.members) + variables + plan.axes
@@ -91,6 +96,8 @@ def eliminate(
             required[row] = _answer(tables, plan, case, soft, in_logs, work, out[row])
             if required[row] >= 0:
                 break
+        if len(weights) and required[row] <= capacity:
+            _count(tables, plan, weights[row], work, counts)
 
 
 def _answer(
@@ -240,10 +247,30 @@ def _backward(
             if factor >= first_sum:
                 last = work.first[factor + 1] - 1
                 span = work.strides[last] * tables.sizes[work.members[last]]
-                work.pool[work.starts[factor] : work.starts[factor] + span] = 0.0
+                posterior = work.pool[work.starts[factor] :]
+                posterior[:span] = 0.0
                 set_steps(work, factor, True)
-                combine(tables.sizes, work, width, work.starts[factor], product, SCATTER)
+                combine(tables.sizes, work, width, posterior, product, SCATTER)
                 set_steps(work, factor, False)
+            factor = work.following[factor]
+
+
+def _count(tables: PackedTables, plan: QueryPlan, weight: float, work: Work, counts: Array) -> None:
+    """After the backward pass, share a weight among the cells of each table that has a gap."""
+    for bucket, variable in enumerate(plan.order):
+        if work.head[bucket] == END:
+            continue
+        width, cells, _ = find_scope(tables.sizes, work, bucket, variable)
+        start = work.starts[work.sums[bucket]] + int(cells) // tables.sizes[variable]
+        belief = work.pool[start : start + int(cells)]
+        for cell in range(len(belief)):
+            belief[cell] *= weight
+        factor = work.head[bucket]
+        while factor != END and factor < len(plan.involved):  # The tables come before the sums.
+            own = counts[work.starts[factor] % len(counts) :]
+            set_steps(work, factor, True)
+            combine(tables.sizes, work, width, own, belief, SCATTER)
+            set_steps(work, factor, False)
             factor = work.following[factor]
 
 
@@ -276,7 +303,7 @@ def compiled() -> Callable[..., None]:
 
     # The steps allocate nothing, so they need no reference counts, which threads would fight over.
     step = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
-    own = _answer, _observe, _add_likelihood, _add_factor, _backward, _collect, _log
+    own = _answer, _observe, _add_likelihood, _add_factor, _backward, _count, _collect, _log
     for function in (*own, *STEPS):
         step(function)
     return kernel(eliminate)

@@ -85,7 +85,7 @@ def product_of(
             cells *= sizes[work.scope[axes]]
             axes += 1
         how = ADD_LOGS if in_logs else MULTIPLY
-        combine(sizes, work, axes, work.starts[factor], out[:cells], how)
+        combine(sizes, work, axes, work.pool[work.starts[factor] :], out[:cells], how)
         set_steps(work, factor, False)
         factor = work.following[factor]
 
@@ -95,8 +95,8 @@ def set_steps(work: Work, factor: int, chosen: bool) -> None:
         work.steps[work.members[axis]] = work.strides[axis] if chosen else 0
 
 
-def combine(sizes: Array, work: Work, axes: int, start: int, out: Array, how: int) -> None:
-    """Multiply `out` by the factor at `start`, or with `SCATTER` sum `out` into that factor.
+def combine(sizes: Array, work: Work, axes: int, factor: Array, out: Array, how: int) -> None:
+    """Multiply `out` by the values from a factor's start, or with `SCATTER` sum `out` into them.
 
     It takes a run of the fastest axes of `out` at a time.
     """
@@ -109,11 +109,11 @@ def combine(sizes: Array, work: Work, axes: int, start: int, out: Array, how: in
         run *= size
         inner += 1
     for outer in range(len(out) // run):
-        place, rest = start, outer
+        place, rest = 0, outer
         for member in work.scope[inner:axes]:
             place += rest % sizes[member] * work.steps[member]
             rest //= sizes[member]
-        source, part = work.pool[place:], out[outer * run :]
+        source, part = factor[place:], out[outer * run :]
         for cell in range(run):
             value = source[places[cell]]
             if how == SCATTER:

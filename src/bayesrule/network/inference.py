@@ -12,7 +12,7 @@ import numpy as np
 
 from bayesrule.base.errors import InputError
 from bayesrule.base.limits import TABLE_CELLS
-from bayesrule.base.threads import each_block, thread_count
+from bayesrule.base.threads import blocks, each_block, in_parallel, thread_count
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import log, log_total, normalise
 from bayesrule.network import elimination, plan
@@ -27,7 +27,9 @@ _flags = partial(np.frombuffer, dtype=bool)
 
 _FIRST_CAPACITY = 2**14  # Cells. Most cases fit, and the others learn how many they need.
 _SHARED_CAPACITY = 2**25  # Cells for all threads together. A larger case runs alone.
+_COUNTED_CAPACITY = 2**17
 _BLOCK_ROWS = 512
+_NOTHING = np.empty(0)
 _INTERPRETED_TABLES = 2000  # Over all rows.
 
 
@@ -113,6 +115,25 @@ class Engine:
             best[variable] = np.flatnonzero(self._possible[variable])[best[variable]]
         return np.where(possible, best, UNOBSERVED)
 
+    def expected_counts(self, cases: Array, weights: Array) -> list[Array]:
+        """For each table, the expected counts of the rows that have a gap in its family.
+
+        The tables must have no zero. A row whose gaps would take too long to sum adds nothing.
+        """
+        tables, no_likelihoods = self._tables, np.empty((cases.shape[1], 0))
+        chosen = self._plan_for(MARGINALS, cases, no_likelihoods, relative=False)
+
+        def count(part: slice) -> Array:
+            rows, counts = np.arange(len(weights[part])), np.zeros(len(tables.values) // 2)
+            out, own = np.zeros((len(rows), 1 + tables.offsets[-1])), cases[:, part].copy()
+            rest = _COUNTED_CAPACITY, out, np.zeros(len(rows)), weights[part], counts
+            elimination.compiled()(tables, chosen, own, no_likelihoods, rows, *rest)
+            return counts
+
+        total = np.sum([*in_parallel(count, blocks(len(weights), 8 * _BLOCK_ROWS))], axis=0)
+        parts = zip(np.split(total, tables.starts[1:]), self.nodes, strict=True)
+        return [counts.reshape(node.table.shape) for counts, node in parts]
+
     def _whole(self, target: int, cases: Array) -> tuple[Array, Array, Array]:
         """The states as `_split` gives them, the backward pass, and which rows are possible."""
         states, likelihoods, log_scale = self._split(cases)
@@ -147,7 +168,8 @@ class Engine:
             few = self._interprets(count * len(chosen.involved)) and capacity == _FIRST_CAPACITY
             job = elimination.eliminate if few else elimination.compiled()
             solve = partial(job, tables, chosen, cases, likelihoods)
-            each_block(lambda part: solve(rows[part], capacity, out, required), len(rows), block)
+            rest = capacity, out, required, _NOTHING, _NOTHING
+            each_block(lambda part: solve(rows[part], *rest), len(rows), block)
 
         run(np.arange(count), _FIRST_CAPACITY, _BLOCK_ROWS)
         if (capacity := required.max()) <= _FIRST_CAPACITY:

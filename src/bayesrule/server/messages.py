@@ -86,6 +86,7 @@ class Story(Struct):
     leader: str
     rival: str
     steps: list[Step]
+    remarks: list[str]
 
 
 class Row(Struct, omit_defaults=True):

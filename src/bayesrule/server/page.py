@@ -60,7 +60,7 @@ def form_page(service: Service, variable: str | None, file_bytes: int) -> str:
         prior=rule.prior.tolist(),
         costs=costs,
         policy=policy,
-        remarks=[*rule.remarks, *_fixed_costs(policy, costs.keys() - set(classes))],
+        remarks=_fixed_costs(policy, costs.keys() - set(classes)),
         formats=FORMATS,
         file_bytes=file_bytes,
         too_large=too_large(file_bytes),

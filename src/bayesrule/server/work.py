@@ -185,6 +185,7 @@ def _story(why: Explanation, row: int, policy: Policy) -> Story:
             for step in story.reasons
             if choice != UNDECIDED and (step.value, step.effect) != (_("missing"), _("neither"))
         ],
+        [_shown(remark) for remark in decisions.rule.remarks],
     )
 
 

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import label_text
+from bayesrule.base.names import label_text, listing
 from bayesrule.models.families.discrete import BinnedLikelihood, TableLikelihood
 from bayesrule.models.families.pairs import TreeLikelihood
 from bayesrule.models.fitted import FittedModel
 from bayesrule.network.coding import Coding
 from bayesrule.network.network import Network
+
+_DISCRETE = {"categorical", "binned"}
 
 
 def as_network(model: FittedModel) -> Network:
@@ -23,9 +25,11 @@ def as_network(model: FittedModel) -> Network:
     bins = {target: Coding(missing=schema.missing)}
     for part in model.classifier.parts:
         if not isinstance(part, TableLikelihood | TreeLikelihood):
+            others = [j for kind in schema.by_kind.keys() - _DISCRETE for j in schema.by_kind[kind]]
+            remedy = f"Leave out {listing(names[j] for j in sorted(others))}, or give such a kind."
             raise InputError(
                 "Only a naive or tan model whose columns are categorical or binned is a discrete "
-                "network. Fit one of those, and give each numeric column the kind binned."
+                f"network. {remedy if others else 'Fit one of those.'}"
             )
         alone = part.alone if isinstance(part, TreeLikelihood) else part
         above = (

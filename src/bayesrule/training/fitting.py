@@ -123,7 +123,7 @@ def finalize(
         raise no_rows(data.source)
     notes = [*data.notes, *result.notes.values(), *result.unlabelled.notes]
     notes += result.unreadable.notes(data.source.rows)
-    notes += label_notes(summary.classes, data.schema.exact_labels)
+    notes += label_notes(summary.classes, data.schema)
     return FittedModel(name, data.schema, learner, summary, scores, notes=tuple(notes))
 
 
@@ -140,7 +140,7 @@ def merge(models: Sequence[FittedModel]) -> FittedModel:
     seen = tuple(digest for model in models for digest in model.seen)
     refuse_repeats(seen, "Two of these models learned from the same data.")
     summary = reduce(add, summaries)
-    notes = tuple(label_notes(summary.classes, first.schema.exact_labels))
+    notes = tuple(label_notes(summary.classes, first.schema))
     coverage, learned = None, first.learned
     for digest in (model.learned for model in models[1:]):
         if learned and digest and (shared := learned.shared_rows(digest)):

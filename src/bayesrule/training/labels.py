@@ -52,9 +52,9 @@ def usable(batch: Batch) -> tuple[Batch, Unlabelled]:
     )
 
 
-def label_notes(classes: Sequence[Label], exact: bool) -> list[str]:
+def label_notes(classes: Sequence[Label], schema: Schema) -> list[str]:
     """Refuse labels that are nearly alike, and note any that could mean 'missing'."""
-    if not exact:
+    if not schema.exact_labels:
         refuse_near_duplicates(classes, " If they are different classes, add `exact_labels=True`.")
     decimals = (_DECIMAL.fullmatch(label_text(label)) is not None for label in classes)
     if len(classes) > _MANY_CLASSES and sum(decimals) > len(classes) / 2:
@@ -72,6 +72,7 @@ def label_notes(classes: Sequence[Label], exact: bool) -> list[str]:
         )
         for label in classes
         if label_text(label).casefold() in _COULD_BE_MISSING
+        or label_text(label) in (schema.missing or ())
     ]
 
 

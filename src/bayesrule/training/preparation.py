@@ -9,13 +9,15 @@ from msgspec import structs
 
 from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
-from bayesrule.base.names import label_text
+from bayesrule.base.language import _
+from bayesrule.base.names import label_text, listing
 from bayesrule.data.amounts import with_amounts
 from bayesrule.data.columns import profile_columns
 from bayesrule.data.formats import UNRECORDED, ColumnFormat
 from bayesrule.data.frames import rows_of
 from bayesrule.data.memory import MemorySource
 from bayesrule.data.options import ReadOptions
+from bayesrule.data.recognition import is_clock
 from bayesrule.data.roles import Roles, check_guesses
 from bayesrule.data.sampling import sample_rows
 from bayesrule.data.source import Selection, Source
@@ -137,11 +139,26 @@ def prepare(
     data = data.noting(*kind_notes(settings.model, data.schema))
     if not inspect:
         return data
+    if time is not None and not np.ndim(time) and time not in left_out:
+        data = data.noting(*_time_notes(data))
     if not guessing:  # The user has stated every kind, so no column is left out.
         roles = replace(roles, stated=set(range(len(source.names))))
     data = with_groups(data, roles, search=group is not False)
     sample, schema = data.sampled, data.schema
     return data.noting(*level_notes(sample, schema), *leak_notes(sample, schema))
+
+
+def _time_notes(data: TrainingData) -> list[str]:
+    """A fit leaves out the time by itself only where the rows stand in its order."""
+    assert data.selection.time is not None
+    if data.selection.time_format.types[0] == "date" and is_clock(np.asarray(data.sampled.times)):
+        return []
+    note = _(
+        "{column} is no feature in this test. To fit the model that was tested, leave it out "
+        "with `ignore=`.",
+        column=listing([data.source.names[data.selection.time]]),
+    )
+    return [note]
 
 
 def for_model(data: TrainingData, settings: Settings) -> TrainingData:

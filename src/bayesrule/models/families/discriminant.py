@@ -75,7 +75,9 @@ class DiscriminantLikelihood(Likelihood):
             variances = np.where(normal.informative, normal.variance * self.scale**2, 1)
             estimates = zip(ratio(products, scatter.weight), variances, class_weight, strict=True)
             covariances = np.array([constants.shrink(*estimate) for estimate in estimates])
+        rows = class_weight.sum() if shared else class_weight.min()
         self.covariances = covariances
+        self.shrunk = len(columns) > 1 and bool(rows < constants.ample_rows * len(columns))
         self.precisions = np.linalg.inv(covariances)
         self.log_dets = np.linalg.slogdet(covariances)[1]
         if shared:  # The square of x is then the same for every class, and what is left is linear.

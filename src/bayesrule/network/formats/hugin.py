@@ -1,6 +1,7 @@
 """Reading Hugin's NET language, which SamIam, GeNIe and bnlearn also write."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -10,6 +11,7 @@ from lark import Lark, UnexpectedInput
 
 from bayesrule.base.errors import InputError, warn
 from bayesrule.base.names import listing
+from bayesrule.network.coding import Coding, checked_coding
 from bayesrule.network.formats.listed import Listed, not_read
 from bayesrule.network.graph import Definition, is_faulty
 
@@ -52,7 +54,9 @@ def parse_hugin(text: str) -> Definition:
             f"The Hugin NET text is damaged or cut off at line {error.line}."
         ) from None
     blocks = [part.children for part in parts if part.data == "block"]
-    network = Listed(_variable(*block) for block in blocks if block[:-1] != ["net"])
+    variables = [_variable(*block) for block in blocks if block[:-1] != ["net"]]
+    network = Listed(variable[:2] for variable in variables)
+    network.definition.bins.update({name: coding for name, _, coding in variables})
     scaled = []
     for own, given, attributes in (part.children for part in parts if part.data == "potential"):
         if len(own.children) != 1:
@@ -72,17 +76,20 @@ def parse_hugin(text: str) -> Definition:
     return network.definition
 
 
-def _variable(*block: Any) -> tuple[str, list[str]]:
+def _variable(*block: Any) -> tuple[str, list[str], Coding]:
     *words, name = map(str, block[:-1])
     if words not in (["node"], ["discrete", "node"]):
         kinds = (kind for word, kind in _KINDS.items() if word in words)
         raise not_read(name, next(kinds, f"a block of the type {' '.join(words)!r}"))
     found = _attributes(block[-1])
     states, values = found.get("states", []), found.get("state_values", [])
+    interval = found.get("subtype") == ["interval"]
     if values and not all(states):  # A numbered or interval node needs no labels.
-        interval = found.get("subtype") == ["interval"]
         states = [f"{low} to {high}" for low, high in pairwise(values)] if interval else values
-    return name, states
+    with suppress(ValueError):  # Intervals that are single points, or no numbers, stay names.
+        if interval and values:
+            return name, states, checked_coding(name, values[1:-1], len(states))
+    return name, states, Coding()
 
 
 def _attributes(tree: Any) -> dict[str, list[str]]:

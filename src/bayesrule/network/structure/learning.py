@@ -16,7 +16,7 @@ from bayesrule.base.types import Array
 from bayesrule.data.batch import Batch
 from bayesrule.data.source import Source, checked_weights
 from bayesrule.data.unreadable import ALL_READABLE
-from bayesrule.network.counting import count_families, estimate
+from bayesrule.network.counting import Incomplete, count_families, estimate, parents_of
 from bayesrule.network.graph import PARENTS, Definition, Graph, Names
 from bayesrule.network.structure.gaps import search_with_gaps
 from bayesrule.network.structure.search import Constraints
@@ -94,19 +94,29 @@ def learn(source: Source, options: Options) -> tuple[Definition, tuple[str, ...]
         notes.append(
             f"The arcs come from {len(weights):,} of the {rows:,} rows, and the tables from all."
         )
-    return _definition(variables, counted, options.m), tuple(notes)
+    return _definition(variables, counted, levels, cases, options.m), tuple(notes)
 
 
-def _definition(variables: Variables, counted: Tables, m: float | None) -> Definition:
+def _definition(
+    variables: Variables, counted: Tables, sampled: Levels, cases: Array, m: float | None
+) -> Definition:
+    """`cases` are the sample's, over the states that were `sampled`."""
     names, codings = variables.names, variables.codings
     levels = tuple(
         in_order(own) if coding.cuts is None else own
         for own, coding in zip(counted.levels, codings, strict=True)
     )
+    incomplete = Incomplete(len(names))
+    if cases.min() < 0:
+        for own, old, new in zip(cases, sampled, levels, strict=True):
+            positions = {state: k for k, state in enumerate(new)}
+            own[:] = np.array([*map(positions.get, old), -1])[own]
+        weights = variables.sample.weights_or_ones
+        incomplete.add(cases, weights * (counted[0].sum() / weights.sum()))
     return Definition(
         dict(zip(names, levels, strict=True)),
-        {names[family[-1]]: [names[v] for v in family[:-1]] for family in counted.scopes},
-        estimate(names, counted.over(levels), m),
+        parents_of(names, counted),
+        estimate(names, counted.over(levels), incomplete, m),
         dict(zip(names, codings, strict=True)),
     )
 

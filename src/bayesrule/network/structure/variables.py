@@ -84,6 +84,9 @@ def find_variables(
     for k, j in enumerate(selection.columns):
         cause = {"ignore": "an id or a row counter", "text": "prose"}.get(found[j])
         values = np.count_nonzero(sample.coded(k).counts())
+        free = j not in roles.stated and found[j] == "categorical"
+        if free and values > max(len(sample) / 2, _FEW_VALUES[1]):
+            cause = "nearly an id"
         if cause or not values:
             left_out.setdefault(cause or "empty", []).append(source.names[j])
             found[j] = "ignore"

@@ -95,6 +95,7 @@ function show(story, warnings) {
   for (const id of ["decision", "risk", "verdict", "leader", "rival"]) $(id).textContent = story[id];
   $("glance").textContent = `${story.decision} · ${story.risk}`;
   list("warnings", warnings);
+  list("remarks", story.remarks);
   const likeliest = [...story.chances].sort((a, b) => b.posterior - a.posterior);
   $("chances").replaceChildren(
     ...likeliest.slice(0, CLASSES_SHOWN).map((c) => bar(c.label, "", c.text, 0, c.posterior)),

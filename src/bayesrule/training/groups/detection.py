@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesrule.base.errors import InputError
+from bayesrule.base.errors import InputError, plural
 from bayesrule.base.language import _, sentences
 from bayesrule.base.names import listing
 from bayesrule.base.types import Array
 from bayesrule.base.value import ratio
 from bayesrule.data.batch import Batch, Coded
-from bayesrule.data.hashing import group_keys
+from bayesrule.data.hashing import group_keys, were_blank
 from bayesrule.data.roles import Roles
 from bayesrule.data.source import Form, Selection
 from bayesrule.training.groups import subjects
@@ -38,6 +38,7 @@ _TWINS = _(
 _MEASURABLE_ROWS = 60
 _CROSSING = 0.05
 _IGNORED_COLUMNS = 8
+_FEW_BLANKS = 0.01
 _UNLESS = _("If the rows are independent, say so with `group=False`.")
 
 
@@ -46,10 +47,40 @@ def with_groups(data: TrainingData, roles: Roles | None, search: bool) -> Traini
     rows = data.sampled
     if rows.groups is None and data.whole and are_frequencies(rows, data.schema):
         return replace(data, sample=as_observations(rows), unsplit=rows)
+    if rows.groups is not None:
+        data = _without_blanks(data, named=True)
     if search:
         data = _search(data, roles) if rows.groups is None else _join_copies(data)
     data = data if data.sampled.groups is None else _with_redundancy(data, roles)
     return replace(data, redundancy=data.redundancy * _unevenness(data.sampled))
+
+
+def _without_blanks(data: TrainingData, named: bool) -> TrainingData:
+    """Where each group's rows stand together, a blank belongs to the group above, as if merged.
+
+    Elsewhere a blank row may be a twin of rows in another fold, so only a few can be allowed.
+    """
+    keys = np.asarray(data.sampled.groups)
+    if not (blank := were_blank(keys)).any():
+        return data
+    known = keys[~blank]
+    if data.whole and np.count_nonzero(np.diff(known)) + 1 == len(np.unique(known)):
+        above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(keys))))
+        note = _(
+            "The group is blank in {rows}. Each such row is kept with the group above it.",
+            rows=plural(int(blank.sum()), "row"),
+        )
+        return _grouped(data, keys[above]).noting(note)
+    if blank.mean() <= _FEW_BLANKS:
+        return data
+    cause = _(
+        "The group is blank in {share} of the rows, which would make the stated error rates too "
+        "low. Fill it in, with a new value for each row that stands alone, or remove those rows.",
+        share=f"{blank.mean():.0%}",
+    )
+    if named:
+        raise InputError(cause)
+    return data.noting(cause)
 
 
 def _unevenness(rows: Batch) -> float:
@@ -94,7 +125,7 @@ def _search(data: TrainingData, roles: Roles | None) -> TrainingData:
         data = _grouped(replace(data, find_groups=replace(copies, schema=data.schema)))
     distinct = data.sampled.take(rows) if copies else data.sampled
     if roles and (subject := _subject_column(data, distinct, roles)):
-        return _by_subject(data, *subject)
+        return _without_blanks(_by_subject(data, *subject), named=False)
     order = np.arange(len(rows))
     if data.whole and distinct.times is not None:  # Neighbours in time, whatever the file's order.
         order = distinct.times.argsort(kind="stable")
