@@ -33,9 +33,9 @@ else:
 MAKE = """
 import sys
 import numpy as np, polars as pl
-rng, rows = np.random.default_rng(0), int(sys.argv[1])
+rng, rows = np.random.default_rng(int(sys.argv[3])), int(sys.argv[1])
 words = pl.Series("north south east west centre coast hills plain".split())
-with open("rows.csv", "wb") as file:
+with open(sys.argv[2], "wb") as file:
     for start in range(0, rows, 500_000):
         n = min(500_000, rows - start)
         y = rng.integers(3, size=n)
@@ -62,7 +62,8 @@ def ours(line):
 
 
 def measure(rows, peers):
-    run("-c", MAKE, str(rows))
+    for seed, name in enumerate(["rows.csv", "new.csv"]):
+        run("-c", MAKE, str(rows), name, str(seed))
     jobs = {
         "fit, naive": ours("fit rows.csv --model naive -o naive.json"),
         "fit, auto": ours("fit rows.csv -o auto.json"),
@@ -71,9 +72,9 @@ def measure(rows, peers):
         "predict with three reasons, auto": ours(
             "predict auto.json rows.csv --reasons 3 -o out.csv"
         ),
-        "evaluate a saved model, naive": ours("evaluate naive.json rows.csv"),
-        "evaluate a saved model, auto": ours("evaluate auto.json rows.csv"),
-        "monitor, auto": ours("monitor auto.json rows.csv"),
+        "evaluate a saved model, naive": ours("evaluate naive.json new.csv"),
+        "evaluate a saved model, auto": ours("evaluate auto.json new.csv"),
+        "monitor, auto": ours("monitor auto.json new.csv"),
         "evaluate, naive": ours("evaluate rows.csv --model naive"),
         "evaluate, auto": ours("evaluate rows.csv"),
     }

@@ -4,7 +4,7 @@
     python benchmarks/quality.py accuracy FOLDER  error and log loss as ratios to peers
     python benchmarks/quality.py updates FOLDER   log loss after an update, as a ratio to a refit's
 
-A folder holds shuffled CSV files whose column `class` is the target. A ratio is the geometric mean
+A folder holds shuffled CSV or Parquet files whose column `class` is the target. A ratio is the geometric mean
 over the files of (ours + 0.01) / (theirs + 0.01), so that a nearly solved table cannot dominate.
 """
 
@@ -55,10 +55,13 @@ def losses(model, X, y):
 
 
 def accuracy(folder):
-    """Row i is tested in fold i mod 3. `peers.json` in the folder has the peers' scores."""
-    ours = {}
+    """Row i is tested in fold i mod 3. `peers.json` in the folder has the peers' scores.
+
+    Parquet files are large, so only their first fold is tested.
+    """
+    ours, tested = {}, 1 if any(folder.glob("*.parquet")) else 3
     for name, X, y in tables_in(folder):
-        folds = [np.arange(len(y)) % 3 == fold for fold in range(3)]
+        folds = [np.arange(len(y)) % 3 == fold for fold in range(tested)]
         parts = [losses(br.fit(X[~held], y[~held]), X[held], y[held]) for held in folds]
         ours[name] = np.hstack(parts).mean(axis=1)
     print("| Peer | Files | Error | Log loss |\n|---|--:|--:|--:|")
