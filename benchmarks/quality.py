@@ -4,8 +4,9 @@
     python benchmarks/quality.py accuracy FOLDER  error and log loss as ratios to peers
     python benchmarks/quality.py updates FOLDER   log loss after an update, as a ratio to a refit's
 
-A folder holds shuffled CSV or Parquet files whose column `class` is the target. A ratio is the geometric mean
-over the files of (ours + 0.01) / (theirs + 0.01), so that a nearly solved table cannot dominate.
+A folder holds shuffled CSV or Parquet files whose column `class` is the target. A ratio is the
+geometric mean over the files of (ours + 0.01) / (theirs + 0.01), so that a nearly solved table
+cannot dominate.
 """
 
 import json
