@@ -50,3 +50,14 @@ def test_the_boundary_in_a_plane_is_where_the_posteriors_meet_the_costs():
     model = br.fit(table("x", "z"), model="qda")
     boundary = br.plot(model, costs={"yes": 3}).axes[0].collections[1].get_paths()[0].vertices
     assert model.predict_proba(boundary)[:, 1] == approx(0.25, abs=1e-3)
+
+
+def test_a_label_in_another_case_is_drawn_as_its_class():
+    rows = table("x", "z")
+    model = br.fit(rows, model="lda")
+
+    def colours(labels):
+        drawn = br.plot(model, rows | {"y": labels}).axes[0].collections
+        return [own.get_facecolor().tolist() for own in drawn]
+
+    assert colours(np.char.upper(rows["y"])) == colours(rows["y"])

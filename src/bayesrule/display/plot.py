@@ -138,6 +138,7 @@ def _regions(model: Model, source: Source | None, policy: Policy) -> Figure | No
     from bayesrule.display.model_grid import grid_of, has_regions
     from bayesrule.display.regions import plot_regions
     from bayesrule.evaluation.drift.new_rows import select
+    from bayesrule.training.labels import relabelled
     from bayesrule.training.prediction import find_rule
 
     fitted, rows = model.fitted, None
@@ -146,6 +147,7 @@ def _regions(model: Model, source: Source | None, policy: Policy) -> Figure | No
     if source is not None:
         rows = source.sample(select(fitted.schema, source), _POINTS)[0]
         rows.unreadable.refuse_most(len(rows))
+        rows = relabelled(rows, () if fitted.schema.exact_labels else fitted.classes)
     if (grid := grid_of(fitted, rows or None)) is None:
         return None
     return plot_regions(model.name, grid, find_rule(fitted, policy, source), rows or None)

@@ -3,13 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesrule.base.errors import plural
 from bayesrule.base.language import _
-from bayesrule.base.names import label_text, listing, near_duplicates, refuse_near_duplicates
+from bayesrule.base.names import (
+    label_text,
+    listing,
+    matches,
+    near_duplicates,
+    refuse_near_duplicates,
+)
 from bayesrule.base.spelling import respelled
 from bayesrule.base.types import Label
 from bayesrule.data.batch import Batch
@@ -50,6 +57,16 @@ def usable(batch: Batch) -> tuple[Batch, Unlabelled]:
     return checked_weights(rows), Unlabelled(
         len(batch) - len(rows), batch.where(int(codes.argmin()))
     )
+
+
+def relabelled(batch: Batch, classes: Sequence[Label]) -> Batch:
+    """A label that differs from one of `classes` only in how it is written becomes that one."""
+    if not classes or batch.labels is None:
+        return batch
+    labels = batch.labels.compact()
+    found = ((label, matches(label, classes)) for label in labels.levels)
+    names = [classes[own[0]] if len(own) == 1 else label for label, own in found]
+    return replace(batch, labels=labels.renamed(names))
 
 
 def label_notes(classes: Sequence[Label], schema: Schema) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 from bayesrule.base import sizes
 from bayesrule.base.errors import InputError
 from bayesrule.base.language import _
-from bayesrule.base.names import listing, matches
+from bayesrule.base.names import listing
 from bayesrule.base.types import Array, Label
 from bayesrule.data.batch import Batch, Coded
 from bayesrule.data.roles import Roles
@@ -21,7 +21,7 @@ from bayesrule.data.unreadable import ALL_READABLE
 from bayesrule.models.learner import Sample
 from bayesrule.stats.digest import Checksum
 from bayesrule.stats.summary import require_few_classes
-from bayesrule.training.labels import usable
+from bayesrule.training.labels import relabelled, usable
 
 _SAMPLE_CELLS = 50_000_000
 
@@ -94,9 +94,7 @@ class TrainingData:
         if check is not None:
             check(batch)
         unreadable = batch.unreadable.notes(len(batch))
-        rows, unlabelled = usable(
-            _relabelled(replace(batch, unreadable=ALL_READABLE), self.classes)
-        )
+        rows, unlabelled = usable(relabelled(replace(batch, unreadable=ALL_READABLE), self.classes))
         if not len(rows):
             raise no_rows(self.source)
         require_few_classes(np.count_nonzero(rows.target.counts()))
@@ -135,15 +133,6 @@ class TrainingData:
         return data.noting(words) if note else data
 
 
-def _relabelled(batch: Batch, classes: tuple[Label, ...]) -> Batch:
-    if not classes:
-        return batch
-    labels = batch.target.compact()
-    found = ((label, matches(label, classes)) for label in labels.levels)
-    names = [classes[own[0]] if len(own) == 1 else label for label, own in found]
-    return replace(batch, labels=labels.renamed(names))
-
-
 def _prepared(
     work: Callable[[Batch], Result],
     classes: tuple[Label, ...],
@@ -151,7 +140,7 @@ def _prepared(
     find_groups: Callable[[Batch], Array] | None,
     batch: Batch,
 ) -> Result:
-    batch = _relabelled(batch, classes)
+    batch = relabelled(batch, classes)
     batch = batch.take(np.flatnonzero(new_rows(batch))) if new_rows else batch
     return work(replace(batch, groups=find_groups(batch)) if find_groups else batch)
 
