@@ -5,16 +5,18 @@ from pathlib import Path
 import typer
 
 import bayesrule as br
-from bayesrule.base.saving import PAGE_ENDINGS, protect_inputs
+from bayesrule.base.saving import protect_inputs
 from bayesrule.base.translation import language_code
 from bayesrule.cli.console import note, show, show_json
-from bayesrule.cli.flags import flag, with_flags
+from bayesrule.cli.flags import with_flags
 from bayesrule.cli.inputs import opened
 from bayesrule.cli.options import (
     CLASS_PER_FILE,
     FILES,
     JSON,
+    LANG,
     MODEL,
+    REPORT,
     SCHEDULER,
     DecisionFlags,
     ReadingFlags,
@@ -31,8 +33,8 @@ def monitor(
     files: list[Path] = FILES,
     class_per_file: bool = CLASS_PER_FILE,
     scheduler: str | None = SCHEDULER,
-    report: Path | None = flag("Also write one HTML page.", "FILE", endings=PAGE_ENDINGS),
-    lang: str = flag("The page's language: en or zh.", "CODE", default="en"),
+    report: Path | None = REPORT,
+    lang: str = LANG,
     as_json: bool = JSON,
 ) -> None:
     """Tell how new rows differ from the training rows. The exit code is 3 if they have drifted."""

@@ -5,7 +5,7 @@ import numpy as np
 from bayesrule.base.names import label_text
 from bayesrule.base.types import Array
 from bayesrule.decision.bayes import least, log
-from bayesrule.decision.risks import expected_losses
+from bayesrule.decision.risks import counts_errors, expected_losses
 from bayesrule.decision.rule import Decisions
 
 
@@ -36,7 +36,7 @@ def four_forms(likelihood: Array, decisions: Decisions, row: int) -> list[str]:
             f"4. Its negative logarithm: h(x) = -ln l(x) = {0 - log(ratio):.6g} {below} "
             f"ln(P({names[0]}) / P({names[1]})) = {0 - log(threshold):.6g}, {so}.",
         ]
-    if np.array_equal(rule.stakes, 1 - np.eye(len(names))) and not rule.own_actions:
+    if counts_errors(rule):
         return [*lines, f"The chance of error is {decisions.risk[row]:.6g}."]
     amounts = None if decisions.amounts is None else decisions.amounts[row : row + 1]
     risks = zip(rule.actions, expected_losses(rule, posterior[None], amounts)[0], strict=True)

@@ -27,6 +27,11 @@ def wrong_actions(rule: Rule) -> Array:
     return wrong
 
 
+def counts_errors(rule: Rule) -> bool:
+    """Whether the actions are the classes alone, and every mistake costs 1."""
+    return np.array_equal(rule.stakes, 1 - np.eye(len(rule.classes))) and not rule.own_actions
+
+
 def regrets(rule: Rule) -> Array:
     """Losses of 0 or more that give the same decisions, with any price of review in them."""
     loss = rule.loss.copy()

@@ -9,7 +9,7 @@ from bayesrule.base.language import _, phrases, sentences
 from bayesrule.base.names import first_few, label_text
 from bayesrule.base.numerals import count_text
 from bayesrule.base.types import Array
-from bayesrule.decision.risks import wrong_actions
+from bayesrule.decision.risks import counts_errors, wrong_actions
 from bayesrule.decision.rule import Rule
 from bayesrule.display.estimates import amount_text, estimate_text, share_text
 from bayesrule.display.loss_words import costs_in_words
@@ -71,7 +71,7 @@ def rule_in_words(e: Evaluation) -> list[str]:
         )
     elif e.policy.minimax:
         aim = _("The rule is minimax: it keeps the cost low under the least favourable prior.")
-    elif np.array_equal(rule.stakes, 1 - np.eye(len(rule.classes))) and not rule.own_actions:
+    elif counts_errors(rule):
         aim = _("The rule decides for the most probable class.")
     else:
         aim = _("The rule takes the decision of least expected cost.")

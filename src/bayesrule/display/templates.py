@@ -1,43 +1,32 @@
-"""What every HTML page shares: the template engine, its language, and the mark of our pages."""
+"""What every report shares: its filters, its charts, and the mark of our pages."""
 
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from bayesrule.base.errors import BayesruleWarning, plural
-from bayesrule.base.language import _, pgettext
+from bayesrule.base.errors import BayesruleWarning
 from bayesrule.base.names import label_text
 from bayesrule.base.numerals import count_text, percent
 from bayesrule.base.saving import atomic_write
-from bayesrule.base.translation import current_language, translate
+from bayesrule.base.translation import translate
 from bayesrule.base.types import FilePath
 from bayesrule.display.canvas import inline_svg, new_figure, style
 from bayesrule.display.estimates import unbracketed
+from bayesrule.display.rendering import render, templates
 
 _MARK = '<meta name="generator" content="bayesrule">'
-_HTML_LANGUAGE = {"zh": "zh-Hans"}
 
 
 def write_html(template: str, path: FilePath, **values: Any) -> None:
-    """Fill a template that extends layout.html. Marked text is translated, then escaped."""
-    environment = Environment(
-        loader=PackageLoader("bayesrule.display", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=translate,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(_=_, pgettext=pgettext, plural=plural)
+    """Fill a template that extends layout.html."""
+    environment = templates("bayesrule.display", "")
     environment.filters.update(percent=percent, count_text=count_text, label_text=label_text)
     environment.filters.update(translate=translate, unbracketed=unbracketed)
-    lang = _HTML_LANGUAGE.get(current_language(), current_language())
-    page = environment.get_template(template).render(mark=Markup(_MARK), lang=lang, **values)
+    page = render(environment, template, mark=Markup(_MARK), **values)
     with atomic_write(path) as draft:
         draft.write_text(page, encoding="utf-8")
 

@@ -15,6 +15,7 @@ from bayesrule.base.public import public
 from bayesrule.base.types import Array, Label
 from bayesrule.data.kinds import KIND_NAMES
 from bayesrule.decision.bayes import log
+from bayesrule.decision.risks import regrets
 from bayesrule.decision.rule import Rule
 from bayesrule.models.families.discriminant import DiscriminantLikelihood
 from bayesrule.models.families.gaussian import NormalLikelihood
@@ -74,7 +75,7 @@ class Gaussians:
         >>> model.gaussians().under(model.rule(costs={"b": 5})).costs.tolist()
         [1.0, 5.0]
         """
-        regret = rule.loss - rule.loss.min(axis=1, keepdims=True)
+        regret = regrets(rule)
         costs = regret.max(axis=1)
         special = rule.threshold or rule.lottery or rule.own_actions or rule.reviews
         plain = not special and np.allclose(regret, costs[:, None] * (1 - np.eye(len(costs))))

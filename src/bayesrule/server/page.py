@@ -1,15 +1,12 @@
 """The page: a form made from the service's fields. Its script only sends and shows."""
 
-from functools import cache
 from heapq import nsmallest
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from bayesrule.base.language import _, pgettext
+from bayesrule.base.language import _
 from bayesrule.base.names import find, label_text, matches
-from bayesrule.base.translation import current_language, translate
 from bayesrule.decision.policy import Policy
+from bayesrule.display.rendering import render, templates
 from bayesrule.server.guards import too_large
 from bayesrule.server.messages import Lookup
 from bayesrule.server.service import Service
@@ -19,28 +16,12 @@ _CHOICES = 40
 """A column with more levels is typed in, and the server offers this many that match."""
 
 
-@cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("bayesrule.server"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=translate,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(_=_, pgettext=pgettext)
-    return environment
-
-
-def _render(template: str, **values: Any) -> str:
-    lang = current_language().replace("zh", "zh-Hans")
-    return _templates().get_template(template).render(lang=lang, **values)
+_TEMPLATES = templates("bayesrule.server", "templates")
 
 
 def token_page() -> str:
     """Tells nothing about the model."""
-    return _render("token.html", title="bayesrule")
+    return render(_TEMPLATES, "token.html", title="bayesrule")
 
 
 def form_page(service: Service, variable: str | None, file_bytes: int) -> str:
@@ -49,7 +30,8 @@ def form_page(service: Service, variable: str | None, file_bytes: int) -> str:
     classes = [label_text(label) for label in rule.classes]
     costs = _by_exact_name(policy.costs, classes)
     fields = [field for field in service.fields(policy) if field.name != target]
-    return _render(
+    return render(
+        _TEMPLATES,
         "form.html",
         title=target or service.name,
         service=service,

@@ -3,12 +3,11 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import Literal
 
 from bayesrule.base.names import label_text
-from bayesrule.base.spelling import datetime_text, duration_text
 from bayesrule.data.formats import ColumnFormat
+from bayesrule.data.times import time_text
 from bayesrule.models.ensemble.likelihood import EnsembleLikelihood
 from bayesrule.models.families.discrete import TableLikelihood
 from bayesrule.models.fitted import FittedModel
@@ -16,7 +15,6 @@ from bayesrule.models.reference.events import Event
 
 _TAIL = 0.01
 _SLACK = 0.005  # A sample's percentile has a little more or less than its share beyond it.
-_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -101,13 +99,12 @@ def _measurement(name: str, written: ColumnFormat, ends: tuple[float, float] | N
     if ends is not None and not -1e300 < ends[0] <= ends[1] < 1e300:
         ends = None
     if written.types[0] == "date":
-        days = [datetime(1970, 1, 1) + timedelta(round(end)) for end in ends or ()]
         whole = all(abs(end - round(end)) < 0.01 for end in ends or ())
-        usual = (datetime_text(days[0]), datetime_text(days[1])) if days else None
-        return Field(name, "date" if whole else "moment", usual=usual)
+        days = ends and (time_text(round(ends[0]), written), time_text(round(ends[1]), written))
+        return Field(name, "date" if whole else "moment", usual=days)
     if written.types == ("time",):
-        spans = [duration_text(timedelta(seconds=round(end * _SECONDS))) for end in ends or ()]
-        return Field(name, "time", usual=(spans[0], spans[1]) if spans else None)
+        spans = ends and (time_text(ends[0], written), time_text(ends[1], written))
+        return Field(name, "time", usual=spans)
     return Field(name, "number", usual=ends and _rounded(ends, written), unit=written.unit)
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from bayesrule.base.language import _, pgettext
 from bayesrule.base.names import listing
-from bayesrule.base.spelling import duration_text
 from bayesrule.base.types import Array
 from bayesrule.data.schema import Schema
+from bayesrule.data.times import time_text
 from bayesrule.evaluation.drift.significance import (
     COLUMNS_PART,
     LEVEL,
@@ -144,5 +144,5 @@ class Shares:
         if written.types[0] == "date" and _DATES[0] < cut < _DATES[1]:
             return str((datetime(1970, 1, 1) + timedelta(cut + 0.01)).date())
         if written.types == ("time",) and abs(cut) < _DATES[1]:
-            return duration_text(timedelta(seconds=round(cut * 86_400)))
+            return time_text(cut, written)
         return f"{0 if abs(cut) < 1e-299 else cut:.6g} {written.unit}".strip()
